@@ -1,0 +1,26 @@
+#ifndef HAWSER_BASE_CLOCK_H_
+#define HAWSER_BASE_CLOCK_H_
+
+#include <chrono>
+
+namespace hawser {
+
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+using Duration = Clock::duration;
+
+constexpr double ToSeconds(Duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+constexpr Duration FromSeconds(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+}
+
+constexpr int64_t ToMilliseconds(Duration duration) {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(duration).count();
+}
+
+}  // namespace hawser
+
+#endif  // HAWSER_BASE_CLOCK_H_

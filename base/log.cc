@@ -1,0 +1,59 @@
+#include "base/log.h"
+
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "absl/strings/str_replace.h"
+#include "base/text.h"
+#include "spdlog/logger.h"
+#include "spdlog/sinks/stdout_sinks.h"
+
+namespace hawser {
+namespace {
+
+struct Logger {
+  Logger() { Configure(LogLevel::kInfo, LogFormat::kText); }
+
+  static spdlog::level::level_enum Convert(LogLevel level) {
+    constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                                    spdlog::level::err};
+    return kLevels[static_cast<size_t>(level)];
+  }
+
+  void Configure(LogLevel level, LogFormat format) {
+    json = format == LogFormat::kJson;
+    lines.set_level(Convert(level));
+    lines.set_pattern(json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":"%v"})"
+                           : "%Y-%m-%dT%T.%eZ %l: %v",
+                      spdlog::pattern_time_type::utc);
+  }
+
+  spdlog::logger lines{"hawser", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  bool json = false;
+};
+
+Logger& TheLogger() {
+  static auto* const logger = new Logger;
+  return *logger;
+}
+
+}  // namespace
+
+void ConfigureLog(LogLevel level, LogFormat format) { TheLogger().Configure(level, format); }
+
+void WriteLog(LogLevel level, std::string_view message) {
+  Logger& logger = TheLogger();
+  if (!logger.lines.should_log(Logger::Convert(level))) return;
+  std::string line = Printable(message);
+  // Of printable UTF-8, a JSON string needs only these two escaped.
+  if (logger.json) absl::StrReplaceAll({{"\\", "\\\\"}, {"\"", "\\\""}}, &line);
+  logger.lines.log(Logger::Convert(level), spdlog::string_view_t(line));
+}
+
+void Crash(const char* file, int line, const char* condition) {
+  Log(LogLevel::kError, "{}:{}: broken invariant: {}", file, line, condition);
+  std::abort();
+}
+
+}  // namespace hawser

@@ -1,0 +1,55 @@
+"""C++ rules with the project's warnings, and code generation from .proto files."""
+
+_COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Wno-missing-field-initializers"]
+
+def hawser_library(name, **kwargs):
+    native.cc_library(name = name, copts = _COPTS, **kwargs)
+
+def hawser_binary(name, **kwargs):
+    native.cc_binary(name = name, copts = _COPTS, **kwargs)
+
+def hawser_test(name, deps, size = "small", **kwargs):
+    """A GoogleTest program, from NAME.cc unless `srcs` says otherwise."""
+    native.cc_test(
+        name = name,
+        srcs = kwargs.pop("srcs", [name + ".cc"]),
+        size = size,
+        copts = _COPTS,
+        deps = deps + ["@system//:gtest"],
+        **kwargs
+    )
+
+def grpc_library(name, src, path, imports = [], **kwargs):
+    """Generates NAME_proto (messages, free of gRPC) and NAME_grpc (services).
+
+    Args:
+      name: The prefix of both targets.
+      src: The .proto file.
+      path: The path by which it is imported, without ".proto".
+      imports: The names of the other grpc_library targets of this package that it imports.
+      **kwargs: Passed to both libraries.
+    """
+    native.filegroup(name = name + "_source", srcs = [src] + [i + "_source" for i in imports])
+    native.genrule(
+        name = name + "_generate",
+        srcs = [src] + [i + "_source" for i in imports],
+        outs = [path + suffix for suffix in [".pb.h", ".pb.cc", ".grpc.pb.h", ".grpc.pb.cc"]],
+        cmd = ("src=$(location {src}); protoc -I$${{src%{path}.proto}} --cpp_out=$(RULEDIR) " +
+               "--grpc_out=$(RULEDIR) --plugin=protoc-gen-grpc=$$(command -v grpc_cpp_plugin) " +
+               "{path}.proto").format(src = src, path = path),
+    )
+    native.cc_library(
+        name = name + "_proto",
+        srcs = [path + ".pb.cc"],
+        hdrs = [path + ".pb.h"],
+        includes = ["."],
+        deps = [i + "_proto" for i in imports] + ["@system//:protobuf"],
+        **kwargs
+    )
+    native.cc_library(
+        name = name + "_grpc",
+        srcs = [path + ".grpc.pb.cc"],
+        hdrs = [path + ".grpc.pb.h"],
+        deps = [name + "_proto", "@system//:grpc"],
+        **kwargs
+    )
