@@ -1,0 +1,123 @@
+"""A broker process on ports of its own."""
+
+import contextlib
+import http.client
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import grpc
+
+from harness.connection import Connection
+from harness.metrics import Scrape
+from harness.programs import SERVER, environment
+from harness.waiting import PATIENCE, wait_until
+from hawser.v1 import broker_pb2 as pb
+from hawser.v1 import broker_pb2_grpc
+
+# Set through the environment, so that a test's own flags take precedence.
+ANY_PORTS = {
+    "HAWSER_LISTEN": "127.0.0.1:0",
+    "HAWSER_HTTP_LISTEN": "127.0.0.1:0",
+}
+
+
+class Broker:
+    """Runs `program` with `flags` for the length of a `with` block.
+
+    `address` is its gRPC address, and `addresses` has every listener by the name in its log.
+    """
+
+    def __init__(self, *flags, program=SERVER, env=None):
+        self._command = [str(word) for word in (program, *flags)]
+        self._environment = environment(ANY_PORTS | (env or {}))
+        self._exit_expected = False
+
+    def __enter__(self):
+        with contextlib.ExitStack() as self._cleanup:
+            self._log = self._cleanup.enter_context(tempfile.NamedTemporaryFile())
+            self._cleanup.callback(lambda: print(self.log))  # pytest shows it if the test fails.
+            self.process = subprocess.Popen(
+                self._command, env=self._environment, stdin=subprocess.DEVNULL, stderr=self._log
+            )
+            self._cleanup.callback(self._stop)
+            self.addresses = wait_until(self._listeners, lambda: self.log)
+            self.address = self.addresses["grpc"]
+            self.channel = self._open_channel()
+            self._cleanup = self._cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception):
+        self._cleanup.close()
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text(errors="replace")
+
+    def open(self, own_socket=False, **metadata):
+        """Opens a stream and waits for nothing. Streams share a socket, as gRPC's default is."""
+        options = [("grpc.use_local_subchannel_pool", 1)]
+        channel = self._open_channel(options) if own_socket else self.channel
+        connection = Connection(channel, metadata)
+        self._cleanup.callback(connection.cancel)
+        return connection
+
+    def connect(self, **arguments):
+        """Like `open`, and takes the Welcome."""
+        connection = self.open(**arguments)
+        connection.welcome = connection.expect("welcome")
+        return connection
+
+    def publish(self, *commands, **metadata):
+        """Sends publish commands through the unary call, and returns their positions."""
+        request = pb.PublishRequest(publications=[command.publish for command in commands])
+        stub = broker_pb2_grpc.BrokerStub(self.channel)
+        return list(stub.Publish(request, PATIENCE, tuple(metadata.items())).positions)
+
+    def get(self, path):
+        """Returns the status and text of an HTTP response."""
+        server = http.client.HTTPConnection(self.addresses["http"], timeout=PATIENCE)
+        with contextlib.closing(server):
+            server.request("GET", path)
+            response = server.getresponse()
+            return response.status, response.read().decode()
+
+    def scrape(self):
+        status, text = self.get("/metrics")
+        assert status == 200
+        return Scrape(text)
+
+    def metric(self, name, **labels):
+        return self.scrape().value(name, **labels)
+
+    def wait_for_metric(self, name, value, **labels):
+        wait_until(
+            lambda: self.metric(name, **labels) == value,
+            lambda: f"{name} {labels} is {self.metric(name, **labels)}, not {value}",
+        )
+
+    def wait_for_exit(self):
+        """Returns the exit status, which is then the test's to judge."""
+        self._exit_expected = True
+        return self.process.wait(PATIENCE)
+
+    def kill(self):
+        self.process.kill()
+        self.wait_for_exit()
+
+    def _listeners(self):
+        assert self.process.poll() is None, "the broker did not start"
+        line = re.search(r"listening: (.*)\n", self.log)
+        return line and dict(re.findall(r"(\w+)=(\S+:\d+)", line[1]))
+
+    def _open_channel(self, options=None):
+        return self._cleanup.enter_context(grpc.insecure_channel(self.address, options))
+
+    def _stop(self):
+        try:
+            if not self._exit_expected:
+                self.process.terminate()
+                assert self.wait_for_exit() == 0
+        finally:
+            self.kill()
