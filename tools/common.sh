@@ -4,15 +4,23 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# Installs whichever packages of the named groups in tools/packages.txt are missing.
-install_packages() {
-  local group package missing=() sudo=()
+conda_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hawser/tools
+
+# Prints the packages of the named groups in tools/packages.txt.
+packages_of() {
+  local group
   for group in "$@"; do
-    for package in $(sed -n "s/^$group //p" tools/packages.txt | xargs); do
-      if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
-        missing+=("$package")
-      fi
-    done
+    sed -n "s/^$group //p" tools/packages.txt
+  done
+}
+
+# Installs whichever Debian packages of the named groups are missing.
+install_packages() {
+  local package missing=() sudo=()
+  for package in $(packages_of "$@"); do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+      missing+=("$package")
+    fi
   done
   ((${#missing[@]} > 0)) || return 0
   echo "Installing Debian packages: ${missing[*]}" >&2
@@ -22,8 +30,25 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
-# Chooses $BAZEL or the one on the PATH if that is version 4.2 to 7,
-# else Debian's. Bazel 8 no longer reads WORKSPACE by default.
+# The same for conda-forge packages. Their programs land in $conda_prefix/bin, which must stay off
+# the PATH: it holds a protoc that does not match Debian's libprotobuf.
+install_conda_packages() {
+  local package missing=() verb=install
+  for package in $(packages_of "$@"); do
+    compgen -G "$conda_prefix/conda-meta/${package/=/-}-*.json" >/dev/null || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Install micromamba, which is needed to fetch ${missing[*]} from conda-forge." >&2
+    return 1
+  fi
+  echo "Installing conda-forge packages in $conda_prefix: ${missing[*]}" >&2
+  [[ -d $conda_prefix/conda-meta ]] || verb=create
+  micromamba "$verb" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2 </dev/null
+}
+
+# Chooses $BAZEL or the one on the PATH if that is version 4.2 to 7, else Debian's. Bazel 8 no
+# longer reads WORKSPACE by default.
 find_bazel() {
   local program=${BAZEL:-bazel}
   bazel_flags=()

@@ -1,0 +1,41 @@
+"""Turns Bazel's compile actions into compile_commands.json in the current directory.
+
+Usage: compile_commands.py OUTPUT_BASE EXECUTION_ROOT < AQUERY_JSON
+
+Commands run from the repository's root, so that editors open the real files and not Bazel's links.
+"""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+# Flags that Clang does not know or that name an output, and how many values follow each.
+DROPPED = {"-fno-canonical-system-headers": 0, "-frandom-seed": 0, "-MD": 0, "-MF": 1, "-o": 1}
+
+
+def portable(arguments: Iterable[str], parents: dict[str, str]) -> Iterator[str]:
+    """`parents` says where to find each of Bazel's own top-level directories."""
+    words = iter(arguments)
+    for word in words:
+        if (values := DROPPED.get(word.partition("=")[0])) is not None:
+            for _ in range(values):
+                next(words)
+        elif parent := parents.get(word.partition("/")[0]):
+            yield f"{parent}/{word}"
+        else:
+            yield word
+
+
+def main() -> None:
+    parents = {"external": sys.argv[1], "bazel-out": sys.argv[2]}
+    entries = {}
+    for action in json.load(sys.stdin)["actions"]:
+        arguments = list(portable(action["arguments"], parents))
+        source = arguments[arguments.index("-c") + 1]
+        entries[source] = {"directory": str(Path.cwd()), "file": source, "arguments": arguments}
+    Path("compile_commands.json").write_text(json.dumps(list(entries.values()), indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
