@@ -8,7 +8,7 @@ import pytest
 os.environ["no_grpc_proxy"] = "127.0.0.1"  # gRPC obeys http_proxy for loopback too.
 pytest.register_assert_rewrite("harness")
 
-from harness import Broker  # noqa: E402
+from harness import Broker, Gate, built  # noqa: E402
 
 
 @pytest.fixture
@@ -22,6 +22,23 @@ def start_broker():
 def broker(start_broker):
     """A broker with the demo channel and otherwise default options."""
     return start_broker("--demo-channel")
+
+
+@pytest.fixture
+def gate(tmp_path, start_broker):
+    """Depends on start_broker so as to open before the brokers are stopped."""
+    gate = Gate(tmp_path / "gate")
+    yield gate
+    gate.open()
+
+
+@pytest.fixture
+def start_channel_server(start_broker, gate):
+    """Like start_broker, for channel_server.cc. Its handlers wait at `gate`."""
+    program = built("test/e2e/channel_server")
+    return lambda *flags, without=None: start_broker(
+        *flags, program=program, env={"GATE": str(gate.path), "WITHOUT": without}
+    )
 
 
 @pytest.fixture

@@ -23,6 +23,11 @@ ANY_PORTS = {
 }
 
 
+def workers(count):
+    """The flags for a pool of fixed size."""
+    return ("--min-workers", count, "--max-workers", count)
+
+
 class Broker:
     """Runs `program` with `flags` for the length of a `with` block.
 
@@ -96,6 +101,15 @@ class Broker:
             lambda: self.metric(name, **labels) == value,
             lambda: f"{name} {labels} is {self.metric(name, **labels)}, not {value}",
         )
+
+    def wait_for_pool(self, active, queued):
+        """Waits until one scrape shows both numbers."""
+
+        def pool():
+            value = self.scrape().value
+            return value("hawser_executor_active_threads"), value("hawser_executor_queue_length")
+
+        wait_until(lambda: pool() == (active, queued), lambda: f"(active, queued) is {pool()}")
 
     def wait_for_exit(self):
         """Returns the exit status, which is then the test's to judge."""
