@@ -14,6 +14,7 @@ def hawser_dependencies(name = None):
         name = "system",
         files = {
             "grpc/health/v1/health.proto": "/usr/share/grpc-proto/grpc/health/v1/health.proto",
+            "grpc/reflection/v1alpha/reflection.proto": "/usr/share/grpc-proto/grpc/reflection/v1alpha/reflection.proto",
         },
         libraries = {
             "absl": [
@@ -27,13 +28,14 @@ def hawser_dependencies(name = None):
                 "-pthread",
             ],
             "benchmark": ["benchmark"],
-            "civetweb": ["-lcivetweb-cpp", "-lcivetweb"],
+            "civetweb": ["-lcivetweb"],
             "cli11": ["CLI11"],
             "fmt": ["fmt"],
             "grpc": ["grpc++"],
             # Nothing names a symbol of this library: it registers itself when it is loaded.
             "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
             "gtest": ["gmock_main"],
+            "json": ["nlohmann_json"],
             "prometheus": ["prometheus-cpp-core"],
             "protobuf": ["protobuf"],
             "spdlog": ["spdlog"],

@@ -1,0 +1,45 @@
+#ifndef HAWSER_BASE_BYTES_H_
+#define HAWSER_BASE_BYTES_H_
+
+#include <cstring>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+namespace hawser {
+
+// Immutable bytes with shared ownership: copies and suffixes cost no allocation.
+class Bytes {
+ public:
+  Bytes() = default;
+
+  // Allocates `size` bytes, which `fill(char*)` must write.
+  template <typename Fill>
+  static Bytes Build(size_t size, const Fill& fill) {
+    auto memory = std::make_shared_for_overwrite<char[]>(size);  // NOLINT(*-c-arrays)
+    char* start = memory.get();
+    fill(start);
+    return {{std::move(memory), start}, size};
+  }
+
+  static Bytes Copy(std::string_view text) {
+    return Build(text.size(), [&](char* out) { text.copy(out, text.size()); });
+  }
+
+  const char* data() const { return data_.get(); }
+  size_t size() const { return size_; }
+  std::string_view view() const { return {data(), size_}; }
+
+  // REQUIRES: count <= size().
+  Bytes Last(size_t count) const { return {{data_, data() + size_ - count}, count}; }
+
+ private:
+  Bytes(std::shared_ptr<const char> data, size_t size) : data_(std::move(data)), size_(size) {}
+
+  std::shared_ptr<const char> data_;
+  size_t size_ = 0;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_BASE_BYTES_H_

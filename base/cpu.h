@@ -1,0 +1,29 @@
+#ifndef HAWSER_BASE_CPU_H_
+#define HAWSER_BASE_CPU_H_
+
+#include <sys/types.h>
+
+#include <ctime>
+
+#include "base/clock.h"
+
+namespace hawser {
+
+// How many cores this process may use: its affinity mask, or its cgroup's quota if that is lower.
+double UsableCores();
+
+// Reads a CPU-time clock. Zero if the clock's thread has exited.
+Duration CpuTime(clockid_t clock);
+
+// The calling thread's CPU-time clock, in a form that other threads can read.
+clockid_t ThisThreadCpuClock();
+
+// True if that thread of this process is on a core or waiting for one, false if it is blocked.
+bool WantsCpu(pid_t thread);
+
+// Names the calling thread, for top and debuggers. REQUIRES: at most 15 bytes.
+void NameThisThread(const char* name);
+
+}  // namespace hawser
+
+#endif  // HAWSER_BASE_CPU_H_

@@ -1,0 +1,55 @@
+#ifndef HAWSER_BASE_SOCKET_H_
+#define HAWSER_BASE_SOCKET_H_
+
+#include <unistd.h>
+
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+namespace hawser {
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.Release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  int get() const { return fd_; }
+  int Release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_;
+};
+
+// A TCP address with its host resolved to a number.
+struct Endpoint {
+  // Reads HOST:PORT, with an IPv6 host in brackets. A name that has both kinds gives its IPv4
+  // address.
+  static absl::StatusOr<Endpoint> Resolve(const std::string& address);
+
+  bool is_ipv6() const { return host.find(':') != std::string::npos; }
+  bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
+  std::string ToString() const;
+
+  // Returns a non-blocking socket. If the port was 0, sets it to the one that was picked.
+  absl::StatusOr<Descriptor> Listen();
+
+  std::string host;
+  int port = 0;
+};
+
+// Raises this process's limit on open files as far as it may, and returns it.
+int RaiseDescriptorLimit();
+
+}  // namespace hawser
+
+#endif  // HAWSER_BASE_SOCKET_H_

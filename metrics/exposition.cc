@@ -1,0 +1,158 @@
+#include "metrics/exposition.h"
+
+#include <limits>
+#include <vector>
+
+#include "base/version.h"
+#include "prometheus/metric_family.h"
+#include "prometheus/text_serializer.h"
+
+namespace hawser {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+using prometheus::MetricType;
+
+// Builds prometheus-cpp's families straight from a snapshot. Its Registry is not used, because
+// recording into that takes locks.
+class Families {
+ public:
+  Families& Begin(MetricType type, const char* name, const char* help) {
+    families_.push_back({name, help, type});
+    return *this;
+  }
+
+  template <typename Number>
+  void Add(Number value, Labels labels = {}) {
+    prometheus::ClientMetric& metric = AddSeries(std::move(labels));
+    metric.counter.value = metric.gauge.value = static_cast<double>(value);
+  }
+
+  void Add(const Distribution& distribution, Labels labels = {}) {
+    auto& histogram = AddSeries(std::move(labels)).histogram;
+    histogram.sample_sum = distribution.sum;
+    for (size_t i = 0; i < distribution.buckets.size(); ++i) {
+      histogram.sample_count += distribution.buckets[i];
+      histogram.bucket.push_back(
+          {histogram.sample_count,
+           i < kBucketBounds.size() ? kBucketBounds[i] : std::numeric_limits<double>::infinity()});
+    }
+  }
+
+  void AddEach(const char* label, const LabelledCounts& counts) {
+    for (const auto& [value, count] : counts) Add(count, {{label, value}});
+  }
+
+  Families& Gauge(const char* name, const char* help) {
+    return Begin(MetricType::Gauge, name, help);
+  }
+  Families& Counter(const char* name, const char* help) {
+    return Begin(MetricType::Counter, name, help);
+  }
+  Families& Histogram(const char* name, const char* help) {
+    return Begin(MetricType::Histogram, name, help);
+  }
+
+  std::string Text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  prometheus::ClientMetric& AddSeries(Labels labels) {
+    return families_.back().metric.emplace_back(
+        prometheus::ClientMetric{.label = std::move(labels)});
+  }
+
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void AddExecutor(const ExecutorStats& pool, Families& out) {
+  out.Gauge("hawser_executor_queue_length", "Commands waiting to run.").Add(pool.queue_length);
+  out.Gauge("hawser_executor_queue_length_peak", "The longest the queue was in the last 60 s.")
+      .Add(pool.queue_length_peak);
+  out.Gauge("hawser_executor_queue_bytes", "Memory held by commands that wait or run.")
+      .Add(pool.queue_bytes);
+  out.Gauge("hawser_executor_active_threads", "Workers running a command.")
+      .Add(pool.active_threads);
+  out.Gauge("hawser_executor_threads", "Workers in the pool.").Add(pool.threads);
+  out.Gauge("hawser_executor_min_threads", "The pool's floor.").Add(pool.min_threads);
+  out.Gauge("hawser_executor_max_threads", "The pool's ceiling.").Add(pool.max_threads);
+  out.Gauge("hawser_executor_runnable_connections",
+            "Connections waiting for a worker, not for their own earlier command.")
+      .Add(pool.runnable_connections);
+  out.Gauge("hawser_executor_oldest_wait_seconds", "Age of the oldest waiting command.")
+      .Add(pool.oldest_wait);
+  out.Gauge("hawser_executor_longest_running_seconds", "Age of the oldest running handler.")
+      .Add(pool.running.empty() ? 0 : pool.running.front().age);
+  out.Histogram("hawser_executor_queue_wait_seconds", "Time from a command's arrival to its start.")
+      .Add(pool.queue_wait);
+  out.Gauge("hawser_paused_connections", "Connections not being read because the queue is full.")
+      .Add(pool.paused_connections);
+
+  const auto add_each = [&](Families& family, auto member) {
+    for (const ActionStats& action : pool.actions) {
+      family.Add(action.*member, {{"channel", action.channel}, {"action", action.action}});
+    }
+  };
+  add_each(out.Histogram("hawser_handler_duration_seconds", "Time that a command takes to run."),
+           &ActionStats::duration);
+  add_each(out.Counter("hawser_handler_busy_seconds_total",
+                       "Worker time used, handlers still running included."),
+           &ActionStats::busy);
+  add_each(
+      out.Counter("hawser_handler_cpu_seconds_total", "The part of busy time spent computing."),
+      &ActionStats::cpu);
+}
+
+void AddHub(const HubStats& hub, Families& out) {
+  out.Gauge("hawser_topics", "Topics with subscribers, history or a position.").Add(hub.topics);
+  out.Gauge("hawser_subscriptions", "Subscriptions, and topics streamed by channels.")
+      .Add(hub.subscriptions);
+  out.Gauge("hawser_history_bytes", "Memory held by history and topic bookkeeping.")
+      .Add(hub.history_bytes);
+  out.Counter("hawser_messages_published_total", "Messages published.").Add(hub.published);
+  out.Counter("hawser_published_bytes_total", "Their encoded size.").Add(hub.published_bytes);
+  out.Counter("hawser_resumes_total", "Subscriptions that started from a position.")
+      .Add(hub.resumes);
+  out.Counter("hawser_gaps_total", "Gaps reported to subscribers.").Add(hub.gaps);
+}
+
+void AddConnections(const ConnectionStats& connections, Families& out) {
+  out.Gauge("hawser_connections", "Open streams.").Add(connections.open);
+  out.Counter("hawser_connects_total", "Streams opened.").Add(connections.opened);
+  out.Counter("hawser_disconnects_total", "Streams ended.")
+      .AddEach("reason", connections.disconnects);
+  out.Counter("hawser_errors_total", "Commands, calls and timer ticks that failed.")
+      .AddEach("code", connections.errors);
+  out.Gauge("hawser_outbound_pending_bytes", "Bytes not yet sent, summed over connections.")
+      .Add(connections.pending_bytes);
+  out.Gauge("hawser_outbound_memory_bytes",
+            "Memory that outboxes hold; a shared message counts once.")
+      .Add(connections.pending_memory_bytes);
+}
+
+void AddTransport(const TransportStats& transport, Families& out) {
+  out.Counter("hawser_messages_delivered_total", "Messages written to subscribers' sockets.")
+      .Add(transport.delivered);
+  out.Histogram("hawser_delivery_delay_seconds",
+                "Time from the hub to the socket; a frame's messages count as its oldest.")
+      .Add(transport.delivery_delay);
+  out.Counter("hawser_frames_sent_total", "Frames written.").Add(transport.frames_sent);
+  out.Counter("hawser_sent_bytes_total", "Their size.").Add(transport.bytes_sent);
+  out.Gauge("hawser_io_threads", "Threads that read and write sockets.").Add(transport.io_threads);
+  out.Counter("hawser_io_cpu_seconds_total", "CPU time of those threads.").Add(transport.io_cpu);
+  out.Counter("hawser_sockets_refused_total", "Sockets turned away for lack of descriptors.")
+      .Add(transport.sockets_refused);
+}
+
+}  // namespace
+
+std::string ToPrometheusText(const Snapshot& snapshot) {
+  Families out;
+  AddExecutor(snapshot.executor, out);
+  AddHub(snapshot.hub, out);
+  AddConnections(snapshot.connections, out);
+  AddTransport(snapshot.transport, out);
+  out.Gauge("hawser_build_info", "Always 1.").Add(1, {{"version", kVersion}});
+  return out.Text();
+}
+
+}  // namespace hawser

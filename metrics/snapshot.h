@@ -1,0 +1,89 @@
+#ifndef HAWSER_METRICS_SNAPSHOT_H_
+#define HAWSER_METRICS_SNAPSHOT_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+#include "metrics/instruments.h"
+
+// The broker's counters and gauges at one moment. Everything that an operator sees is derived from
+// these. Times are in seconds.
+namespace hawser {
+
+struct ActionStats {
+  std::string channel;
+  std::string action;
+  bool built_in = false;
+  Distribution duration;
+  double busy = 0;  // Both include the handlers that are still running.
+  double cpu = 0;
+};
+
+struct RunningHandler {
+  size_t action = 0;  // An index into ExecutorStats::actions.
+  uint64_t connection = 0;
+  double age = 0;
+};
+
+struct ExecutorStats {
+  int64_t queue_length = 0;
+  int64_t queue_length_peak = 0;
+  int64_t queue_bytes = 0;
+  int64_t runnable_connections = 0;
+  int64_t paused_connections = 0;
+  int64_t active_threads = 0;
+  int64_t threads = 0;
+  int64_t min_threads = 0;
+  int64_t max_threads = 0;
+  double oldest_wait = 0;
+  Distribution queue_wait;
+  std::vector<ActionStats> actions;     // Only ever grows, so indexes hold across snapshots.
+  std::vector<RunningHandler> running;  // Oldest first.
+};
+
+struct HubStats {
+  int64_t topics = 0;
+  int64_t subscriptions = 0;
+  int64_t history_bytes = 0;
+  uint64_t published = 0;
+  uint64_t published_bytes = 0;
+  uint64_t resumes = 0;
+  uint64_t gaps = 0;
+};
+
+// A count for each value of a label.
+using LabelledCounts = std::vector<std::pair<std::string, uint64_t>>;
+
+struct ConnectionStats {
+  int64_t open = 0;
+  uint64_t opened = 0;
+  int64_t pending_bytes = 0;         // Summed over connections.
+  int64_t pending_memory_bytes = 0;  // With a shared message counted once.
+  LabelledCounts disconnects;
+  LabelledCounts errors;
+};
+
+struct TransportStats {
+  int64_t io_threads = 0;
+  uint64_t sockets_refused = 0;
+  double io_cpu = 0;
+  uint64_t delivered = 0;
+  uint64_t frames_sent = 0;
+  uint64_t bytes_sent = 0;
+  Distribution delivery_delay;
+};
+
+struct Snapshot {
+  Time time;
+  ExecutorStats executor;
+  HubStats hub;
+  ConnectionStats connections;
+  TransportStats transport;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_METRICS_SNAPSHOT_H_

@@ -1,0 +1,45 @@
+#ifndef HAWSER_SERVER_BROKER_H_
+#define HAWSER_SERVER_BROKER_H_
+
+#include <deque>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "base/socket.h"
+#include "metrics/http_server.h"
+#include "metrics/snapshot.h"
+#include "server/dispatcher/dispatcher.h"
+#include "server/transport/transport.h"
+
+namespace hawser {
+
+// A running broker: it builds the parts, joins them, and takes them down in order.
+class Broker {
+ public:
+  static absl::StatusOr<std::unique_ptr<Broker>> Start(const Options& options, ConnectHook hook,
+                                                       std::deque<ChannelDefinition> channels);
+
+  // Finishes accepted work and ends every connection. Returns false if the timeout came first.
+  bool Drain();
+
+  Dispatcher& dispatcher() { return dispatcher_; }
+  std::string address() const { return endpoint_.ToString(); }
+  std::string http_address() const { return http_->endpoint().ToString(); }
+
+ private:
+  Broker(const Options& options, ConnectHook hook, bool open_topics)
+      : dispatcher_(options, std::move(hook), open_topics) {}
+
+  absl::Status Listen();
+  Snapshot Read();
+
+  // Each depends on those above it.
+  Dispatcher dispatcher_;
+  Endpoint endpoint_;
+  std::unique_ptr<Transport> transport_;
+  std::unique_ptr<HttpServer> http_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_BROKER_H_

@@ -1,0 +1,90 @@
+#ifndef HAWSER_SERVER_CHANNEL_CHANNEL_H_
+#define HAWSER_SERVER_CHANNEL_CHANNEL_H_
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+
+namespace hawser {
+
+using Params = std::map<std::string, std::string, std::less<>>;
+using Headers = std::map<std::string, std::string>;
+
+// The base of an application channel. Each Join makes an instance, which lives until the client
+// leaves or disconnects. Register the subclass with Server::AddChannel.
+//
+// Its hooks, actions and timers run on the executor, one at a time and in the connection's order.
+// They may block, and its own members need no lock; what instances share does. An exception fails
+// only the command that caused it. The protected methods are for those calls alone: not for the
+// constructor, the destructor or other threads.
+class Channel {
+ public:
+  // What an instance can ask of the broker.
+  class Host {
+   public:
+    virtual ~Host() = default;
+    virtual const std::string& identity() const = 0;
+    virtual const Params& params() const = 0;
+    virtual absl::Status Transmit(std::string_view data) = 0;
+    virtual absl::Status StreamFrom(std::string_view topic) = 0;
+    virtual void StopStreaming(std::string_view topic) = 0;
+    virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
+                                   const Headers& headers) = 0;
+    virtual void Disconnect(std::string_view reason, bool reconnect) = 0;
+  };
+
+  virtual ~Channel() = default;
+
+  // An error refuses the join, and releases whatever the instance had begun to stream.
+  virtual absl::Status Joined() { return absl::OkStatus(); }
+
+  // Runs exactly once if Joined succeeded, however the instance ends.
+  virtual void Left() {}
+
+ protected:
+  // The error for Joined, or an action, to return to a client that may not do this.
+  static absl::Status Reject(std::string_view reason) {
+    return absl::PermissionDeniedError(std::string(reason));
+  }
+
+  // Who the client is; empty if anonymous.
+  const std::string& identity() const { return host_->identity(); }
+
+  // What the client joined with. It chose them: check them before you trust them.
+  const Params& params() const { return host_->params(); }
+  std::string param(std::string_view name) const {
+    const auto found = params().find(name);
+    return found == params().end() ? "" : found->second;
+  }
+
+  // Sends data to this instance's client alone.
+  absl::Status Transmit(std::string_view data) { return host_->Transmit(data); }
+
+  // Sends the topic's messages to the client, from where it left off if it is resuming. A wildcard
+  // is an error, so a topic may safely be built from a param.
+  absl::Status StreamFrom(std::string_view topic) { return host_->StreamFrom(topic); }
+  void StopStreaming(std::string_view topic) { host_->StopStreaming(topic); }
+
+  // Publishes to the topic, with the client's identity as the sender. It needs no grant.
+  absl::Status Broadcast(std::string_view topic, std::string_view data,
+                         const Headers& headers = {}) {
+    return host_->Broadcast(topic, data, headers);
+  }
+
+  // Ends the whole connection with a Goodbye.
+  void Disconnect(std::string_view reason, bool reconnect = false) {
+    host_->Disconnect(reason, reconnect);
+  }
+
+ private:
+  friend class Instance;
+
+  Host* host_ = nullptr;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_CHANNEL_CHANNEL_H_

@@ -1,0 +1,76 @@
+#ifndef HAWSER_SERVER_DISPATCHER_CONNECTION_H_
+#define HAWSER_SERVER_DISPATCHER_CONNECTION_H_
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "base/bytes.h"
+#include "server/channel/handshake.h"
+#include "server/dispatcher/dispatcher.h"
+#include "server/dispatcher/session.h"
+#include "server/executor/serial_queue.h"
+#include "server/hub/subscriber.h"
+#include "server/outbox/outbox.h"
+
+namespace hawser {
+
+// One client's life in the broker: it turns what the transport reads into jobs on a serial queue,
+// and sees to the opening and the closing. Its stream and its queued jobs share it.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Dispatcher& dispatcher, uint64_t id, std::string peer, std::shared_ptr<Outbox> outbox);
+  ~Connection();
+
+  // For the stream's I/O thread.
+
+  // Admits the client and sends the Welcome.
+  void Open(Handshake handshake);
+  // Takes an encoded ClientFrame.
+  void Receive(Bytes bytes);
+  // False while the queue is too long. When that changes, the outbox's writer is woken.
+  bool wants_frames() const { return !queue_->paused() && dispatcher_.accepting(); }
+  // Once the outbox is ending: after the accepted commands, runs the channels' Left hooks and
+  // finishes the outbox. A second call does nothing.
+  void Close();
+
+  // For any thread.
+
+  void End(Ending ending) { outbox_->End(std::move(ending)); }
+  // The same, and frames that have not started to run never will.
+  void Expel(Ending ending);
+  // Runs `run` in this connection's order.
+  void Post(Action& action, absl::AnyInvocable<void()> run);
+
+  uint64_t id() const { return id_; }
+  const std::string& peer() const { return peer_; }
+  Time opened() const { return opened_; }
+  // Empty until the client is admitted.
+  std::string_view identity() const;
+  int64_t queued() const { return queue_->length(); }
+  Dispatcher& dispatcher() { return dispatcher_; }
+  Outbox& outbox() { return *outbox_; }
+  Subscriber& subscriber() { return subscriber_; }
+
+ private:
+  class FrameJob;
+  class CloseJob;
+
+  void Admit(Handshake& handshake);
+
+  Dispatcher& dispatcher_;
+  const uint64_t id_;
+  const std::string peer_;
+  const Time opened_ = Clock::now();
+  const std::shared_ptr<Outbox> outbox_;
+  const std::shared_ptr<SerialQueue> queue_;
+  Subscriber subscriber_;
+  Session session_;  // Only the queue's jobs touch it.
+  std::atomic<bool> admitted_ = false;
+  std::atomic<bool> expelled_ = false;
+  bool closed_ = false;  // Only the I/O thread touches it.
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_CONNECTION_H_

@@ -1,0 +1,106 @@
+#ifndef HAWSER_SERVER_DISPATCHER_DISPATCHER_H_
+#define HAWSER_SERVER_DISPATCHER_DISPATCHER_H_
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "base/mutex.h"
+#include "metrics/snapshot.h"
+#include "server/channel/handshake.h"
+#include "server/dispatcher/catalog.h"
+#include "server/executor/executor.h"
+#include "server/executor/timers.h"
+#include "server/hub/hub.h"
+#include "server/options.h"
+#include "server/outbox/outbox.h"
+
+namespace hawser {
+
+class Connection;
+
+// The broker without its sockets: it admits connections, whose commands it submits to the executor,
+// and holds what they share. Any thread may call it. Every connection must be gone before it is.
+class Dispatcher {
+ public:
+  // Without `open_topics`, direct publishing and subscribing need a grant.
+  Dispatcher(const Options& options, ConnectHook connect_hook, bool open_topics);
+
+  // For the transport.
+
+  std::shared_ptr<Connection> Connect(Handshake handshake, ReadyList& ready_list)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  // Runs a PublishRequest, and calls `respond` once, from any thread, with a PublishResponse.
+  void PublishOnce(Handshake handshake, Bytes request,
+                   absl::AnyInvocable<void(absl::StatusOr<Bytes>)> respond);
+
+  // For the broker.
+
+  // From now on no command is accepted, and no connection.
+  void StopAccepting() { accepting_ = false; }
+  bool accepting() const { return accepting_; }
+  // Ordered by id, which is by age.
+  std::vector<std::shared_ptr<Connection>> Connections() const ABSL_LOCKS_EXCLUDED(mu_);
+  bool AwaitNoConnections(Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
+  ConnectionStats Read() const;
+
+  // For connections and channels.
+
+  // Runs the connect hook, if there is one, and adds the grants that everyone has.
+  absl::Status Admit(Handshake& handshake) const;
+  absl::Status CheckSize(size_t size) const;
+  absl::Status CheckPublish(std::string_view topic, const Grants& grants) const;
+  absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers,
+                         std::string_view sender);
+  // If unsent messages take too much memory, cuts the connections that are furthest behind. To be
+  // called after adding to outboxes, with no lock held.
+  void ShedBacklog() ABSL_LOCKS_EXCLUDED(shed_mu_);
+  void CountError(const absl::Status& status);
+
+  const Options& options() const { return options_; }
+  Executor& executor() { return executor_; }
+  Catalog& catalog() { return catalog_; }
+  Hub& hub() { return hub_; }
+  Timers& timers() { return timers_; }
+
+ private:
+  friend class Connection;
+
+  static constexpr size_t kCodes = static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1;
+
+  void Forget(uint64_t id) ABSL_LOCKS_EXCLUDED(mu_);
+
+  const Options options_;
+  const ConnectHook connect_hook_;
+  const std::vector<std::string> common_topics_;
+  std::atomic<bool> accepting_ = true;
+  std::atomic<uint64_t> next_id_ = 1;
+
+  mutable Mutex mu_;
+  absl::btree_map<uint64_t, std::weak_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
+  CondVar no_connections_;
+  Mutex shed_mu_;
+
+  Counter opened_;
+  std::array<Counter, kCloseReasonNames.size()> disconnects_;
+  std::array<Counter, kCodes> errors_;
+  alignas(64) Gauge backlog_;
+
+  // In the order of their dependence.
+  Hub hub_;
+  Executor executor_;
+  Catalog catalog_;
+  Timers timers_;
+};
+
+// What a client is told when it arrives, or is still here, during a shutdown.
+Ending ShutdownEnding();
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_DISPATCHER_H_

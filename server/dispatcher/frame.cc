@@ -1,0 +1,143 @@
+#include "server/dispatcher/frame.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "google/protobuf/wire_format_lite.h"
+#include "proto/wire.h"
+
+namespace hawser {
+namespace {
+
+using google::protobuf::internal::WireFormatLite;
+
+// Both ClientFrame.commands and PublishRequest.publications.
+constexpr int kEntriesField = 1;
+// Keeps one connection's turn short.
+constexpr uint32_t kLongestPart = 8192;
+
+bool ScanHeaders(wire::Reader& fields, Publication& publication) {
+  publication.headers = fields.rest();
+  for (std::string_view entry; fields.Bytes(v1::Publication::kHeadersFieldNumber, entry);) {
+    wire::Reader pair(entry);
+    std::string_view name;
+    std::string_view value;
+    pair.Bytes(1, name);
+    pair.Bytes(2, value);
+    if (!pair.done() || !IsUtf8(name) || !IsUtf8(value)) return false;
+    publication.size += name.size() + value.size();
+    ++publication.header_count;
+  }
+  return fields.done();
+}
+
+// Adds a publication if it is encoded in the usual way: known fields, once each, in order.
+bool ScanPublication(std::string_view bytes, uint64_t id, Frame& frame) {
+  Publication publication{.command_id = id};
+  wire::Reader fields(bytes);
+  fields.Bytes(v1::Publication::kTopicFieldNumber, publication.topic);
+  fields.Bytes(v1::Publication::kDataFieldNumber, publication.data);
+  publication.size = publication.data.size();
+  if (!fields.done() && !ScanHeaders(fields, publication)) return false;
+  if (!frame.publications.empty() && frame.publications.back().topic == publication.topic) {
+    publication.topic = frame.publications.back().topic;
+  } else if (!IsUtf8(publication.topic)) {
+    return false;
+  }
+  frame.publications.push_back(publication);
+  if (frame.parts.empty() || frame.parts.back().command != nullptr ||
+      frame.parts.back().commands == kLongestPart) {
+    frame.parts.emplace_back();
+  } else {
+    ++frame.parts.back().commands;
+  }
+  return true;
+}
+
+bool ScanCommand(std::string_view bytes, Frame& frame) {
+  wire::Reader fields(bytes);
+  uint64_t id = 0;
+  std::string_view publication;
+  fields.Varint(v1::Command::kIdFieldNumber, id);
+  if (fields.Bytes(v1::Command::kPublishFieldNumber, publication) && fields.done()) {
+    return ScanPublication(publication, id, frame);
+  }
+  auto command = std::make_unique<v1::Command>();
+  if (!command->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      command->has_publish()) {
+    return false;
+  }
+  frame.parts.push_back({std::move(command)});
+  return true;
+}
+
+// Counts without building anything, so that a frame of two-byte entries cannot take a hundred times
+// its size before it is refused.
+size_t CountFields(std::string_view bytes, int field) {
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                               static_cast<int>(bytes.size()));
+  size_t count = 0;
+  for (uint32_t tag = input.ReadTag(); tag != 0 && WireFormatLite::SkipField(&input, tag);
+       tag = input.ReadTag()) {
+    if (WireFormatLite::GetTagFieldNumber(tag) == field) ++count;
+  }
+  return count;
+}
+
+// Scans the usual encoding in place. Whatever else arrives, Protobuf's own parser either refuses or
+// rewrites into the usual encoding, which is then scanned.
+template <typename Message, typename ScanEntry>
+absl::StatusOr<Frame> Parse(Bytes bytes, size_t max_commands, const ScanEntry& scan_entry) {
+  Frame frame{.bytes = std::move(bytes)};
+  const auto scan = [&] {
+    wire::Reader entries(frame.bytes.view());
+    for (std::string_view entry; entries.Bytes(kEntriesField, entry); ++frame.commands) {
+      if (frame.commands == max_commands || !scan_entry(entry, frame)) return false;
+    }
+    return entries.done();
+  };
+  if (scan()) return frame;
+
+  if (const size_t count = CountFields(frame.bytes.view(), kEntriesField); count > max_commands) {
+    return Error(Code::kResourceExhausted, "a frame has {} commands; the limit is {}", count,
+                 max_commands);
+  }
+  Message message;
+  if (!message.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
+    return Error(Code::kInvalidArgument,
+                 "the frame is not a valid Protobuf {}: it is malformed, or a string is not UTF-8",
+                 message.GetTypeName());
+  }
+  message.DiscardUnknownFields();
+  frame = {.bytes = Bytes::Copy(message.SerializeAsString())};
+  HAWSER_CHECK(scan());
+  return frame;
+}
+
+}  // namespace
+
+absl::StatusOr<Frame> Frame::FromClientFrame(Bytes bytes, size_t max_commands) {
+  return Parse<v1::ClientFrame>(std::move(bytes), max_commands, ScanCommand);
+}
+
+absl::StatusOr<Frame> Frame::FromPublishRequest(Bytes bytes, size_t max_commands) {
+  return Parse<v1::PublishRequest>(
+      std::move(bytes), max_commands,
+      [](std::string_view entry, Frame& frame) { return ScanPublication(entry, 0, frame); });
+}
+
+size_t Frame::footprint() const {
+  size_t size = bytes.size() + publications.capacity() * sizeof(Publication) +
+                parts.capacity() * sizeof(Part);
+  for (const Part& part : parts) {
+    if (part.command == nullptr) continue;
+    // Only a Join's maps can be much larger in memory than on the wire.
+    size += part.command->has_join() ? part.command->SpaceUsedLong()
+                                     : 256 + part.command->perform().data().size();
+  }
+  return size;
+}
+
+}  // namespace hawser

@@ -1,0 +1,38 @@
+#ifndef HAWSER_SERVER_DISPATCHER_FRAME_H_
+#define HAWSER_SERVER_DISPATCHER_FRAME_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/bytes.h"
+#include "hawser/v1/broker.pb.h"
+#include "server/hub/run.h"
+
+namespace hawser {
+
+// A ClientFrame or a PublishRequest, checked to be valid Protobuf and ready to run.
+struct Frame {
+  // One command, or if that is null, the next so many publications.
+  struct Part {
+    std::unique_ptr<v1::Command> command;
+    uint32_t commands = 1;
+  };
+
+  // Fail with INVALID_ARGUMENT, or RESOURCE_EXHAUSTED past `max_commands`.
+  static absl::StatusOr<Frame> FromClientFrame(Bytes bytes, size_t max_commands);
+  static absl::StatusOr<Frame> FromPublishRequest(Bytes bytes, size_t max_commands);
+
+  // The memory that it holds, roughly.
+  size_t footprint() const;
+
+  Bytes bytes;
+  std::vector<Publication> publications;  // They point into `bytes`.
+  std::vector<Part> parts;
+  uint32_t commands = 0;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_FRAME_H_

@@ -1,0 +1,115 @@
+#include "server/dispatcher/instance.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "hawser/v1/broker.pb.h"
+#include "proto/topic.h"
+#include "server/dispatcher/connection.h"
+#include "server/outbox/events.h"
+
+namespace hawser {
+
+absl::Status Instance::Join(const v1::Join& join) {
+  for (const auto& [name, value] : join.params()) params_.emplace(name, value);
+  for (const auto& [topic, since] : join.since()) since_[topic] = {since.epoch(), since.offset()};
+  absl::Status status = Guarded(*type_.join, [&] {
+    channel_ = type_.create();
+    channel_->host_ = this;
+    return channel_->Joined();
+  });
+  if (!status.ok()) {
+    Release();
+    return status;
+  }
+  timers_.resize(type_.timers.size());
+  for (size_t i = 0; i < timers_.size(); ++i) Arm(i, Clock::now() + type_.timers[i].period);
+  return status;
+}
+
+absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method,
+                                           std::string_view data) {
+  absl::StatusOr<std::string> result = std::string();
+  HAWSER_RETURN_IF_ERROR(Guarded(*method.action, [&] {
+    result = method.handler(*channel_, data);
+    return result.status();
+  }));
+  return result;
+}
+
+absl::Status Instance::Leave() {
+  absl::Status status = Guarded(*type_.leave, [&] {
+    channel_->Left();
+    return absl::OkStatus();
+  });
+  Release();
+  return status;
+}
+
+void Instance::Release() {
+  channel_.reset();
+  for (const Timers::Id& timer : timers_) connection_.dispatcher().timers().Cancel(timer);
+  for (const std::string& topic : Subscriber::Holdings(streams_)) StopStreaming(topic);
+}
+
+// Only a tick that has run arms the next, so at most one ever waits.
+void Instance::Arm(size_t timer, Time due) {
+  timers_[timer] = connection_.dispatcher().timers().At(
+      due, [weak_connection = connection_.weak_from_this(), weak_self = weak_from_this(),
+            &action = *type_.timers[timer].action, timer, due] {
+        const auto connection = weak_connection.lock();
+        if (connection == nullptr || !connection->dispatcher().accepting()) return;
+        connection->Post(action, [weak_self, timer, due] {
+          if (const auto self = weak_self.lock()) self->Tick(timer, due);
+        });
+      });
+}
+
+void Instance::Tick(size_t timer, Time due) {
+  const ChannelType::Method& method = type_.timers[timer];
+  if (const auto result = Call(method, ""); !result.ok()) {
+    connection_.dispatcher().CountError(result.status());
+  }
+  // Keeps the beat, and skips the ticks that were missed.
+  Arm(timer, due + ((Clock::now() - due) / method.period + 1) * method.period);
+}
+
+absl::Status Instance::Transmit(std::string_view data) {
+  HAWSER_RETURN_IF_ERROR(connection_.dispatcher().CheckSize(data.size()));
+  connection_.outbox().Send(events::Transmission(handle_, data));
+  return absl::OkStatus();
+}
+
+absl::Status Instance::StreamFrom(std::string_view topic) {
+  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
+  if (streams_.contains(topic)) return absl::OkStatus();
+  const auto add = [&](const Start& start) {
+    return connection_.subscriber().Add(streams_, topic, start,
+                                        [&](std::optional<Position> from, uint64_t /*head*/) {
+                                          return events::StreamChange(handle_, topic, from);
+                                        });
+  };
+  if (const auto since = since_.extract(topic)) {
+    // A topic that already flows is not rewound: the StreamChange says where it is.
+    if (absl::Status status = add(since.mapped()); !absl::IsFailedPrecondition(status))
+      return status;
+  }
+  return add(FromNow());
+}
+
+void Instance::StopStreaming(std::string_view topic) {
+  if (connection_.subscriber().Remove(streams_, topic)) {
+    connection_.outbox().Send(events::StreamChange(handle_, topic, std::nullopt));
+  }
+}
+
+absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
+                                 const Headers& headers) {
+  return connection_.dispatcher().Broadcast(topic, data, headers, identity_);
+}
+
+void Instance::Disconnect(std::string_view reason, bool reconnect) {
+  connection_.Expel({CloseReason::kKicked, absl::AbortedError(std::string(reason)), reconnect});
+}
+
+}  // namespace hawser

@@ -1,0 +1,58 @@
+#include "server/dispatcher/publish_job.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+
+namespace hawser {
+
+Job::Step PublishJob::Next() {
+  if (hook_is_next_) return {&dispatcher_.catalog().connect, 1};
+  return {&dispatcher_.catalog().publish, frame_.commands};
+}
+
+bool PublishJob::Run() {
+  if (!admission_) admission_ = dispatcher_.Admit(handshake_);
+  if (std::exchange(hook_is_next_, false)) return false;
+  absl::StatusOr<Bytes> response = Publish();
+  if (!response.ok()) dispatcher_.CountError(response.status());
+  dispatcher_.ShedBacklog();
+  respond_(std::move(response));
+  return true;
+}
+
+absl::StatusOr<Bytes> PublishJob::Publish() {
+  HAWSER_RETURN_IF_ERROR(*admission_);
+  std::span<const Publication> rest = frame_.publications;
+  for (size_t i = 0; i < rest.size(); ++i) {
+    absl::Status status = dispatcher_.CheckSize(rest[i].size);
+    if (i == 0 || rest[i].topic != rest[i - 1].topic) {
+      status.Update(dispatcher_.CheckPublish(rest[i].topic, handshake_.grants));
+    }
+    if (!status.ok()) {
+      return Error(status.code(), "publications[{}]: {}; nothing was published", i,
+                   MessageOf(status));
+    }
+  }
+
+  google::protobuf::Arena arena;
+  auto& response = *google::protobuf::Arena::CreateMessage<v1::PublishResponse>(&arena);
+  const Time now = Clock::now();
+  Wakeups wakeups;
+  while (!rest.empty()) {
+    const auto end = std::find_if(rest.begin(), rest.end(), [&](const Publication& next) {
+      return next.topic != rest.front().topic;
+    });
+    const Position first =
+        dispatcher_.hub().Publish({rest.begin(), end}, handshake_.identity, now, wakeups);
+    for (int64_t i = 0; i < end - rest.begin(); ++i) {
+      v1::Position& position = *response.add_positions();
+      position.set_epoch(first.epoch);
+      position.set_offset(first.offset + i);
+    }
+    rest = {end, rest.end()};
+  }
+  return Bytes::Copy(response.SerializeAsString());
+}
+
+}  // namespace hawser

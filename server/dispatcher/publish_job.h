@@ -1,0 +1,45 @@
+#ifndef HAWSER_SERVER_DISPATCHER_PUBLISH_JOB_H_
+#define HAWSER_SERVER_DISPATCHER_PUBLISH_JOB_H_
+
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "server/channel/handshake.h"
+#include "server/dispatcher/dispatcher.h"
+#include "server/dispatcher/frame.h"
+#include "server/executor/job.h"
+
+namespace hawser {
+
+// A unary Publish: the connect hook if there is one, then all of the publications or none.
+class PublishJob final : public Job {
+ public:
+  using Respond = absl::AnyInvocable<void(absl::StatusOr<Bytes>)>;
+
+  PublishJob(Dispatcher& dispatcher, Handshake handshake, bool has_hook, Frame frame,
+             Respond respond)
+      : Job(frame.commands + (has_hook ? 1 : 0), frame.footprint()),
+        dispatcher_(dispatcher),
+        handshake_(std::move(handshake)),
+        frame_(std::move(frame)),
+        respond_(std::move(respond)),
+        hook_is_next_(has_hook) {}
+
+  Step Next() override;
+  bool Run() override;
+
+ private:
+  absl::StatusOr<Bytes> Publish();
+
+  Dispatcher& dispatcher_;
+  Handshake handshake_;
+  const Frame frame_;
+  Respond respond_;
+  bool hook_is_next_;
+  std::optional<absl::Status> admission_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_PUBLISH_JOB_H_

@@ -1,0 +1,68 @@
+#ifndef HAWSER_SERVER_DISPATCHER_SESSION_H_
+#define HAWSER_SERVER_DISPATCHER_SESSION_H_
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/auth/grants.h"
+#include "server/executor/job.h"
+#include "server/hub/run.h"
+#include "server/hub/subscriber.h"
+#include "server/outbox/events.h"
+
+namespace hawser {
+
+namespace v1 {
+class Command;
+class Join;
+class Perform;
+class Subscribe;
+}  // namespace v1
+
+class Connection;
+class Instance;
+
+// What a connection's commands do. Only the jobs on its serial queue call it, so it has no lock.
+class Session {
+ public:
+  explicit Session(Connection& connection) : connection_(connection) {}
+
+  void Begin(std::string identity, Grants grants);
+
+  void Publish(std::span<const Publication> publications);
+  // Any command but a publish, and the account that it would run under.
+  void Run(const v1::Command& command);
+  Action& ActionOf(const v1::Command& command) const;
+
+  // Ends one channel instance. Returns false if there is none left.
+  bool LeaveOne();
+  // The account that LeaveOne would run under, or null.
+  Action* NextToLeave() const;
+
+  const std::string& identity() const { return identity_; }
+  // How many commands have run.
+  uint64_t sequence() const { return sequence_; }
+
+ private:
+  // On success this has sent the reply, ahead of the topic's messages.
+  absl::Status Subscribe(const v1::Subscribe& subscribe, events::Reply reply);
+  absl::Status Join(const v1::Join& join);
+  absl::StatusOr<std::string> Perform(const v1::Perform& perform);
+  absl::Status Leave(const std::string& handle);
+  Instance* Find(std::string_view handle) const;
+  void AppendReply(const events::Reply& reply, std::string& replies);
+
+  Connection& connection_;
+  std::string identity_;
+  Grants grants_;
+  uint64_t sequence_ = 0;
+  Subscriber::Holdings subscriptions_;
+  std::map<std::string, std::shared_ptr<Instance>, std::less<>> instances_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_SESSION_H_

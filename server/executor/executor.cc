@@ -1,0 +1,194 @@
+// The executor's queues and turns. Its threads are in pool.cc.
+#include "server/executor/executor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/cpu.h"
+
+namespace hawser {
+namespace {
+
+// A queue keeps its worker for further steps until this much time has passed.
+constexpr Duration kTurn = std::chrono::microseconds(200);
+
+}  // namespace
+
+Lane& Executor::AddLane(int max_workers) {
+  const MutexLock lock(mu_);
+  lanes_.push_back({.max_workers = max_workers});
+  return lanes_.back();
+}
+
+void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr<Job> job) {
+  const uint32_t commands = job->commands();
+  const size_t bytes = job->bytes();
+  const MutexLock lock(mu_);
+  const Time now = Clock::now();
+  SerialQueue::Entry entry{.job = std::move(job), .submitted = now, .waiting = commands};
+  if (commands > 0) {
+    entry.arrival = arrivals_.insert(arrivals_.end(), now);
+    gauges_->oldest_arrival.Set(arrivals_.front());
+  }
+  queue->entries_.Push(std::move(entry));
+  queue->length_.Add(commands);
+  queue->bytes_ += bytes;
+  ++jobs_;
+  gauges_->queue_length.Add(commands);
+  gauges_->queue_bytes.Add(static_cast<int64_t>(bytes));
+  if (!queue->scheduled_) {
+    Schedule(queue, now);
+    FindWorker();
+  }
+  if (queue->on_resume_ != nullptr && Exceeds(*queue, kShares)) SetPaused(*queue, true);
+}
+
+bool Executor::full() const {
+  return std::cmp_greater_equal(gauges_->queue_length.Get(), options_.max_commands) ||
+         std::cmp_greater_equal(gauges_->queue_bytes.Get(), options_.max_bytes);
+}
+
+void Executor::Suspend(SerialQueue& queue) {
+  const MutexLock lock(mu_);
+  ++queue.suspensions_;
+}
+
+void Executor::Resume(const std::shared_ptr<SerialQueue>& queue) {
+  const MutexLock lock(mu_);
+  --queue->suspensions_;
+  if (queue->scheduled_) return;
+  Schedule(queue, Clock::now());
+  FindWorker();
+}
+
+bool Executor::AwaitIdle(Time deadline) {
+  const MutexLock lock(mu_);
+  while (jobs_ > 0 && no_jobs_.WaitUntil(mu_, deadline)) {
+  }
+  return jobs_ == 0;
+}
+
+// Puts the queue at the back of its next step's lane, if it has a step that may run.
+void Executor::Schedule(std::shared_ptr<SerialQueue> queue, Time now) {
+  queue->scheduled_ = !queue->entries_.empty() && queue->suspensions_ == 0;
+  if (!queue->scheduled_) return;
+  queue->step_ = queue->entries_.front().job->Next();
+  queue->ready_since_ = now;
+  Lane& lane = *queue->step_.action->lane;
+  lane.ready.Push(std::move(queue));
+  gauges_->runnable.Add();
+}
+
+bool Executor::HasRoom(const Lane& lane) const {
+  if (lane.built_in) return true;
+  const int for_handlers = min_ == max_ ? max_ : std::min(size_, max_ - 1);
+  return lane.workers < lane.max_workers && running_handlers_ < for_handlers;
+}
+
+// The lane of the queue that has waited longest, among those that may have a worker now.
+Lane* Executor::NextLane() {
+  Lane* next = nullptr;
+  for (Lane& lane : lanes_) {
+    if (lane.ready.empty() || !HasRoom(lane)) continue;
+    if (next == nullptr || lane.ready.front()->ready_since_ < next->ready.front()->ready_since_) {
+      next = &lane;
+    }
+  }
+  return next;
+}
+
+void Executor::RunTurn(Lane& lane, Activity& activity) {
+  std::shared_ptr<SerialQueue> queue = lane.ready.Pop();
+  const int handlers = lane.built_in ? 0 : 1;
+  ++lane.workers;
+  running_handlers_ += handlers;
+  gauges_->runnable.Subtract();
+  gauges_->active.Add();
+  FindWorker();
+
+  activity.connection.Set(queue->id_);
+  activity.cpu_at_start.Set(Duration::zero());
+  const Time turn_end = Clock::now() + kTurn;
+  Time now;
+  while ((now = RunStep(*queue, activity)) < turn_end && !queue->entries_.empty() &&
+         queue->suspensions_ == 0) {
+    queue->step_ = queue->entries_.front().job->Next();
+    if (queue->step_.action->lane != &lane) break;
+  }
+
+  gauges_->active.Subtract();
+  running_handlers_ -= handlers;
+  --lane.workers;
+  Schedule(std::move(queue), now);
+}
+
+// Releases the lock while the step runs. Returns the time at which it ended.
+Time Executor::RunStep(SerialQueue& queue, Activity& activity) {
+  const auto [action, commands] = queue.step_;
+  std::unique_ptr<Job> job = std::move(queue.entries_.front().job);
+  const size_t bytes = job->bytes();
+  const Time start = Clock::now();
+  Dequeue(queue, start);
+  mu_.Unlock();
+
+  // This clock costs a system call, so within a turn one step's end is the next one's start.
+  if (activity.cpu_at_start.Get() == Duration::zero()) {
+    activity.cpu_at_start.Set(CpuTime(CLOCK_THREAD_CPUTIME_ID));
+  }
+  activity.action.Set(action);
+  activity.started.store(start, std::memory_order_release);
+  if (job->Run()) job.reset();
+  const Duration cpu = CpuTime(CLOCK_THREAD_CPUTIME_ID);
+  const Time end = Clock::now();
+  activity.started.store(Time());
+  action->busy_ns.Add((end - start).count());
+  action->cpu_ns.Add((cpu - activity.cpu_at_start.Get()).count());
+  action->duration.Observe((end - start) / std::max(commands, 1U), std::max(commands, 1U));
+  activity.cpu_at_start.Set(cpu);
+
+  mu_.Lock();
+  if (job != nullptr) {
+    queue.entries_.front().job = std::move(job);
+  } else {
+    queue.entries_.Pop();
+    queue.bytes_ -= bytes;
+    gauges_->queue_bytes.Subtract(static_cast<int64_t>(bytes));
+    if (--jobs_ == 0) no_jobs_.SignalAll();
+  }
+  if (queue.paused() && (queue.entries_.empty() || !Exceeds(queue, 2 * kShares))) {
+    SetPaused(queue, false);
+    mu_.Unlock();
+    queue.on_resume_();
+    mu_.Lock();
+  }
+  return end;
+}
+
+// Accounts for the commands of the queue's next step, whose wait ends now.
+void Executor::Dequeue(SerialQueue& queue, Time now) {
+  const uint32_t commands = queue.step_.commands;
+  if (commands == 0) return;
+  SerialQueue::Entry& entry = queue.entries_.front();
+  // The length falls only here, so this sees every peak.
+  gauges_->queue_peak.Record(gauges_->queue_length.Get(), now);
+  gauges_->queue_length.Subtract(commands);
+  gauges_->queue_wait.Observe(now - entry.submitted, commands);
+  queue.length_.Subtract(commands);
+  entry.waiting -= commands;
+  if (entry.waiting > 0) return;
+  arrivals_.erase(entry.arrival);
+  gauges_->oldest_arrival.Set(arrivals_.empty() ? Time() : arrivals_.front());
+}
+
+// True if the executor is full, or the queue has more than one of that many shares.
+bool Executor::Exceeds(const SerialQueue& queue, size_t shares) const {
+  return full() || std::cmp_greater(queue.length(), options_.max_commands / shares) ||
+         queue.bytes_ > options_.max_bytes / shares;
+}
+
+void Executor::SetPaused(SerialQueue& queue, bool paused) {
+  if (queue.paused() != paused) gauges_->paused.Add(paused ? 1 : -1);
+  queue.paused_.Set(paused);
+}
+
+}  // namespace hawser

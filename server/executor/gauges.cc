@@ -1,0 +1,103 @@
+#include "server/executor/gauges.h"
+
+#include <algorithm>
+
+#include "base/cpu.h"
+#include "server/executor/serial_queue.h"
+
+namespace hawser {
+namespace {
+
+int64_t SecondOf(Time time) { return time.time_since_epoch() / std::chrono::seconds(1); }
+
+}  // namespace
+
+void RecentPeak::Record(int64_t value, Time now) {
+  const int64_t number = SecondOf(now);
+  Second& second = seconds_[number % kSeconds];
+  if (second.number.Get() != number) {
+    second.peak.Set(value);
+    second.number.Set(number);
+  } else if (value > second.peak.Get()) {
+    second.peak.Set(value);
+  }
+}
+
+int64_t RecentPeak::Read(Time now, Duration window) const {
+  int64_t peak = 0;
+  for (const Second& second : seconds_) {
+    if (second.number.Get() >= SecondOf(now - window)) peak = std::max(peak, second.peak.Get());
+  }
+  return peak;
+}
+
+Action& ExecutorGauges::AddAction(std::string channel, std::string name, Lane& lane) {
+  const MutexLock lock(mu_);
+  reported_.emplace_back();
+  return actions_.emplace_back(std::move(channel), std::move(name), lane, actions_.size());
+}
+
+ExecutorStats ExecutorGauges::Read() const {
+  const Time oldest = oldest_arrival.Get();
+  const Time now = Clock::now();
+  ExecutorStats stats{
+      .queue_length = queue_length.Get(),
+      .queue_bytes = queue_bytes.Get(),
+      .runnable_connections = runnable.Get(),
+      .paused_connections = paused.Get(),
+      .active_threads = active.Get(),
+      .threads = threads.Get(),
+      .min_threads = min_threads.Get(),
+      .max_threads = max_threads.Get(),
+      .oldest_wait = oldest == Time() ? 0 : ToSeconds(now - oldest),
+      .queue_wait = queue_wait.Read(),
+  };
+  stats.queue_length_peak = std::max(stats.queue_length, queue_peak.Read(now));
+
+  const MutexLock lock(mu_);
+  // Finished steps first, running ones second: none can then be counted as both.
+  for (const Action& action : actions_) {
+    stats.actions.push_back({.channel = action.channel,
+                             .action = action.name,
+                             .built_in = action.lane->built_in,
+                             .duration = action.duration.Read(),
+                             .busy = ToSeconds(Duration(action.busy_ns.Get())),
+                             .cpu = ToSeconds(Duration(action.cpu_ns.Get()))});
+  }
+  AddRunning(stats);
+  for (size_t i = 0; i < stats.actions.size(); ++i) {
+    ActionStats& action = stats.actions[i];
+    action.busy = reported_[i].busy = std::max(reported_[i].busy, action.busy);
+    action.cpu = reported_[i].cpu = std::max(reported_[i].cpu, action.cpu);
+  }
+  return stats;
+}
+
+void ExecutorGauges::AddRunning(ExecutorStats& stats) const {
+  for (int64_t i = 0; i < activities_used.Get(); ++i) {
+    const Activity& activity = activities[i];
+    const Time started = activity.started.load();
+    if (started == Time()) continue;
+    const RunningHandler handler{.action = activity.action.Get()->index,
+                                 .connection = activity.connection.Get(),
+                                 .age = ToSeconds(Clock::now() - started)};
+    const Duration cpu = CpuTime(activity.cpu_clock.Get()) - activity.cpu_at_start.Get();
+    if (activity.started.load() != started) continue;
+    stats.actions[handler.action].busy += handler.age;
+    stats.actions[handler.action].cpu += ToSeconds(cpu);
+    stats.running.push_back(handler);
+  }
+  std::sort(stats.running.begin(), stats.running.end(),
+            [](const RunningHandler& a, const RunningHandler& b) { return a.age > b.age; });
+}
+
+bool ExecutorGauges::AreComputing(double count) const {
+  int computing = 0;
+  for (int64_t i = 0; i < activities_used.Get() && computing < count; ++i) {
+    const Activity& activity = activities[i];
+    if (activity.thread.Get() != 0 && WantsCpu(activity.thread.Get())) ++computing;
+  }
+  return computing >= count;
+}
+
+}  // namespace hawser

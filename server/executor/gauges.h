@@ -1,0 +1,89 @@
+#ifndef HAWSER_SERVER_EXECUTOR_GAUGES_H_
+#define HAWSER_SERVER_EXECUTOR_GAUGES_H_
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <ctime>
+#include <deque>
+#include <string>
+
+#include "base/clock.h"
+#include "base/mutex.h"
+#include "metrics/instruments.h"
+#include "metrics/snapshot.h"
+#include "server/executor/job.h"
+
+namespace hawser {
+
+inline constexpr int kMostWorkers = 4096;
+
+// The highest value of the last minute. One thread at a time records, and any may read.
+class RecentPeak {
+ public:
+  void Record(int64_t value, Time now);
+  int64_t Read(Time now, Duration window = std::chrono::seconds(kSeconds - 1)) const;
+
+ private:
+  static constexpr int64_t kSeconds = 61;
+
+  struct Second {
+    Gauge number;
+    Gauge peak;
+  };
+  std::array<Second, kSeconds> seconds_;
+};
+
+// What one worker is running. The worker writes it, and any thread may read it.
+struct alignas(64) Activity {
+  std::atomic<Time> started{};  // Zero between steps. Written last, and cleared first.
+  Cell<Action*> action;
+  Cell<uint64_t> connection;
+  Cell<Duration> cpu_at_start;
+  Cell<clockid_t> cpu_clock;
+  Cell<pid_t> thread;
+};
+
+// The executor's state as the outside sees it. The executor keeps it current under its own lock;
+// reading takes no lock that a worker ever holds.
+class ExecutorGauges {
+ public:
+  Action& AddAction(std::string channel, std::string name, Lane& lane) ABSL_LOCKS_EXCLUDED(mu_);
+
+  ExecutorStats Read() const ABSL_LOCKS_EXCLUDED(mu_);
+
+  // True if at least `count` workers are computing, or would be if they had a core.
+  bool AreComputing(double count) const;
+
+  Gauge queue_length;
+  Gauge queue_bytes;
+  Gauge runnable;
+  Gauge paused;
+  Gauge active;
+  Gauge threads;
+  Gauge min_threads;
+  Gauge max_threads;
+  Cell<Time> oldest_arrival;  // Zero if nothing waits.
+  RecentPeak queue_peak;
+  Histogram queue_wait;
+  std::array<Activity, kMostWorkers> activities;
+  Gauge activities_used;
+
+ private:
+  // A step that ends in mid-read is missed by that read. These keep totals from going backwards.
+  struct Reported {
+    double busy = 0;
+    double cpu = 0;
+  };
+
+  void AddRunning(ExecutorStats& stats) const;
+
+  mutable Mutex mu_;
+  std::deque<Action> actions_ ABSL_GUARDED_BY(mu_);
+  mutable std::deque<Reported> reported_ ABSL_GUARDED_BY(mu_);
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_EXECUTOR_GAUGES_H_

@@ -1,0 +1,78 @@
+#ifndef HAWSER_SERVER_EXECUTOR_JOB_H_
+#define HAWSER_SERVER_EXECUTOR_JOB_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+#include "metrics/instruments.h"
+
+namespace hawser {
+
+struct Lane;
+
+// A kind of work, such as chat#speak: what the pool's time is accounted to. The executor owns it.
+struct Action {
+  Action(std::string channel, std::string name, Lane& lane, size_t index)
+      : channel(std::move(channel)), name(std::move(name)), lane(&lane), index(index) {}
+
+  const std::string channel;
+  const std::string name;
+  Lane* const lane;
+  const size_t index;
+
+  Histogram duration;
+  Gauge busy_ns;
+  Gauge cpu_ns;
+};
+
+// Commands that one connection hands over together. They run in steps, each of one action; other
+// connections get their turns in between.
+class Job {
+ public:
+  struct Step {
+    Action* action = nullptr;
+    uint32_t commands = 0;
+  };
+
+  // `commands` is the sum over all steps. The broker's own housekeeping counts as none.
+  Job(uint32_t commands, size_t bytes) : commands_(commands), bytes_(bytes) {}
+  virtual ~Job() = default;
+
+  uint32_t commands() const { return commands_; }
+  size_t bytes() const { return bytes_; }
+
+  // Describes the next step, once everything before it on its queue has run. It is called under
+  // the executor's lock: look something up, and return.
+  virtual Step Next() = 0;
+
+  // Runs that step, and returns true if it was the last. It may block, and must not throw.
+  virtual bool Run() = 0;
+
+ private:
+  const uint32_t commands_;
+  const size_t bytes_;
+};
+
+// A job of one step.
+class SimpleJob final : public Job {
+ public:
+  SimpleJob(Step step, absl::AnyInvocable<void()> run, size_t bytes = 0)
+      : Job(step.commands, bytes), step_(step), run_(std::move(run)) {}
+
+  Step Next() override { return step_; }
+  bool Run() override {
+    run_();
+    return true;
+  }
+
+ private:
+  const Step step_;
+  absl::AnyInvocable<void()> run_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_EXECUTOR_JOB_H_

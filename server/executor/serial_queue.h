@@ -1,0 +1,66 @@
+#ifndef HAWSER_SERVER_EXECUTOR_SERIAL_QUEUE_H_
+#define HAWSER_SERVER_EXECUTOR_SERIAL_QUEUE_H_
+
+#include <limits>
+#include <list>
+#include <memory>
+#include <utility>
+
+#include "absl/functional/any_invocable.h"
+#include "base/clock.h"
+#include "base/fifo.h"
+#include "metrics/instruments.h"
+#include "server/executor/job.h"
+
+namespace hawser {
+
+// One connection's jobs, which run one at a time and in order. Shared by the connection and, while
+// it has work, the executor, whose lock guards the private members.
+class SerialQueue {
+ public:
+  // A worker calls `on_resume`, holding no lock, when a pause ends. Without it there are no pauses.
+  explicit SerialQueue(uint64_t id, absl::AnyInvocable<void()> on_resume = nullptr)
+      : id_(id), on_resume_(std::move(on_resume)) {}
+
+  // Any thread may ask these.
+
+  // Commands waiting.
+  int64_t length() const { return length_.Get(); }
+  // True from a Submit that found this queue or the whole executor full, until there is room again
+  // or, at the latest, this queue is empty. Its owner should read no commands meanwhile.
+  bool paused() const { return paused_.Get(); }
+
+ private:
+  friend class Executor;
+
+  struct Entry {
+    std::unique_ptr<Job> job;
+    Time submitted;
+    uint32_t waiting = 0;               // Its commands that have not started.
+    std::list<Time>::iterator arrival;  // Valid while waiting > 0.
+  };
+
+  const uint64_t id_;
+  absl::AnyInvocable<void()> on_resume_;
+  Fifo<Entry> entries_;
+  Gauge length_;
+  size_t bytes_ = 0;
+  Job::Step step_;          // The next, while scheduled_.
+  Time ready_since_;        // When it joined its lane.
+  bool scheduled_ = false;  // It is in a lane, or with a worker.
+  Cell<bool> paused_;
+  int suspensions_ = 0;
+};
+
+// The queues that wait for a worker to run a certain group of actions, in order of arrival. The
+// executor owns it and guards it.
+struct Lane {
+  const bool built_in = false;
+  const int max_workers = std::numeric_limits<int>::max();
+  int workers = 0;
+  Fifo<std::shared_ptr<SerialQueue>> ready;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_EXECUTOR_SERIAL_QUEUE_H_

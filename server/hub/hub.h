@@ -1,0 +1,98 @@
+#ifndef HAWSER_SERVER_HUB_HUB_H_
+#define HAWSER_SERVER_HUB_HUB_H_
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/clock.h"
+#include "base/mutex.h"
+#include "metrics/snapshot.h"
+#include "proto/pattern_tree.h"
+#include "proto/position.h"
+#include "server/hub/run.h"
+#include "server/hub/shard.h"
+#include "server/outbox/outbox.h"
+
+namespace hawser {
+
+// Topics, patterns and history: it numbers each message and puts it in its subscribers' outboxes.
+// Any thread may call it. It validates nothing, and knows no sockets. Connections subscribe through
+// a Subscriber.
+//
+// Lock order: a shard, then the patterns, then an outbox.
+class Hub {
+ public:
+  struct Options {
+    size_t history_size = 0;
+    Duration history_ttl{};
+    Time (*now)() = &Clock::now;
+  };
+
+  static constexpr size_t kShards = 64;
+
+  // `backlog` is the memory that all outboxes hold together.
+  Hub(const Options& options, Gauge& backlog);
+
+  // Returns where the first one landed; the others follow it.
+  // REQUIRES: at least one publication, and all of the same valid topic.
+  Position Publish(std::span<const Publication> publications, std::string_view sender, Time now,
+                   Wakeups& wakeups);
+
+  // Frees what has expired in the next shard. One thread should call it a few times a second.
+  void Sweep();
+
+  HubStats Read() const;
+
+ private:
+  friend class Subscriber;
+
+  // Sends the event that must precede a subscription's messages, which follow `from`.
+  using Confirm = absl::FunctionRef<void(Position from, uint64_t head)>;
+
+  // Returns true if a replay is under way. `has_patterns` spares the others a search.
+  absl::StatusOr<bool> AddReader(std::string_view name, Outbox& outbox, bool has_patterns,
+                                 const Start& start, Confirm confirm, Wakeups& wakeups);
+  void RemoveReader(std::string_view name, Outbox& outbox, Wakeups& wakeups);
+  // Sends about `room` bytes of a replay, and lowers it. Returns true if more remains.
+  bool Replay(std::string_view name, Outbox& outbox, size_t& room, Wakeups& wakeups);
+
+  void AddPattern(std::string_view pattern, Outbox& outbox, absl::FunctionRef<void()> confirm)
+      ABSL_LOCKS_EXCLUDED(patterns_mu_);
+  // On return, no publisher is still acting on them.
+  void RemovePatterns(std::span<const std::string_view> patterns, Outbox& outbox)
+      ABSL_LOCKS_EXCLUDED(patterns_mu_);
+
+  Shard& ShardOf(std::string_view name);
+  // These require the topic's shard to be locked.
+  const std::vector<Outbox*>& Matches(Topic& topic) ABSL_LOCKS_EXCLUDED(patterns_mu_);
+  bool IsMatch(Topic& topic, Outbox& outbox);
+  void Deliver(Topic& topic, const Run& run, Wakeups& wakeups);
+  void SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups);
+  // This requires that no shard is.
+  void Trim();
+
+  const Options options_;
+  Gauge& backlog_;
+  std::array<std::unique_ptr<Shard>, kShards> shards_;
+  size_t next_to_sweep_ = 0;
+
+  Mutex patterns_mu_;
+  PatternTree<Outbox*> patterns_ ABSL_GUARDED_BY(patterns_mu_);
+  // Raised under patterns_mu_. A publisher takes that lock only if its topic's matches are stale.
+  std::atomic<uint64_t> patterns_version_ = 0;
+
+  alignas(64) std::array<Cell<uint8_t>, kShards> largest_;
+  alignas(64) Gauge footprint_;
+  Gauge subscriptions_;
+  Counter resumes_;
+  Counter gaps_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_HUB_HUB_H_

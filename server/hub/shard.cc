@@ -1,0 +1,87 @@
+#include "server/hub/shard.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace hawser {
+namespace {
+
+int SizeClass(const Topic& topic) {
+  if (topic.history.empty() && !topic.readers.empty()) return 0;
+  const size_t size = topic.footprint();
+  const int width = static_cast<int>(std::bit_width(size));
+  return 4 * width + static_cast<int>((size >> (width - 3)) & 3);
+}
+
+}  // namespace
+
+Topic* Shard::Find(std::string_view name) {
+  const auto found = topics_.find(name);
+  return found == topics_.end() ? nullptr : found->second.get();
+}
+
+Topic& Shard::FindOrCreate(std::string_view name) {
+  if (Topic* topic = Find(name)) return *topic;
+  // JavaScript's numbers are exact below 2^53.
+  const auto epoch = absl::Uniform<uint64_t>(random_, 1, uint64_t{1} << 53);
+  std::unique_ptr<Topic> created(new Topic{.name = std::string(name), .epoch = epoch});
+  Topic& topic = *created;
+  topic.place = by_size_[0].insert(by_size_[0].end(), &topic);
+  topics_.emplace(topic.name, std::move(created));
+  topic_count.Add();
+  return topic;
+}
+
+void Shard::Account(Topic& topic) {
+  const size_t footprint = topic.footprint();
+  if (footprint != topic.charged) footprint_.Add(static_cast<int64_t>(footprint - topic.charged));
+  topic.charged = footprint;
+  const int size_class = SizeClass(topic);
+  if (size_class == topic.size_class) return;
+  by_size_[size_class].splice(by_size_[size_class].end(), by_size_[topic.size_class], topic.place);
+  topic.size_class = size_class;
+  UpdateLargest(std::max<int>(size_class, largest_.Get()));
+}
+
+void Shard::Evict() {
+  if (largest_.Get() == 0) return;
+  Topic& topic = *by_size_[largest_.Get()].front();
+  if (topic.history.empty()) {
+    Erase(topic);
+  } else {
+    topic.history.DropOldest();
+    Account(topic);
+  }
+}
+
+void Shard::Expire(Time time) {
+  for (auto next = topics_.begin(); next != topics_.end();) {
+    Topic& topic = *(next++)->second;
+    topic.history.DropOlderThan(time);
+    if (topic.readers.empty() && topic.history.empty() && topic.last_used < time) {
+      Erase(topic);
+    } else {
+      Account(topic);
+    }
+  }
+  if (topics_.size() < topics_.capacity() / 8) topics_.rehash(0);
+}
+
+void Shard::ForEach(absl::FunctionRef<void(Topic&)> visit) {
+  for (const auto& [name, topic] : topics_) visit(*topic);
+}
+
+void Shard::Erase(Topic& topic) {
+  footprint_.Subtract(static_cast<int64_t>(topic.charged));
+  by_size_[topic.size_class].erase(topic.place);
+  topics_.erase(topics_.find(topic.name));
+  topic_count.Subtract();
+  UpdateLargest(largest_.Get());
+}
+
+void Shard::UpdateLargest(int at_most) {
+  while (at_most > 0 && by_size_[at_most].empty()) --at_most;
+  if (at_most != largest_.Get()) largest_.Set(static_cast<uint8_t>(at_most));
+}
+
+}  // namespace hawser

@@ -1,0 +1,119 @@
+#include "server/hub/subscriber.h"
+
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "proto/topic.h"
+
+namespace hawser {
+
+absl::Status Subscriber::Add(Holdings& holdings, std::string_view topic, const Start& start,
+                             Confirm confirm) {
+  Wakeups wakeups;
+  const auto send_confirmation = [&](std::optional<Position> from, uint64_t head) {
+    if (Bytes event = confirm(from, head); event.size() > 0)
+      outbox_.Send(std::move(event), wakeups);
+  };
+  const MutexLock lock(mu_);
+  if (closed_) return absl::OkStatus();
+  const bool is_new = !holdings.contains(topic);
+  if (is_new && std::cmp_greater_equal(count(), max_subscriptions_)) {
+    return Error(Code::kResourceExhausted,
+                 "this connection already has {} subscriptions (--max-subscriptions)", count());
+  }
+
+  if (HasWildcard(topic)) {
+    if (!std::holds_alternative<FromNow>(start)) {
+      return Error(Code::kInvalidArgument,
+                   "{} is a pattern; since and last work only on a literal topic", Quoted(topic));
+    }
+    hub_.AddPattern(topic, outbox_, [&] { send_confirmation(std::nullopt, 0); });
+    if (!holders_.contains(topic)) ++patterns_;
+  } else {
+    const absl::StatusOr<bool> replaying =
+        hub_.AddReader(topic, outbox_, patterns_ > 0, start, send_confirmation, wakeups);
+    hub_.Trim();
+    HAWSER_RETURN_IF_ERROR(replaying.status());
+    if (*replaying && replays_.emplace(topic).second) {
+      ReplaysChanged();
+      outbox_.Wake(wakeups);
+    }
+  }
+
+  if (is_new) {
+    holdings.emplace(topic);
+    ++holders_[topic];
+    Count(1);
+  }
+  return absl::OkStatus();
+}
+
+bool Subscriber::Remove(Holdings& holdings, std::string_view topic) {
+  if (holdings.erase(topic) == 0) return false;
+  Wakeups wakeups;
+  const MutexLock lock(mu_);
+  if (closed_) return true;
+  Count(-1);
+  const auto held = holders_.find(topic);
+  if (--held->second > 0) return true;
+  holders_.erase(held);
+  if (HasWildcard(topic)) {
+    --patterns_;
+    hub_.RemovePatterns({&topic, 1}, outbox_);
+  } else {
+    hub_.RemoveReader(topic, outbox_, wakeups);
+    if (replays_.erase(std::string(topic)) > 0) ReplaysChanged();
+  }
+  return true;
+}
+
+void Subscriber::Replay() {
+  if (!replaying_) return;
+  Wakeups wakeups;
+  const MutexLock lock(mu_);
+  for (size_t room = outbox_.room(); room > 0 && !replays_.empty();) {
+    auto next = replays_.upper_bound(last_replayed_);
+    if (next == replays_.end()) next = replays_.begin();
+    last_replayed_ = *next;
+    if (!hub_.Replay(*next, outbox_, room, wakeups)) replays_.erase(next);
+  }
+  ReplaysChanged();
+}
+
+void Subscriber::AfterReplays(absl::AnyInvocable<void()> done) {
+  const MutexLock lock(mu_);
+  after_replays_ = std::move(done);
+  ReplaysChanged();
+}
+
+void Subscriber::Close() {
+  Wakeups wakeups;
+  const MutexLock lock(mu_);
+  if (std::exchange(closed_, true)) return;
+  std::vector<std::string_view> patterns;
+  for (const auto& [topic, holders] : holders_) {
+    if (HasWildcard(topic)) patterns.push_back(topic);
+  }
+  hub_.RemovePatterns(patterns, outbox_);
+  for (const auto& [topic, holders] : holders_) {
+    if (!HasWildcard(topic)) hub_.RemoveReader(topic, outbox_, wakeups);
+  }
+  holders_.clear();
+  Count(-count());
+  replays_.clear();
+  ReplaysChanged();
+}
+
+void Subscriber::Count(int64_t change) {
+  count_.Add(change);
+  hub_.subscriptions_.Add(change);
+}
+
+void Subscriber::ReplaysChanged() {
+  replaying_ = !replays_.empty();
+  if (replays_.empty() && after_replays_ != nullptr) std::exchange(after_replays_, nullptr)();
+}
+
+}  // namespace hawser

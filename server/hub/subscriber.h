@@ -1,0 +1,75 @@
+#ifndef HAWSER_SERVER_HUB_SUBSCRIBER_H_
+#define HAWSER_SERVER_HUB_SUBSCRIBER_H_
+
+#include <atomic>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "base/mutex.h"
+#include "base/string_map.h"
+#include "server/hub/hub.h"
+
+namespace hawser {
+
+// One connection's subscriptions. The client and each of its channel instances hold their own, and
+// a topic flows, once, while any of them holds it. The connection owns it; any thread may call it.
+// Its lock comes before the hub's.
+class Subscriber {
+ public:
+  // The topics and patterns of one holder, who keeps it.
+  using Holdings = StringSet;
+
+  // Returns the event to send ahead of the messages, if any. A pattern has no position.
+  using Confirm = absl::FunctionRef<Bytes(std::optional<Position> from, uint64_t head)>;
+
+  Subscriber(Hub& hub, Outbox& outbox, size_t max_subscriptions)
+      : hub_(hub), outbox_(outbox), max_subscriptions_(max_subscriptions) {}
+  ~Subscriber() { Close(); }
+
+  // Fails with FAILED_PRECONDITION if `start` would rewind a topic that already flows.
+  // REQUIRES: `topic` is a valid pattern.
+  absl::Status Add(Holdings& holdings, std::string_view topic, const Start& start, Confirm confirm)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Returns false if the holder did not have it.
+  bool Remove(Holdings& holdings, std::string_view topic) ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Tops up the outbox's next frame from history. The writer calls it before each Take, which is
+  // how a replay goes at the socket's pace and holds no worker.
+  void Replay() ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Calls `done` once no replay is under way, perhaps at once. It must not call this object.
+  void AfterReplays(absl::AnyInvocable<void()> done) ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Ends every subscription. Later ones succeed and do nothing.
+  void Close() ABSL_LOCKS_EXCLUDED(mu_);
+
+  int64_t count() const { return count_.Get(); }
+
+ private:
+  void Count(int64_t change);
+  void ReplaysChanged() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+
+  Hub& hub_;
+  Outbox& outbox_;
+  const size_t max_subscriptions_;
+  Gauge count_;
+  std::atomic<bool> replaying_ = false;
+
+  Mutex mu_;
+  StringMap<int> holders_ ABSL_GUARDED_BY(mu_);
+  size_t patterns_ ABSL_GUARDED_BY(mu_) = 0;
+  std::set<std::string, std::less<>> replays_ ABSL_GUARDED_BY(mu_);
+  std::string last_replayed_ ABSL_GUARDED_BY(mu_);  // Replays take turns.
+  absl::AnyInvocable<void()> after_replays_ ABSL_GUARDED_BY(mu_);
+  bool closed_ ABSL_GUARDED_BY(mu_) = false;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_HUB_SUBSCRIBER_H_

@@ -1,0 +1,48 @@
+#ifndef HAWSER_SERVER_HUB_TOPIC_H_
+#define HAWSER_SERVER_HUB_TOPIC_H_
+
+#include <cstdint>
+#include <limits>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/clock.h"
+#include "server/hub/history.h"
+
+namespace hawser {
+
+class Outbox;
+
+// One topic's state. Its shard owns it and guards it.
+struct Topic {
+  static constexpr uint64_t kLive = std::numeric_limits<uint64_t>::max();
+
+  // This struct, its entries in the shard's containers, and their allocations' headers.
+  static constexpr size_t kOverhead = 360;
+
+  size_t footprint() const { return kOverhead + name.size() + history.footprint(); }
+
+  const std::string name;
+  const uint64_t epoch;
+  History history;
+
+  // Those subscribed by name, each with the last offset it was sent, or kLive once it has caught
+  // up.
+  absl::flat_hash_map<Outbox*, uint64_t> readers;
+  // Those subscribed by pattern, each once, as of that version of the patterns. If it is not the
+  // current version, the pointers may dangle.
+  std::vector<Outbox*> matches;
+  uint64_t matches_version = 0;
+  Time last_used;
+
+  // For the shard's accounts.
+  size_t charged = 0;
+  int size_class = 0;
+  std::list<Topic*>::iterator place;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_HUB_TOPIC_H_

@@ -1,0 +1,54 @@
+#ifndef HAWSER_SERVER_OPTIONS_H_
+#define HAWSER_SERVER_OPTIONS_H_
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/units.h"
+
+namespace hawser {
+
+// The broker's settings, with their defaults. docs/options.md describes each.
+struct Options {
+  std::string listen = "127.0.0.1:50051";
+  std::string http_listen = "127.0.0.1:9851";
+
+  int min_workers = 2;
+  int max_workers = 64;
+  int io_threads = 0;
+
+  int max_queue = 100'000;
+  size_t max_queue_size = 256 * kMiB;
+  size_t max_message_size = 1 * kMiB;
+  size_t max_pending = 64 * kMiB;
+  size_t max_pending_total = 512 * kMiB;
+  int max_connections = 0;
+  int max_subscriptions = 10'000;
+  int max_channels = 1'000;
+
+  size_t history_size = 256 * kMiB;
+  Duration history_ttl = std::chrono::minutes(5);
+
+  Duration heartbeat = std::chrono::seconds(30);
+  Duration keepalive = std::chrono::seconds(60);
+  Duration drain_period = std::chrono::seconds(5);
+  Duration shutdown_timeout = std::chrono::seconds(25);
+
+  std::vector<std::string> allow_topics;
+  bool demo_channel = false;
+
+  LogLevel log_level = LogLevel::kInfo;
+  LogFormat log_format = LogFormat::kText;
+
+  // Room for the largest message, and no less than what gRPC peers accept by default.
+  size_t max_frame_size() const { return std::max(4 * kMiB, max_message_size + 64 * kKiB); }
+};
+
+inline constexpr size_t kMaxFrameCommands = 65'536;
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_OPTIONS_H_

@@ -1,0 +1,140 @@
+#include "server/outbox/outbox.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/status.h"
+#include "server/outbox/events.h"
+
+namespace hawser {
+
+Outbox::~Outbox() { Discard(); }
+
+void Outbox::Push(const std::shared_ptr<const Parcel>& parcel, Wakeups& wakeups) {
+  const MutexLock lock(mu_);
+  if (cut_ || finished_) return;
+  if (pending_.Get() > max_pending_) {
+    EndLocked({CloseReason::kSlowSubscriber,
+               Error(Code::kResourceExhausted,
+                     "slow subscriber: more than {} is waiting to be sent (--max-pending); read "
+                     "faster, and resume from the last position",
+                     FormatSize(static_cast<double>(max_pending_))),
+               true},
+              wakeups);
+    return;
+  }
+  Append(parcel);
+  if (!awake_) WakeLocked(wakeups);
+}
+
+void Outbox::Send(Bytes events, Wakeups& wakeups) {
+  Push(std::make_shared<Parcel>(std::move(events), 0, Time(), &backlog_), wakeups);
+}
+
+void Outbox::Send(Bytes events) {
+  Wakeups wakeups;
+  Send(std::move(events), wakeups);
+}
+
+void Outbox::Wake(Wakeups& wakeups) {
+  const MutexLock lock(mu_);
+  WakeLocked(wakeups);
+}
+
+void Outbox::End(Ending ending) {
+  Wakeups wakeups;
+  const MutexLock lock(mu_);
+  EndLocked(std::move(ending), wakeups);
+}
+
+void Outbox::Finish(uint64_t last_sequence) {
+  Wakeups wakeups;
+  const MutexLock lock(mu_);
+  if (!detached_ && ending_->reason != CloseReason::kClientClosed) {
+    Append(std::make_shared<Parcel>(events::Goodbye(*ending_, last_sequence), 0, Time(), nullptr));
+  }
+  finished_ = true;
+  WakeLocked(wakeups);
+}
+
+std::optional<Ending> Outbox::ending() const {
+  const MutexLock lock(mu_);
+  return ending_;
+}
+
+size_t Outbox::room() const {
+  const MutexLock lock(mu_);
+  return cut_ ? 0 : kFrameSize - std::min(queued_bytes_, kFrameSize);
+}
+
+void Outbox::Detach() {
+  writer_ = nullptr;
+  const MutexLock lock(mu_);
+  detached_ = true;
+  if (!ending_) ending_.emplace();
+  Discard();
+}
+
+Outbox::State Outbox::state() const {
+  const MutexLock lock(mu_);
+  return StateLocked();
+}
+
+Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame) {
+  const MutexLock lock(mu_);
+  pending_.Set(pending_.Get() - std::exchange(in_flight_, 0));
+  size_t size = 0;
+  while (!queue_.empty() && (size == 0 || size + queue_.front()->bytes().size() <= kFrameSize)) {
+    size += queue_.front()->bytes().size();
+    in_flight_ += queue_.front()->weight();
+    frame.push_back(queue_.Pop());
+  }
+  queued_bytes_ -= size;
+  awake_ = size > 0;
+  ChargeQueue();
+  return StateLocked();
+}
+
+void Outbox::Append(std::shared_ptr<const Parcel> parcel) {
+  queued_bytes_ += parcel->bytes().size();
+  pending_.Set(pending_.Get() + parcel->weight());
+  queue_.Push(std::move(parcel));
+  ChargeQueue();
+}
+
+void Outbox::EndLocked(Ending ending, Wakeups& wakeups) {
+  const bool slow = ending.reason == CloseReason::kSlowSubscriber;
+  if (slow) Discard();
+  if (!ending_ || ending_->reason == CloseReason::kClientClosed) ending_ = std::move(ending);
+  WakeLocked(wakeups);
+}
+
+void Outbox::WakeLocked(Wakeups& wakeups) {
+  if (detached_) return;
+  awake_ = true;
+  wakeups.Add(ready_list_, shared_from_this());
+}
+
+void Outbox::Discard() {
+  cut_ = true;
+  queue_.Clear();
+  queued_bytes_ = in_flight_ = 0;
+  pending_.Set(0);
+  ChargeQueue();
+}
+
+// With many small messages for many subscribers, the references outweigh the shared bytes. A short
+// queue keeps its slots when it drains, and is part of what any connection costs.
+void Outbox::ChargeQueue() {
+  constexpr size_t kFreeSlots = 128;
+  const size_t slots = queue_.capacity() > kFreeSlots ? queue_.capacity() : 0;
+  if (slots == charged_slots_) return;
+  backlog_.Add(static_cast<int64_t>((slots - charged_slots_) * sizeof(queue_.front())));
+  charged_slots_ = slots;
+}
+
+Outbox::State Outbox::StateLocked() const {
+  return {.ending = ending_.has_value(), .cut = cut_, .finished = finished_ && queue_.empty()};
+}
+
+}  // namespace hawser

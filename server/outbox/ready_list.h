@@ -1,0 +1,59 @@
+#ifndef HAWSER_SERVER_OUTBOX_READY_LIST_H_
+#define HAWSER_SERVER_OUTBOX_READY_LIST_H_
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/any_invocable.h"
+#include "base/mutex.h"
+
+namespace hawser {
+
+class Outbox;
+
+// The outboxes that need the attention of one I/O thread, which owns the list. Any thread may add.
+class ReadyList {
+ public:
+  // `ring` must make the I/O thread call Take. It is not called again before that.
+  explicit ReadyList(absl::AnyInvocable<void()> ring) : ring_(std::move(ring)) {}
+
+  std::vector<std::shared_ptr<Outbox>> Take() ABSL_LOCKS_EXCLUDED(mu_) {
+    const MutexLock lock(mu_);
+    rung_ = false;
+    return std::exchange(outboxes_, {});
+  }
+
+ private:
+  friend class Wakeups;
+
+  absl::AnyInvocable<void()> ring_;
+  Mutex mu_;
+  std::vector<std::shared_ptr<Outbox>> outboxes_ ABSL_GUARDED_BY(mu_);
+  bool rung_ ABSL_GUARDED_BY(mu_) = false;
+};
+
+// Collects the outboxes that a piece of work has given something to send, and hands them to their
+// I/O threads when it goes out of scope. A write costs as much as a hundred small messages, so it
+// pays to start it only when the work is complete. Declare it before taking any lock.
+class Wakeups {
+ public:
+  Wakeups() = default;
+  Wakeups(const Wakeups&) = delete;
+  Wakeups& operator=(const Wakeups&) = delete;
+  ~Wakeups();
+
+  void Add(ReadyList& list, std::shared_ptr<Outbox> outbox);
+
+ private:
+  struct Group {
+    ReadyList* list;
+    absl::InlinedVector<std::shared_ptr<Outbox>, 2> outboxes;
+  };
+  absl::InlinedVector<Group, 2> groups_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_OUTBOX_READY_LIST_H_

@@ -1,0 +1,68 @@
+#ifndef HAWSER_SERVER_SERVER_H_
+#define HAWSER_SERVER_SERVER_H_
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "server/channel/channel.h"
+#include "server/channel/definition.h"
+#include "server/channel/handshake.h"
+#include "server/options.h"
+
+namespace hawser {
+
+class Broker;
+
+// The broker, for embedding: register hooks and channels, then call Main, or Start and Shutdown.
+//
+// Once a connect hook or a channel is registered, clients may publish and subscribe directly only
+// where they were granted it, so that channels cannot be bypassed.
+class Server {
+ public:
+  Server();
+  // Shuts down, and waits for handlers however long they take.
+  ~Server();
+
+  void OnConnect(ConnectHook hook) { connect_hook_ = std::move(hook); }
+
+  // Each instance is constructed as T(args...), from copies of the arguments. Pass what instances
+  // share by pointer or std::ref.
+  template <typename T, typename... Args>
+  ChannelBuilder<T> AddChannel(std::string name, Args... args) {
+    channels_.push_back(
+        {.name = std::move(name), .create = [args...] { return std::make_unique<T>(args...); }});
+    return ChannelBuilder<T>(channels_.back());
+  }
+
+  // All that hawser-server does: reads the options, serves until SIGTERM or SIGINT, and returns the
+  // exit code. If a handler outlasts the shutdown timeout, it ends the process instead.
+  int Main(int argc, char** argv);
+
+  absl::Status Start(const Options& options);
+
+  // Finishes accepted work and says Goodbye. Returns false if the shutdown timeout came first.
+  bool Shutdown();
+
+  // These need a started server. Any thread may call them.
+
+  // The addresses in use, as HOST:PORT.
+  std::string address() const;
+  std::string http_address() const;
+
+  // Publishes from outside any channel.
+  absl::Status Broadcast(std::string_view topic, std::string_view data,
+                         const Headers& headers = {});
+
+ private:
+  ConnectHook connect_hook_;
+  std::deque<ChannelDefinition> channels_;
+  std::unique_ptr<Broker> broker_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_SERVER_H_

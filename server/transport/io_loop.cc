@@ -1,0 +1,67 @@
+#include "server/transport/io_loop.h"
+
+#include <pthread.h>
+
+#include "base/cpu.h"
+#include "server/outbox/outbox.h"
+
+namespace hawser {
+
+IoLoop::IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick)
+    : queue_(std::move(queue)),
+      tick_(tick),
+      ready_list_([this] { bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_); }) {}
+
+IoLoop::~IoLoop() {
+  stopping_ = true;
+  if (!thread_.joinable()) Start();  // Only a drained queue may be destroyed.
+  thread_.join();
+}
+
+void IoLoop::Add(std::unique_ptr<Call> call) {
+  Call* added = call.get();
+  calls_.emplace(added, std::move(call));
+  added->Await();
+}
+
+void IoLoop::Start() {
+  thread_ = std::thread([this] { Run(); });
+  pthread_getcpuclockid(thread_.native_handle(), &cpu_clock_);
+}
+
+Duration IoLoop::cpu_time() const { return CpuTime(cpu_clock_); }
+
+void IoLoop::Run() {
+  NameThisThread("hawser-io");
+  now_ = Clock::now();
+  Tick();
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+    now_ = Clock::now();
+    if (tag == &bell_) {
+      Flush();
+    } else if (tag == &ticker_) {
+      Tick();
+    } else {
+      auto& [call, done] = *static_cast<Call::Operation*>(tag);
+      done(ok);
+      if (--call->outstanding_ == 0) calls_.erase(calls_.find(call));
+    }
+  }
+}
+
+void IoLoop::Flush() {
+  for (const auto& outbox : ready_list_.Take()) {
+    if (Outbox::Writer* writer = outbox->writer()) writer->Attend();
+  }
+}
+
+void IoLoop::Tick() {
+  if (stopping_ && calls_.empty()) return queue_->Shutdown();
+  for (const auto& [call, owner] : calls_) call->Tick(now_);
+  ticker_.Set(queue_.get(),
+              gpr_time_from_nanos(std::chrono::nanoseconds(tick_).count(), GPR_TIMESPAN), &ticker_);
+}
+
+}  // namespace hawser

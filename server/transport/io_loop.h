@@ -1,0 +1,96 @@
+#ifndef HAWSER_SERVER_TRANSPORT_IO_LOOP_H_
+#define HAWSER_SERVER_TRANSPORT_IO_LOOP_H_
+
+#include <atomic>
+#include <ctime>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/clock.h"
+#include "grpcpp/alarm.h"
+#include "grpcpp/completion_queue.h"
+#include "metrics/snapshot.h"
+#include "server/outbox/ready_list.h"
+
+namespace hawser {
+
+class IoLoop;
+
+// One RPC, from the wait for it to its end. Its loop owns it, calls it on one thread, and deletes
+// it when no operation is outstanding.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  // Asks gRPC for the next RPC of this kind.
+  virtual void Await() = 0;
+  // Called a few times a second.
+  virtual void Tick(Time /*now*/) {}
+
+ protected:
+  // What to do when one kind of operation completes.
+  struct Operation {
+    Call* call;
+    std::function<void(bool ok)> done;
+  };
+
+  // Returns the tag to give gRPC.
+  void* Begin(Operation& operation) {
+    ++outstanding_;
+    return &operation;
+  }
+
+ private:
+  friend class IoLoop;
+
+  int outstanding_ = 0;
+};
+
+// An I/O thread and its completion queue. The callback API is not used: in gRPC 1.51 it is up to
+// twice as slow, and its pollers sleep when idle, which delays the next message by tens of ms.
+class IoLoop {
+ public:
+  IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick);
+  // REQUIRES: the server has been shut down, and no other thread will wake an outbox.
+  ~IoLoop();
+
+  // Before Start, or on the loop's thread.
+  void Add(std::unique_ptr<Call> call);
+  void Start();
+
+  grpc::ServerCompletionQueue* queue() { return queue_.get(); }
+  ReadyList& ready_list() { return ready_list_; }
+  // When the current event was taken.
+  Time now() const { return now_; }
+
+  // Any thread may read these.
+  Duration cpu_time() const;
+  Counter delivered;
+  Counter frames_sent;
+  Counter bytes_sent;
+  Histogram delivery_delay;
+
+ private:
+  void Run();
+  void Flush();
+  void Tick();
+
+  const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  const Duration tick_;
+  // The address of each is also its tag.
+  grpc::Alarm bell_;
+  grpc::Alarm ticker_;
+  ReadyList ready_list_;
+  absl::flat_hash_map<Call*, std::unique_ptr<Call>> calls_;
+  Time now_;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+  clockid_t cpu_clock_ = 0;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_TRANSPORT_IO_LOOP_H_

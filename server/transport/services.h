@@ -1,0 +1,24 @@
+#ifndef HAWSER_SERVER_TRANSPORT_SERVICES_H_
+#define HAWSER_SERVER_TRANSPORT_SERVICES_H_
+
+#include "grpc/health/v1/health.grpc.pb.h"
+#include "hawser/v1/broker.grpc.pb.h"
+#include "server/dispatcher/dispatcher.h"
+
+namespace hawser {
+
+// What every call on the clients' listener needs. The methods are raw: they take and give bytes.
+//
+// Health is served here, not by gRPC's default service, because that starts the callback API's
+// pollers, which would then take turns with the I/O threads at reading every socket.
+struct Services {
+  using Health = grpc::health::v1::Health;
+
+  Dispatcher& dispatcher;
+  v1::Broker::WithRawMethod_Open<v1::Broker::WithRawMethod_Publish<v1::Broker::Service>> broker;
+  Health::WithRawMethod_Check<Health::WithRawMethod_Watch<Health::Service>> health;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_TRANSPORT_SERVICES_H_

@@ -1,0 +1,115 @@
+#include "server/transport/stream.h"
+
+#include <vector>
+
+#include "server/dispatcher/connection.h"
+#include "server/transport/convert.h"
+
+namespace hawser {
+namespace {
+
+// How long a write may stall once the broker has decided to end the connection.
+constexpr Duration kGoodbyePatience = std::chrono::seconds(3);
+
+}  // namespace
+
+void Stream::Await() {
+  context_.AsyncNotifyWhenDone(&over_);
+  services_.broker.RequestOpen(&context_, &stream_, loop_.queue(), loop_.queue(), Begin(started_));
+}
+
+void Stream::OnStarted(bool ok) {
+  if (!ok) return;
+  Begin(over_);  // gRPC delivers it only for a call that started.
+  loop_.Add(std::make_unique<Stream>(services_, loop_));
+  connection_ = services_.dispatcher.Connect(HandshakeOf(context_), loop_.ready_list());
+  connection_->outbox().Attach(*this);
+  Attend();
+}
+
+void Stream::OnRead(bool ok) {
+  reading_ = false;
+  if (connection_ == nullptr) return;
+  if (ok) {
+    connection_->Receive(TakeBytes(incoming_));
+  } else {
+    connection_->End({});  // Perhaps only a half-close; if it is more, over_ says so.
+  }
+  Attend();
+}
+
+void Stream::OnWritten(bool ok) {
+  writing_ = false;
+  if (!ok) return Release();
+  if (messages_ > 0) {
+    loop_.delivered.Add(messages_);
+    loop_.delivery_delay.Observe(loop_.now() - oldest_message_, std::exchange(messages_, 0));
+  }
+  if (connection_ != nullptr) Attend();
+}
+
+void Stream::Attend() {
+  const Outbox::State state = connection_->outbox().state();
+  if (state.cut) connection_->subscriber().Close();
+  if (state.ending) {
+    ending_ = true;
+    connection_->Close();
+  } else if (!reading_ && connection_->wants_frames()) {
+    reading_ = true;
+    stream_.Read(&incoming_, Begin(read_));
+  }
+  if (!writing_) WriteNext();
+}
+
+void Stream::WriteNext() {
+  connection_->subscriber().Replay();
+  thread_local std::vector<std::shared_ptr<const Parcel>> parcels;
+  const Outbox::State state = connection_->outbox().Take(parcels);
+  if (parcels.empty()) {
+    if (!state.finished) return;
+    writing_ = true;
+    stream_.Finish(ToGrpc(connection_->outbox().ending().value_or(Ending()).status),
+                   Begin(finished_));
+    return;
+  }
+  for (const auto& parcel : parcels) {
+    if (messages_ == 0) oldest_message_ = parcel->created();
+    messages_ += parcel->messages();
+  }
+  const grpc::ByteBuffer frame = ToBuffer(parcels);
+  parcels.clear();
+  Write(frame);
+}
+
+void Stream::Write(const grpc::ByteBuffer& frame) {
+  writing_ = has_written_ = true;
+  last_write_ = loop_.now();
+  loop_.frames_sent.Add();
+  loop_.bytes_sent.Add(frame.Length());
+  stream_.Write(frame, Begin(written_));
+}
+
+void Stream::Tick(Time now) {
+  if (connection_ == nullptr) return;
+  if (!writing_) {
+    // The first frame is the Welcome, however long the connect hook takes.
+    if (has_written_ && now - last_write_ >= services_.dispatcher.options().heartbeat) {
+      Write(ToBuffer(Bytes()));
+    }
+  } else if (ending_ && now - last_write_ >= kGoodbyePatience &&
+             !connection_->outbox().ending().value_or(Ending()).status.ok()) {
+    // Even a cancellation can wait 20 s on a stalled socket, so nothing waits for it.
+    context_.TryCancel();
+    Release();
+  }
+}
+
+void Stream::Release() {
+  if (connection_ == nullptr) return;
+  connection_->outbox().Detach();
+  connection_->subscriber().Close();
+  connection_->Close();
+  connection_.reset();
+}
+
+}  // namespace hawser

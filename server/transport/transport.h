@@ -1,0 +1,40 @@
+#ifndef HAWSER_SERVER_TRANSPORT_TRANSPORT_H_
+#define HAWSER_SERVER_TRANSPORT_TRANSPORT_H_
+
+#include <memory>
+#include <vector>
+
+#include "base/socket.h"
+#include "metrics/snapshot.h"
+
+namespace grpc {
+class Server;
+}
+
+namespace hawser {
+
+class Acceptor;
+class Dispatcher;
+class IoLoop;
+struct Services;
+
+// The clients' gRPC server and its I/O threads. It serves from construction to destruction.
+class Transport {
+ public:
+  Transport(Dispatcher& dispatcher, Descriptor listener);
+  // Cancels the calls that are still open, and waits for the work that they started.
+  ~Transport();
+
+  // Any thread may call it.
+  TransportStats Read() const;
+
+ private:
+  const std::unique_ptr<Services> services_;
+  std::vector<std::unique_ptr<IoLoop>> loops_;
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Acceptor> acceptor_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_TRANSPORT_TRANSPORT_H_
