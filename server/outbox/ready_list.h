@@ -1,12 +1,12 @@
 #ifndef HAWSER_SERVER_OUTBOX_READY_LIST_H_
 #define HAWSER_SERVER_OUTBOX_READY_LIST_H_
 
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/functional/any_invocable.h"
 #include "base/mutex.h"
 
 namespace hawser {
@@ -17,7 +17,7 @@ class Outbox;
 class ReadyList {
  public:
   // `ring` must make the I/O thread call Take. It is not called again before that.
-  explicit ReadyList(absl::AnyInvocable<void()> ring) : ring_(std::move(ring)) {}
+  explicit ReadyList(std::function<void()> ring) : ring_(std::move(ring)) {}
 
   std::vector<std::shared_ptr<Outbox>> Take() ABSL_LOCKS_EXCLUDED(mu_) {
     const MutexLock lock(mu_);
@@ -28,7 +28,7 @@ class ReadyList {
  private:
   friend class Wakeups;
 
-  absl::AnyInvocable<void()> ring_;
+  std::function<void()> ring_;
   Mutex mu_;
   std::vector<std::shared_ptr<Outbox>> outboxes_ ABSL_GUARDED_BY(mu_);
   bool rung_ ABSL_GUARDED_BY(mu_) = false;
