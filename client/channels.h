@@ -1,0 +1,64 @@
+#ifndef HAWSER_CLIENT_CHANNELS_H_
+#define HAWSER_CLIENT_CHANNELS_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/string_map.h"
+#include "client/batch.h"
+#include "client/client.h"
+#include "client/command_queue.h"
+#include "client/router.h"
+
+namespace hawser::client {
+
+// The user's channel instances, and the topics that each streams. It belongs to the loop's thread.
+// Handlers may call Leave.
+class Channels {
+ public:
+  using Callback = std::function<void(absl::Status)>;
+
+  Channels(CommandQueue& commands, Router& router) : commands_(commands), router_(router) {}
+
+  // REQUIRES: the request has a handle.
+  void Join(JoinRequest request, Handlers handlers, Callback done);
+  void Leave(std::string_view handle);
+
+  // The commands that join every instance again on a new stream.
+  std::vector<Request> Restore();
+
+  void OnTransmission(const v1::Transmission& transmission);
+  void OnStreamChange(const v1::StreamChange& change);
+  void EndAll(const absl::Status& cause);
+
+ private:
+  struct Instance {
+    JoinRequest request;
+    std::shared_ptr<Listener> listener;
+    bool confirmed = false;  // Until then its own Join is in the queue.
+    StringSet topics;
+    StringSet awaited;  // While rejoining: those of `topics` that are not yet streamed again.
+  };
+
+  v1::Command JoinCommand(const Instance& instance) const;
+  void OnRejoined(Instance& instance, const absl::Status& status);
+  // The instance that the broker now means by `handle`, or null.
+  std::shared_ptr<Instance> Addressee(std::string_view handle) const;
+  // Does nothing if the instance is already gone.
+  void Forget(Instance& instance);
+
+  CommandQueue& commands_;
+  Router& router_;
+  StringMap<std::shared_ptr<Instance>> instances_;
+  // Unanswered Leaves by handle. Until the answer, events are from the instance that was left,
+  // though the user may have given its handle to a new one.
+  StringMap<int> leaving_;
+};
+
+}  // namespace hawser::client
+
+#endif  // HAWSER_CLIENT_CHANNELS_H_

@@ -1,0 +1,51 @@
+#include "client/cli/console.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "base/status.h"
+#include "base/text.h"
+
+namespace hawser::cli {
+
+void PrepareConsole() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() takes the lowest free number. In the wrong direction, each use fails with EBADF.
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+void Say(std::string_view message) {
+  std::fputs(fmt::format("hawser: {}\n", Printable(message)).c_str(), stderr);
+}
+
+ExitCode Fail(const absl::Status& error, ExitCode code) {
+  Say(MessageOf(error));
+  return code;
+}
+
+absl::Status WriteOutput(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(STDOUT_FILENO, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {  // Another process made the descriptor non-blocking.
+      pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};
+      poll(&output, 1, -1);
+    } else if (errno == EPIPE) {
+      return absl::CancelledError("standard output is closed");
+    } else if (errno != EINTR) {
+      return Error(Code::kDataLoss, "cannot write to standard output: {}", std::strerror(errno));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hawser::cli

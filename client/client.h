@@ -1,0 +1,111 @@
+#ifndef HAWSER_CLIENT_CLIENT_H_
+#define HAWSER_CLIENT_CLIENT_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "client/events.h"
+#include "client/options.h"
+#include "proto/position.h"
+
+namespace hawser::client {
+
+class Connection;
+
+enum class SubscriptionId : uint64_t {};
+
+struct JoinRequest {
+  std::string channel;
+  std::map<std::string, std::string> params;
+  // Names the instance in Perform and Leave. Empty means the channel's name.
+  std::string handle;
+};
+
+// What has become of the publishes that had no callback.
+struct PublishCounts {
+  uint64_t acknowledged = 0;
+  uint64_t failed = 0;
+};
+
+// A connection to a broker that comes back by itself when it is lost, resumes each topic where it
+// left off, and reports a Gap wherever it cannot.
+//
+// Any thread may call any method. Callbacks run one at a time on the client's own thread, in the
+// order of the broker's events, and must not throw. The methods marked "Blocks" return
+// FAILED_PRECONDITION there, since they would wait for themselves.
+//
+// Commands run in the order issued and at most once. One that a lost connection leaves unanswered
+// fails with UNKNOWN: it may have run. One that certainly did not run waits for the reconnect, and
+// fails with UNAVAILABLE if that takes longer than Options::offline_timeout. A failure does not
+// hold back later commands.
+class Client {
+ public:
+  using PublishCallback = std::function<void(const absl::StatusOr<Position>&)>;
+  using PerformCallback = std::function<void(absl::StatusOr<std::string>)>;
+
+  // Makes one attempt, and returns when the broker has welcomed the client or the attempt failed.
+  static absl::StatusOr<std::unique_ptr<Client>> Connect(Options options);
+
+  // Closes. REQUIRES: not called from a callback.
+  ~Client();
+
+  // Queues a copy of the message, first waiting for room (Options::max_unanswered_bytes) unless it
+  // is called from a callback. An error means that nothing was queued. Otherwise the outcome goes
+  // to `done`, exactly once, or if there is none to Flush, which is much cheaper.
+  absl::Status Publish(std::string_view topic, std::string_view data, Headers headers = {},
+                       PublishCallback done = nullptr);
+
+  // Blocks until every command issued so far has its outcome. Returns the first failure, since the
+  // previous Flush, of a publish that had no callback.
+  absl::Status Flush();
+
+  // Blocks until the broker has subscribed, so whatever is published afterwards is delivered.
+  // Handlers may run before it returns. Subscriptions may overlap, and each gets every message.
+  // Any `start` but FromNow needs a literal topic that this client is not yet receiving.
+  absl::StatusOr<SubscriptionId> Subscribe(std::string_view pattern, Handlers handlers,
+                                           Start start = FromNow());
+
+  // No handler of the subscription starts after this returns. It does not wait for the broker, but
+  // on another thread it waits for the running callback, so hold no lock that a callback takes.
+  void Unsubscribe(SubscriptionId id);
+
+  // Blocks until the channel has accepted or rejected the instance. Handlers may run before it
+  // returns. After a reconnect the instance is joined afresh, with the same params.
+  absl::Status Join(JoinRequest request, Handlers handlers);
+
+  // Blocks until the action has run, and returns its result.
+  absl::StatusOr<std::string> Perform(std::string_view handle, std::string_view action,
+                                      std::string_view data = {});
+
+  // Queues the action as Publish queues a message. Unless it returns an error, `done` is called.
+  absl::Status Perform(std::string_view handle, std::string_view action, std::string_view data,
+                       PerformCallback done);
+
+  // Ends a channel instance, on the same terms as Unsubscribe.
+  void Leave(std::string_view handle);
+
+  // Refuses new commands, gives the outstanding ones Options::close_timeout to be answered (none if
+  // the connection is down), and fails the rest. No callback runs after it returns, except that
+  // from a callback it only begins all this.
+  void Close();
+
+  PublishCounts publish_counts() const;
+
+  // The broker's limit on the data and headers of one message, in bytes.
+  size_t max_message_size() const;
+
+ private:
+  explicit Client(Options options);
+
+  const std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace hawser::client
+
+#endif  // HAWSER_CLIENT_CLIENT_H_

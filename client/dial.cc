@@ -1,0 +1,72 @@
+#include "client/dial.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/security/credentials.h"
+#include "grpcpp/support/channel_arguments.h"
+
+namespace hawser::client {
+namespace {
+
+constexpr int kKeepaliveMilliseconds = 10 * 60 * 1000;
+
+bool IsKeyCharacter(char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; }
+
+}  // namespace
+
+absl::Status ValidateEndpoint(const Endpoint& endpoint) {
+  if (endpoint.address.empty()) {
+    return absl::InvalidArgumentError("the broker's address is empty; give HOST:PORT");
+  }
+  for (const auto& [key, value] : endpoint.metadata) {
+    if (key.empty() || !std::all_of(key.begin(), key.end(), IsKeyCharacter)) {
+      return Error(Code::kInvalidArgument,
+                   "metadata key {} must be made of letters, digits, '-', '_' and '.'",
+                   Quoted(key));
+    }
+    if (!absl::AsciiStrToLower(key).ends_with("-bin") &&
+        !std::all_of(value.begin(), value.end(), absl::ascii_isprint)) {
+      return Error(Code::kInvalidArgument,
+                   "the value of metadata {} is not printable ASCII; for other bytes, use a key "
+                   "that ends in -bin",
+                   Quoted(key));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // Heartbeats find a dead broker long before a ping would. But only with keepalive on does gRPC
+  // set TCP_USER_TIMEOUT, without which a write to a frozen peer outlives even cancellation.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
+  arguments.SetMaxReceiveMessageSize(-1);  // The broker's own limits bound its frames.
+  return grpc::CreateCustomChannel(endpoint.address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+void AddMetadata(const Endpoint& endpoint, grpc::ClientContext& context) {
+  for (const auto& [key, value] : endpoint.metadata) {
+    context.AddMetadata(absl::AsciiStrToLower(key), value);
+  }
+}
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  std::string message = status.error_message();
+  // gRPC puts three layers of preamble before "Connection refused".
+  if (const size_t colon = message.rfind(": ");
+      message.starts_with("failed to connect to all addresses") && colon != std::string::npos) {
+    message.erase(0, colon + 2);
+  }
+  return {static_cast<Code>(status.error_code()), message};
+}
+
+}  // namespace hawser::client

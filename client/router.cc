@@ -1,0 +1,62 @@
+#include "client/router.h"
+
+#include "proto/topic.h"
+
+namespace hawser::client {
+
+void Router::Add(std::string_view pattern, std::shared_ptr<Listener> listener, Position start) {
+  route_.stale = true;
+  if (HasWildcard(pattern)) {
+    patterns_.Insert(pattern, std::move(listener));
+  } else {
+    Topic& topic = topics_.try_emplace(pattern, Topic{.cursor = start}).first->second;
+    topic.listeners.push_back(std::move(listener));
+  }
+}
+
+void Router::Remove(std::string_view pattern, const std::shared_ptr<Listener>& listener) {
+  route_.stale = true;
+  if (HasWildcard(pattern)) {
+    patterns_.Erase(pattern, listener);
+  } else if (const auto topic = topics_.find(pattern); topic != topics_.end()) {
+    std::erase(topic->second.listeners, listener);
+    if (topic->second.listeners.empty()) topics_.erase(topic);
+  }
+}
+
+void Router::Deliver(const Message& message) {
+  if (route_.stale || route_.topic != message.topic) FindRoute(message.topic);
+  if (route_.cursor != nullptr) {
+    // The broker announces the holes that it knows of. It cannot know of one when, on rejoining,
+    // a channel starts a topic afresh that another instance was about to resume.
+    const Position last = std::exchange(*route_.cursor, message.position);
+    if (message.position.epoch != last.epoch || message.position.offset > last.offset + 1) {
+      for (const auto& listener : route_.listeners) listener->OnGap(message.topic);
+    }
+  }
+  for (const auto& listener : route_.listeners) listener->OnMessage(message);
+}
+
+void Router::Skip(std::string_view topic, Position position) {
+  FindRoute(topic);
+  if (route_.cursor != nullptr) *route_.cursor = position;
+  for (const auto& listener : route_.listeners) listener->OnGap(topic);
+}
+
+void Router::Trim() {
+  if (route_.stale) route_.listeners.clear();
+}
+
+void Router::FindRoute(std::string_view topic) {
+  route_.listeners.clear();
+  route_.stale = false;
+  route_.topic = topic;
+  route_.cursor = nullptr;
+  if (const auto literal = topics_.find(topic); literal != topics_.end()) {
+    route_.cursor = &literal->second.cursor;
+    route_.listeners = literal->second.listeners;
+  }
+  patterns_.Match(topic, [&](const auto& listener) { route_.listeners.push_back(listener); });
+}
+
+}  // namespace hawser::client

@@ -1,0 +1,121 @@
+#include "client/subscriptions.h"
+
+#include <utility>
+#include <variant>
+
+#include "client/codec.h"
+#include "proto/topic.h"
+
+namespace hawser::client {
+namespace {
+
+v1::Command SubscribeCommand(std::string_view pattern, Start start) {
+  v1::Command command;
+  v1::Subscribe& subscribe = *command.mutable_subscribe();
+  subscribe.set_topic(std::string(pattern));
+  if (const auto* since = std::get_if<Position>(&start)) {
+    *subscribe.mutable_since() = ToProto(*since);
+  } else if (const auto* last = std::get_if<Last>(&start)) {
+    subscribe.set_last(last->count);
+  }
+  return command;
+}
+
+}  // namespace
+
+void Subscriptions::Add(std::string_view pattern, Start start, Handlers handlers, Callback done) {
+  const SubscriptionId id{++last_id_};
+  by_id_[id] = {std::string(pattern), std::make_shared<Listener>(std::move(handlers))};
+  by_pattern_[pattern].push_back(id);
+
+  auto on_reply = [this, id, start, done](const absl::Status& status, const v1::Reply& reply) {
+    if (!status.ok()) {
+      Remove(id);
+      return done(status);
+    }
+    Subscription& subscription = by_id_.at(id);
+    subscription.confirmed = true;
+    // The reply's position may lie beyond a Gap that has yet to arrive, and might never.
+    const auto* since = std::get_if<Position>(&start);
+    router_.Add(subscription.pattern, subscription.listener,
+                since != nullptr ? *since : FromProto(reply.position()));
+    done(id);
+  };
+  commands_.Submit({SubscribeCommand(pattern, start), std::move(on_reply)});
+}
+
+void Subscriptions::Remove(SubscriptionId id) {
+  const auto removed = by_id_.extract(id);
+  if (removed.empty()) return;
+  const Subscription& subscription = removed.mapped();
+  subscription.listener->Mute();
+  router_.Remove(subscription.pattern, subscription.listener);
+
+  const auto siblings = by_pattern_.find(subscription.pattern);
+  std::erase(siblings->second, id);
+  if (!siblings->second.empty()) return;
+  by_pattern_.erase(siblings);
+  v1::Command command;
+  command.mutable_unsubscribe()->set_topic(subscription.pattern);
+  // It fails only with its stream, and the next stream will not have the subscription.
+  commands_.Submit({std::move(command), [](const absl::Status&, const v1::Reply&) {}});
+}
+
+std::vector<Request> Subscriptions::RestoreTopics() {
+  std::vector<Request> requests;
+  for (const auto& [topic, ids] : by_pattern_) {
+    if (HasWildcard(topic) || Confirmed(topic).empty()) continue;
+    requests.push_back(Restore(topic, router_.cursor(topic)));
+  }
+  return requests;
+}
+
+std::vector<Request> Subscriptions::RestorePatterns() {
+  std::vector<Request> requests;
+  for (const auto& [pattern, ids] : by_pattern_) {
+    if (!HasWildcard(pattern) || Confirmed(pattern).empty()) continue;
+    requests.push_back(Restore(pattern, FromNow()));
+  }
+  return requests;
+}
+
+void Subscriptions::ReportGap(const std::string& pattern) {
+  std::vector<std::shared_ptr<Listener>> listeners;
+  for (const SubscriptionId id : Confirmed(pattern)) listeners.push_back(by_id_.at(id).listener);
+  for (const auto& listener : listeners) listener->OnGap(pattern);
+}
+
+void Subscriptions::EndAll(const absl::Status& cause) {
+  std::vector<SubscriptionId> ids;
+  for (const auto& [id, subscription] : by_id_) ids.push_back(id);
+  for (const SubscriptionId id : ids) End(id, cause);
+}
+
+std::vector<SubscriptionId> Subscriptions::Confirmed(std::string_view pattern) const {
+  const auto siblings = by_pattern_.find(pattern);
+  if (siblings == by_pattern_.end()) return {};
+  std::vector<SubscriptionId> ids = siblings->second;
+  std::erase_if(ids, [&](SubscriptionId id) { return !by_id_.at(id).confirmed; });
+  return ids;
+}
+
+Request Subscriptions::Restore(const std::string& pattern, Start start) {
+  auto on_reply = [this, pattern](const absl::Status& status, const v1::Reply&) {
+    if (!status.ok()) {
+      for (const SubscriptionId id : Confirmed(pattern)) End(id, status);
+    } else if (HasWildcard(pattern)) {
+      ReportGap(pattern);
+    }
+  };
+  return {SubscribeCommand(pattern, start), std::move(on_reply)};
+}
+
+void Subscriptions::End(SubscriptionId id, const absl::Status& cause) {
+  const auto subscription = by_id_.find(id);
+  if (subscription == by_id_.end()) return;
+  const std::shared_ptr<Listener> listener = subscription->second.listener;
+  listener->End(cause);
+  Remove(id);
+}
+
+}  // namespace hawser::client

@@ -1,0 +1,60 @@
+#ifndef HAWSER_CLIENT_SUBSCRIPTIONS_H_
+#define HAWSER_CLIENT_SUBSCRIPTIONS_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "base/string_map.h"
+#include "client/batch.h"
+#include "client/client.h"
+#include "client/command_queue.h"
+#include "client/router.h"
+
+namespace hawser::client {
+
+// The user's subscriptions. Those with the same pattern are one subscription to the broker. It
+// belongs to the loop's thread. Handlers may call Remove.
+class Subscriptions {
+ public:
+  using Callback = std::function<void(absl::StatusOr<SubscriptionId>)>;
+
+  Subscriptions(CommandQueue& commands, Router& router) : commands_(commands), router_(router) {}
+
+  void Add(std::string_view pattern, Start start, Handlers handlers, Callback done);
+  void Remove(SubscriptionId id);
+
+  // The commands that bring the subscriptions back on a new stream.
+  std::vector<Request> RestoreTopics();
+  std::vector<Request> RestorePatterns();
+
+  // Tells those subscribed with exactly this pattern.
+  void ReportGap(const std::string& pattern);
+  void EndAll(const absl::Status& cause);
+
+ private:
+  struct Subscription {
+    std::string pattern;
+    std::shared_ptr<Listener> listener;
+    bool confirmed = false;  // Until then its own command is in the queue, and it gets nothing.
+  };
+
+  std::vector<SubscriptionId> Confirmed(std::string_view pattern) const;
+  Request Restore(const std::string& pattern, Start start);
+  void End(SubscriptionId id, const absl::Status& cause);
+
+  CommandQueue& commands_;
+  Router& router_;
+  uint64_t last_id_ = 0;
+  absl::flat_hash_map<SubscriptionId, Subscription> by_id_;
+  StringMap<std::vector<SubscriptionId>> by_pattern_;
+};
+
+}  // namespace hawser::client
+
+#endif  // HAWSER_CLIENT_SUBSCRIPTIONS_H_
