@@ -13,6 +13,7 @@ def hawser_dependencies(name = None):
     system_repository(
         name = "system",
         files = {
+            "dygraph.min.js": "/usr/share/javascript/dygraphs/dygraph.min.js",
             "grpc/health/v1/health.proto": "/usr/share/grpc-proto/grpc/health/v1/health.proto",
             "grpc/reflection/v1alpha/reflection.proto": "/usr/share/grpc-proto/grpc/reflection/v1alpha/reflection.proto",
         },
