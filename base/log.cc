@@ -24,9 +24,9 @@ struct Logger {
   void Configure(LogLevel level, LogFormat format) {
     json = format == LogFormat::kJson;
     lines.set_level(Convert(level));
-    lines.set_pattern(json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":"%v"})"
-                           : "%Y-%m-%dT%T.%eZ %l: %v",
-                      spdlog::pattern_time_type::utc);
+    lines.set_pattern(
+        json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l",%v})" : "%Y-%m-%dT%T.%eZ %l: %v",
+        spdlog::pattern_time_type::utc);
   }
 
   spdlog::logger lines{"hawser", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
@@ -38,16 +38,25 @@ Logger& TheLogger() {
   return *logger;
 }
 
+// Of printable UTF-8, a JSON string needs only two characters escaped.
+std::string ToJson(std::string_view text) {
+  return '"' + absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}) + '"';
+}
+
+std::string ToJson(double number) { return fmt::format("{}", number); }
+
 }  // namespace
 
 void ConfigureLog(LogLevel level, LogFormat format) { TheLogger().Configure(level, format); }
 
-void WriteLog(LogLevel level, std::string_view message) {
+void WriteLog(LogLevel level, std::string_view message, std::initializer_list<LogField> fields) {
   Logger& logger = TheLogger();
   if (!logger.lines.should_log(Logger::Convert(level))) return;
-  std::string line = Printable(message);
-  // Of printable UTF-8, a JSON string needs only these two escaped.
-  if (logger.json) absl::StrReplaceAll({{"\\", "\\\\"}, {"\"", "\\\""}}, &line);
+  std::string line = logger.json ? "\"message\":" + ToJson(message) : Printable(message);
+  for (const auto& [name, value] : logger.json ? fields : std::initializer_list<LogField>()) {
+    line +=
+        fmt::format(",{}:{}", ToJson(name), std::visit([](auto v) { return ToJson(v); }, value));
+  }
   logger.lines.log(Logger::Convert(level), spdlog::string_view_t(line));
 }
 

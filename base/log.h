@@ -1,8 +1,10 @@
 #ifndef HAWSER_BASE_LOG_H_
 #define HAWSER_BASE_LOG_H_
 
+#include <initializer_list>
 #include <string_view>
 #include <utility>
+#include <variant>
 
 #include "fmt/core.h"
 
@@ -14,8 +16,12 @@ enum class LogFormat { kText, kJson };
 // Applies to the whole process. Call it before other threads log.
 void ConfigureLog(LogLevel level, LogFormat format);
 
-// Writes one line to standard error, whatever bytes the message holds.
-void WriteLog(LogLevel level, std::string_view message);
+using LogField = std::pair<std::string_view, std::variant<std::string_view, double>>;
+
+// Writes one line to standard error, whatever bytes the message holds. `fields` repeat parts of the
+// message for programs, so only the JSON format has them.
+void WriteLog(LogLevel level, std::string_view message,
+              std::initializer_list<LogField> fields = {});
 
 template <typename... Args>
 void Log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {

@@ -1,9 +1,11 @@
 #include "metrics/exposition.h"
 
+#include <algorithm>
 #include <limits>
 #include <vector>
 
 #include "base/version.h"
+#include "metrics/process.h"
 #include "prometheus/metric_family.h"
 #include "prometheus/text_serializer.h"
 
@@ -143,15 +145,39 @@ void AddTransport(const TransportStats& transport, Families& out) {
       .Add(transport.sockets_refused);
 }
 
+void AddDiagnosis(std::span<const Finding> findings, Families& out) {
+  out.Gauge("hawser_diagnosis", "1 for each state that holds now, else 0.");
+  for (const StateName& name : kStateNames) {
+    const auto holds = [&](const Finding& finding) { return &NameOf(finding.state) == &name; };
+    out.Add(std::count_if(findings.begin(), findings.end(), holds),
+            {{"state", std::string(name.label)}});
+  }
+}
+
+void AddProcess(const Snapshot& snapshot, double start_unix_seconds, Families& out) {
+  const ProcessStats process = ProcessStats::Read();
+  out.Gauge("hawser_build_info", "Always 1.").Add(1, {{"version", kVersion}});
+  out.Gauge("hawser_cpu_cores", "Cores that the process may use.").Add(snapshot.cores);
+  out.Counter("process_cpu_seconds_total", "User and system CPU time.").Add(snapshot.cpu);
+  out.Gauge("process_resident_memory_bytes", "Resident memory.").Add(process.resident_bytes);
+  out.Gauge("process_virtual_memory_bytes", "Virtual memory.").Add(process.virtual_bytes);
+  out.Gauge("process_open_fds", "Open descriptors.").Add(process.open_descriptors);
+  out.Gauge("process_max_fds", "Their limit.").Add(process.max_descriptors);
+  out.Gauge("process_start_time_seconds", "When the broker started, in Unix time.")
+      .Add(start_unix_seconds);
+}
+
 }  // namespace
 
-std::string ToPrometheusText(const Snapshot& snapshot) {
+std::string ToPrometheusText(const Snapshot& snapshot, std::span<const Finding> findings,
+                             double start_unix_seconds) {
   Families out;
+  AddDiagnosis(findings, out);
   AddExecutor(snapshot.executor, out);
   AddHub(snapshot.hub, out);
   AddConnections(snapshot.connections, out);
   AddTransport(snapshot.transport, out);
-  out.Gauge("hawser_build_info", "Always 1.").Add(1, {{"version", kVersion}});
+  AddProcess(snapshot, start_unix_seconds, out);
   return out.Text();
 }
 

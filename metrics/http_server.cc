@@ -50,6 +50,8 @@ int HttpServer::Handle(mg_connection* connection) {
   }
   std::string text = fmt::format(
       "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+      "Content-Security-Policy: default-src 'self'; style-src 'self' 'unsafe-inline'; "
+      "img-src 'self' data:\r\n"
       "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
       response.status, mg_get_response_code_text(connection, response.status),
       response.content_type, response.body.size());

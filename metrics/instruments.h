@@ -45,6 +45,12 @@ inline constexpr std::array kBucketBounds = {1e-5,   2.5e-5, 5e-5, 1e-4,  2.5e-4
 struct Distribution {
   uint64_t count() const { return std::accumulate(buckets.begin(), buckets.end(), uint64_t{0}); }
 
+  Distribution operator-(const Distribution& earlier) const {
+    Distribution since{.sum = sum - earlier.sum};
+    for (size_t i = 0; i < buckets.size(); ++i) since.buckets[i] = buckets[i] - earlier.buckets[i];
+    return since;
+  }
+
   Distribution& operator+=(const Distribution& other) {
     for (size_t i = 0; i < buckets.size(); ++i) buckets[i] += other.buckets[i];
     sum += other.sum;

@@ -17,6 +17,7 @@ struct ActionStats {
   std::string channel;
   std::string action;
   bool built_in = false;
+  int64_t max_workers = 0;  // Its channel's cap.
   Distribution duration;
   double busy = 0;  // Both include the handlers that are still running.
   double cpu = 0;
@@ -30,7 +31,8 @@ struct RunningHandler {
 
 struct ExecutorStats {
   int64_t queue_length = 0;
-  int64_t queue_length_peak = 0;
+  int64_t queue_length_peak = 0;         // In the last minute.
+  int64_t queue_length_recent_peak = 0;  // In the last second or two.
   int64_t queue_bytes = 0;
   int64_t runnable_connections = 0;
   int64_t paused_connections = 0;
@@ -57,11 +59,30 @@ struct HubStats {
 // A count for each value of a label.
 using LabelledCounts = std::vector<std::pair<std::string, uint64_t>>;
 
+// A connection that stands out, and by how much.
+struct Offender {
+  uint64_t connection = 0;
+  int64_t amount = 0;
+};
+
+// A connection lags when a message this old is still being written to it, and is stalled when one
+// write has taken this long.
+inline constexpr double kLaggingSeconds = 0.5;
+inline constexpr double kStalledSeconds = 2;
+
 struct ConnectionStats {
+  static constexpr size_t kOffendersKept = 3;
+
   int64_t open = 0;
   uint64_t opened = 0;
   int64_t pending_bytes = 0;         // Summed over connections.
   int64_t pending_memory_bytes = 0;  // With a shared message counted once.
+  uint64_t cut_as_slow = 0;
+  int64_t receiving = 0;  // Subscribers that were lately sent something, or wait for it.
+  int64_t lagging = 0;
+  int64_t stalled = 0;                // These lag too.
+  std::vector<Offender> most_unsent;  // Of those that lag.
+  Offender most_queued;
   LabelledCounts disconnects;
   LabelledCounts errors;
 };
@@ -78,6 +99,10 @@ struct TransportStats {
 
 struct Snapshot {
   Time time;
+  double unix_seconds = 0;
+  double cpu = 0;  // Of the process.
+  double cores = 0;
+  bool workers_fill_cores = false;  // As many workers are computing as there are cores.
   ExecutorStats executor;
   HubStats hub;
   ConnectionStats connections;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/cpu.h"
 #include "base/status.h"
-#include "metrics/exposition.h"
+#include "metrics/pages.h"
 #include "server/channel/demo.h"
 #include "server/dispatcher/connection.h"
 
@@ -13,6 +14,15 @@ namespace {
 
 absl::Status Blame(const char* option, const absl::Status& status) {
   return status.ok() ? status : Error(status.code(), "{}: {}", option, MessageOf(status));
+}
+
+absl::StatusOr<Descriptor> Bind(const char* option, const std::string& address, Endpoint& bound) {
+  const absl::StatusOr<Endpoint> endpoint = Endpoint::Resolve(address);
+  HAWSER_RETURN_IF_ERROR(Blame(option, endpoint.status()));
+  bound = *endpoint;
+  absl::StatusOr<Descriptor> listener = bound.Listen();
+  HAWSER_RETURN_IF_ERROR(Blame(option, listener.status()));
+  return listener;
 }
 
 }  // namespace
@@ -33,33 +43,49 @@ absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(const Options& options, Co
 
 absl::Status Broker::Listen() {
   const Options& options = dispatcher_.options();
-  const absl::StatusOr<Endpoint> endpoint = Endpoint::Resolve(options.listen);
-  HAWSER_RETURN_IF_ERROR(Blame("--listen", endpoint.status()));
-  endpoint_ = *endpoint;
-  absl::StatusOr<Descriptor> listener = endpoint_.Listen();
-  HAWSER_RETURN_IF_ERROR(Blame("--listen", listener.status()));
-  transport_ = std::make_unique<Transport>(dispatcher_, *std::move(listener));
-
-  using Response = HttpServer::Response;
+  absl::StatusOr<Descriptor> listener = Bind("--listen", options.listen, endpoint_);
+  HAWSER_RETURN_IF_ERROR(listener.status());
+  absl::StatusOr<Descriptor> admin_listener =
+      Bind("--admin-listen", options.admin_listen, admin_endpoint_);
+  HAWSER_RETURN_IF_ERROR(admin_listener.status());
   const absl::StatusOr<Endpoint> http_endpoint = Endpoint::Resolve(options.http_listen);
   HAWSER_RETURN_IF_ERROR(Blame("--http-listen", http_endpoint.status()));
-  auto http = HttpServer::Start(
-      *http_endpoint,
-      {{"/healthz", [] { return Response{"ok\n"}; }},
-       {"/metrics", [this] {
-          return Response{ToPrometheusText(Read()), "text/plain; version=0.0.4; charset=utf-8"};
-        }}});
+
+  transport_ = std::make_unique<Transport>(dispatcher_, *std::move(listener));
+  monitor_ = std::make_unique<Monitor>([this] { return Read(); }, options.summary_interval);
+  sampler_.Every(std::chrono::seconds(1), [this] { Sample(); });
+  auto http =
+      HttpServer::Start(*http_endpoint, MakePages(*monitor_, [this] { return Readiness(); }));
   HAWSER_RETURN_IF_ERROR(Blame("--http-listen", http.status()));
   http_ = *std::move(http);
+  admin_ = std::make_unique<AdminServer>(dispatcher_, *monitor_, *std::move(admin_listener));
   return absl::OkStatus();
 }
 
 Snapshot Broker::Read() {
   return {.time = Clock::now(),
+          .unix_seconds = ToSeconds(std::chrono::system_clock::now().time_since_epoch()),
+          .cpu = ToSeconds(CpuTime(CLOCK_PROCESS_CPUTIME_ID)),
+          .cores = dispatcher_.executor().cores(),
           .executor = dispatcher_.executor().gauges().Read(),
           .hub = dispatcher_.hub().Read(),
           .connections = dispatcher_.Read(),
           .transport = transport_->Read()};
+}
+
+void Broker::Sample() {
+  Snapshot snapshot = Read();
+  // This asks the kernel about each worker, which is too much for every scrape.
+  snapshot.workers_fill_cores =
+      static_cast<double>(snapshot.executor.active_threads) >= snapshot.cores &&
+      dispatcher_.executor().gauges().AreComputing(snapshot.cores);
+  monitor_->Record(std::move(snapshot));
+}
+
+absl::Status Broker::Readiness() const {
+  if (!dispatcher_.accepting()) return ShutdownEnding().status;
+  if (monitor_->Jammed()) return absl::UnavailableError("every worker is stuck in a handler");
+  return absl::OkStatus();
 }
 
 bool Broker::Drain() {

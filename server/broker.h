@@ -7,7 +7,9 @@
 #include "absl/status/status.h"
 #include "base/socket.h"
 #include "metrics/http_server.h"
+#include "metrics/monitor.h"
 #include "metrics/snapshot.h"
+#include "server/admin/admin_server.h"
 #include "server/dispatcher/dispatcher.h"
 #include "server/transport/transport.h"
 
@@ -25,6 +27,7 @@ class Broker {
   Dispatcher& dispatcher() { return dispatcher_; }
   std::string address() const { return endpoint_.ToString(); }
   std::string http_address() const { return http_->endpoint().ToString(); }
+  std::string admin_address() const { return admin_endpoint_.ToString(); }
 
  private:
   Broker(const Options& options, ConnectHook hook, bool open_topics)
@@ -32,12 +35,18 @@ class Broker {
 
   absl::Status Listen();
   Snapshot Read();
+  void Sample();
+  absl::Status Readiness() const;
 
   // Each depends on those above it.
   Dispatcher dispatcher_;
   Endpoint endpoint_;
   std::unique_ptr<Transport> transport_;
+  std::unique_ptr<Monitor> monitor_;
   std::unique_ptr<HttpServer> http_;
+  Endpoint admin_endpoint_;
+  std::unique_ptr<AdminServer> admin_;
+  Timers sampler_;  // Its own thread: a log that blocks must not hold up the channels' timers.
 };
 
 }  // namespace hawser

@@ -15,6 +15,7 @@ namespace hawser {
 struct Options {
   std::string listen = "127.0.0.1:50051";
   std::string http_listen = "127.0.0.1:9851";
+  std::string admin_listen = "127.0.0.1:50052";
 
   int min_workers = 2;
   int max_workers = 64;
@@ -42,6 +43,7 @@ struct Options {
 
   LogLevel log_level = LogLevel::kInfo;
   LogFormat log_format = LogFormat::kText;
+  Duration summary_interval = std::chrono::minutes(1);
 
   // Room for the largest message, and no less than what gRPC peers accept by default.
   size_t max_frame_size() const { return std::max(4 * kMiB, max_message_size + 64 * kKiB); }

@@ -56,8 +56,9 @@ int Server::Main(int argc, char** argv) {
     WriteLog(LogLevel::kError, MessageOf(status));
     return EXIT_FAILURE;
   }
-  Log(LogLevel::kInfo, "Hawser {} is listening: grpc={} http={}", kVersion, address(),
-      http_address());
+  Log(LogLevel::kInfo, "Hawser {} is listening: grpc={} http={} admin={}", kVersion, address(),
+      http_address(), admin_address());
+  Log(LogLevel::kInfo, "status page: http://{}/", http_address());
   StopSignal::Wait();
   Log(LogLevel::kInfo, "shutting down");
   if (!Shutdown()) {
@@ -79,6 +80,8 @@ bool Server::Shutdown() { return broker_ == nullptr || broker_->Drain(); }
 std::string Server::address() const { return broker_->address(); }
 
 std::string Server::http_address() const { return broker_->http_address(); }
+
+std::string Server::admin_address() const { return broker_->admin_address(); }
 
 absl::Status Server::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {

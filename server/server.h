@@ -52,6 +52,7 @@ class Server {
   // The addresses in use, as HOST:PORT.
   std::string address() const;
   std::string http_address() const;
+  std::string admin_address() const;
 
   // Publishes from outside any channel.
   absl::Status Broadcast(std::string_view topic, std::string_view data,

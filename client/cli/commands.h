@@ -42,6 +42,59 @@ struct PerformOptions {
 
 ExitCode Perform(const client::Endpoint& endpoint, const PerformOptions& options);
 
+struct LoadOptions {
+  uint32_t connections = 10;
+  uint32_t subscribers = 0;
+  uint32_t rate = 1'000;  // A second, over all connections.
+  Duration duration = std::chrono::seconds(10);
+  size_t size = 128;
+  std::optional<std::string> data;  // Instead of `size` filler bytes.
+  std::string topic = "load";
+  std::string channel;  // If set, `action` is performed and nothing is published.
+  std::string action;
+  KeyValues params;
+};
+
+ExitCode Load(const client::Endpoint& endpoint, const LoadOptions& options);
+
+// The rest, in admin/, talk to the broker's admin listener.
+
+struct StatsOptions {
+  bool watch = false;
+  bool json = false;
+};
+
+ExitCode Stats(const client::Endpoint& endpoint, const StatsOptions& options);
+
+struct ListOptions {
+  static constexpr uint32_t kDefaultLimit = 50;
+
+  int order = 0;       // A value of the request's Order.
+  std::string filter;  // An identity, or a pattern.
+  std::optional<uint32_t> offset;
+  std::optional<uint32_t> limit;
+  bool json = false;
+};
+
+ExitCode Connections(const client::Endpoint& endpoint, const ListOptions& options);
+ExitCode Topics(const client::Endpoint& endpoint, const ListOptions& options);
+
+struct DisconnectOptions {
+  std::string id;
+  std::string identity;
+  std::string reason;
+  bool reconnect = false;
+};
+
+ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& options);
+
+struct PoolOptions {
+  std::optional<uint32_t> min;
+  std::optional<uint32_t> max;
+};
+
+ExitCode Pool(const client::Endpoint& endpoint, const PoolOptions& options);
+
 }  // namespace hawser::cli
 
 #endif  // HAWSER_CLIENT_CLI_COMMANDS_H_

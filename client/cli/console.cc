@@ -48,4 +48,8 @@ absl::Status WriteOutput(std::string_view bytes) {
   return absl::OkStatus();
 }
 
+ExitCode ExitAfter(const absl::Status& written) {
+  return written.ok() || absl::IsCancelled(written) ? ExitCode::kSuccess : Fail(written);
+}
+
 }  // namespace hawser::cli

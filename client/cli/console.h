@@ -23,6 +23,9 @@ ExitCode Fail(const absl::Status& error, ExitCode code = ExitCode::kFailure);
 // which is how `head` says that it has had enough: no cause for a message.
 absl::Status WriteOutput(std::string_view bytes);
 
+// The exit code of a command whose last act was a WriteOutput with that result.
+ExitCode ExitAfter(const absl::Status& written);
+
 }  // namespace hawser::cli
 
 #endif  // HAWSER_CLIENT_CLI_CONSOLE_H_

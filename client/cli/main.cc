@@ -9,6 +9,7 @@
 
 #include "CLI/CLI.hpp"
 #include "base/mutex.h"
+#include "base/status.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
@@ -38,19 +39,33 @@ void AddPairs(CLI::App& app, const std::string& name, KeyValues& pairs, const st
 }
 
 // Adds an option that takes a decimal number. CLI11 itself would read 010 as 8.
-template <typename Number>
-void AddNumber(CLI::App& app, const std::string& name, std::optional<Number>& number, Number min,
+template <typename Field, typename Number>
+void AddNumber(CLI::App& app, const std::string& name, Field& field, Number min,
                const std::string& help) {
-  const auto set = [name, min, &number](const std::string& text) {
+  const auto set = [name, min, &field](const std::string& text) {
     const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, number.emplace());
-    if (error != std::errc() || stop != end || *number < min) {
+    Number number = 0;
+    const auto [stop, error] = std::from_chars(text.data(), end, number);
+    if (error != std::errc() || stop != end || number < min) {
       throw CLI::ValidationError(
           name, fmt::format("{} is not a whole number from {} to {}", Quoted(text), min,
                             std::numeric_limits<Number>::max()));
     }
+    field = number;
   };
   app.add_option_function<std::string>(name, set, help)->type_name("N");
+}
+
+// Adds an option whose value has a unit.
+template <typename Value>
+void AddMeasure(CLI::App& app, const std::string& name, Value& field,
+                absl::StatusOr<Value> (*parse)(std::string_view), const std::string& help) {
+  const auto set = [name, parse, &field](const std::string& text) {
+    const absl::StatusOr<Value> value = parse(text);
+    if (!value.ok()) throw CLI::ValidationError(name, MessageOf(value.status()));
+    field = *value;
+  };
+  app.add_option_function<std::string>(name, set, help);
 }
 
 // The options of `hawser` itself work after a subcommand too, but its help would not say so.
@@ -99,25 +114,127 @@ CLI::App& AddPerform(CLI::App& app, PerformOptions& options) {
   return perform;
 }
 
+CLI::App& AddLoad(CLI::App& app, LoadOptions& options) {
+  CLI::App& load = AddCommand(app, "load", "Generate load, and measure its latency");
+  AddNumber(load, "--connections", options.connections, uint32_t{1}, "How many send (10)");
+  AddNumber(load, "--rate", options.rate, uint32_t{1},
+            "Commands a second, over all of them (1000)");
+  AddMeasure(load, "--duration", options.duration, ParseDuration, "How long to send (10s)");
+  AddMeasure(load, "--size", options.size, ParseSize, "Bytes of data in each command (128)");
+  load.add_option_function<std::string>(
+      "--data", [&](const std::string& data) { options.data = data; },
+      "The data, instead of --size");
+  load.add_option("--topic", options.topic, "Where to publish (load)");
+  AddNumber(load, "--subscribers", options.subscribers, uint32_t{0},
+            "More connections, to receive (0)");
+  CLI::Option* channel =
+      load.add_option("--channel", options.channel, "Join this, and do not publish");
+  CLI::Option* action =
+      load.add_option("--action", options.action, "The channel's action to perform");
+  channel->needs(action);
+  action->needs(channel);
+  AddPairs(load, "--param", options.params, "A parameter of the join");
+  return load;
+}
+
+CLI::App& AddStats(CLI::App& app, StatsOptions& options) {
+  CLI::App& stats = AddCommand(app, "stats", "Show the diagnosis, the pool and what uses it");
+  stats.add_flag("--watch", options.watch, "Repeat every second");
+  stats.add_flag("--json", options.json, "Print a JSON object");
+  return stats;
+}
+
+// `orders` are in the order of the request's enum.
+void AddListing(CLI::App& list, ListOptions& options, const std::vector<std::string>& orders) {
+  const auto set_order = [orders, &options](const std::string& order) {
+    options.order =
+        static_cast<int>(std::find(orders.begin(), orders.end(), order) - orders.begin());
+  };
+  list.add_option_function<std::string>("--sort", set_order, "What comes first")
+      ->check(CLI::IsMember(orders));
+  AddNumber(list, "--limit", options.limit, uint32_t{1},
+            fmt::format("Rows to show ({})", ListOptions::kDefaultLimit));
+  AddNumber(list, "--offset", options.offset, uint32_t{0}, "Rows to pass over");
+  list.add_flag("--json", options.json, "Print a JSON object");
+}
+
+CLI::App& AddConnections(CLI::App& app, ListOptions& options) {
+  CLI::App& connections = AddCommand(app, "connections", "List connections");
+  connections.add_option("--identity", options.filter, "Only this identity's");
+  AddListing(connections, options, {"age", "queued", "unsent"});
+  return connections;
+}
+
+CLI::App& AddTopics(CLI::App& app, ListOptions& options) {
+  CLI::App& topics = AddCommand(app, "topics", "List topics");
+  topics.add_option("PATTERN", options.filter, "Only those that match");
+  AddListing(topics, options, {"name", "subscribers", "messages", "history"});
+  return topics;
+}
+
+CLI::App& AddDisconnect(CLI::App& app, DisconnectOptions& options) {
+  CLI::App& disconnect = AddCommand(app, "disconnect", "End a connection, or all of an identity's");
+  disconnect.add_option("ID", options.id, "The connection");
+  disconnect.add_option("--identity", options.identity, "The identity");
+  disconnect.add_option("--reason", options.reason, "What to tell the client");
+  disconnect.add_flag("--reconnect", options.reconnect, "Invite the client to come back");
+  return disconnect;
+}
+
+CLI::App& AddPool(CLI::App& app, PoolOptions& options) {
+  CLI::App& pool =
+      AddCommand(app, "pool", "Show the pool's bounds, or change them until a restart");
+  AddNumber(pool, "--min", options.min, uint32_t{1}, "Workers that it always has");
+  AddNumber(pool, "--max", options.max, uint32_t{1}, "Workers that it may grow to");
+  return pool;
+}
+
+// Which of the broker's listeners a subcommand talks to, unless --server says otherwise.
+struct Listener {
+  const char* group;
+  const char* variable;
+  const char* address;
+};
+constexpr Listener kClients = {"Subcommands", "HAWSER_SERVER", "127.0.0.1:50051"};
+constexpr Listener kAdmin = {"Subcommands for operators", "HAWSER_ADMIN", "127.0.0.1:50052"};
+
+struct Subcommand {
+  template <typename Options>
+  Subcommand(CLI::App& app, const Listener& listener, CLI::App& (*add)(CLI::App&, Options&),
+             ExitCode (*function)(const client::Endpoint&, const Options&))
+      : listener(listener) {
+    const auto options = std::make_shared<Options>();
+    parser = add(app, *options).group(listener.group);
+    run = [=](const client::Endpoint& endpoint) { return function(endpoint, *options); };
+  }
+
+  const Listener& listener;
+  const CLI::App* parser;
+  std::function<ExitCode(const client::Endpoint&)> run;
+};
+
 ExitCode Run(int argc, char** argv) {
-  CLI::App app("Publish to, subscribe to and call a Hawser broker.", "hawser");
+  CLI::App app("Use, watch and steer a Hawser broker.", "hawser");
   app.set_version_flag("--version", fmt::format("hawser {}", kVersion));
   app.footer(kExitCodes)->fallthrough()->require_subcommand(0, 1);
 
   client::Endpoint endpoint;
-  app.add_option("--server", endpoint.address, "The broker's address")
-      ->type_name("HOST:PORT")
-      ->envname("HAWSER_SERVER")
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-      ->capture_default_str();
+  const CLI::Option* server =
+      app.add_option(
+             "--server,--admin", endpoint.address,
+             fmt::format("The broker's address: ${} or {}; for operators, ${} or {}",
+                         kClients.variable, kClients.address, kAdmin.variable, kAdmin.address))
+          ->type_name("HOST:PORT")
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   AddPairs(app, "--metadata", endpoint.metadata, "gRPC metadata for the broker's connect hook");
 
-  PubOptions pub_options;
-  SubOptions sub_options;
-  PerformOptions perform_options;
-  const CLI::App& pub = AddPub(app, pub_options);
-  const CLI::App& sub = AddSub(app, sub_options);
-  const CLI::App& perform = AddPerform(app, perform_options);
+  const std::vector<Subcommand> subcommands = {
+      {app, kClients, AddPub, Pub},         {app, kClients, AddSub, Sub},
+      {app, kClients, AddPerform, Perform}, {app, kClients, AddLoad, Load},
+      {app, kAdmin, AddStats, Stats},       {app, kAdmin, AddConnections, Connections},
+      {app, kAdmin, AddTopics, Topics},     {app, kAdmin, AddDisconnect, Disconnect},
+      {app, kAdmin, AddPool, Pool},
+  };
 
   try {
     app.parse(argc, argv);
@@ -128,13 +245,16 @@ ExitCode Run(int argc, char** argv) {
     Say(fmt::format("{} (see hawser --help)", error.what()));
     return ExitCode::kUsage;
   }
-  if (const absl::Status status = client::ValidateEndpoint(endpoint); !status.ok()) {
-    return Fail(status, ExitCode::kUsage);
-  }
 
-  if (pub) return Pub(endpoint, pub_options);
-  if (sub) return Sub(endpoint, sub_options);
-  if (perform) return Perform(endpoint, perform_options);
+  for (const auto& [listener, parser, run] : subcommands) {
+    if (!parser->parsed()) continue;
+    if (server->empty()) {
+      const char* variable = std::getenv(listener.variable);
+      endpoint.address = variable != nullptr && *variable != '\0' ? variable : listener.address;
+    }
+    const absl::Status valid = client::ValidateEndpoint(endpoint);
+    return valid.ok() ? run(endpoint) : Fail(valid, ExitCode::kUsage);
+  }
   std::cerr << app.help();
   return ExitCode::kUsage;
 }

@@ -26,7 +26,7 @@ ExitCode Perform(const client::Endpoint& endpoint, const PerformOptions& options
   client.Close();
   if (!result.ok()) return Fail(result.status());
   if (!result->empty()) print(*result);
-  return output.ok() || absl::IsCancelled(output) ? ExitCode::kSuccess : Fail(output);
+  return ExitAfter(output);
 }
 
 }  // namespace hawser::cli

@@ -52,6 +52,13 @@ absl::Status StopLatch::Wait() {
   return *reason_;
 }
 
+std::optional<absl::Status> StopLatch::WaitUntil(Time deadline) {
+  const MutexLock lock(mu_);
+  while (!reason_ && stopped_.WaitUntil(mu_, deadline)) {
+  }
+  return reason_;
+}
+
 void StopLatch::Watch(const std::function<void()>& on_stuck) {
   pollfd watched[] = {
       {.fd = destroyed_fd_, .events = POLLIN},

@@ -22,6 +22,8 @@ class StopLatch {
 
   void Stop(const absl::Status& reason);
   absl::Status Wait();
+  // Returns nothing if the deadline comes first.
+  std::optional<absl::Status> WaitUntil(Time deadline);
 
  private:
   void Watch(const std::function<void()>& on_stuck);

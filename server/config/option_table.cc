@@ -110,7 +110,9 @@ std::vector<OptionSpec> OptionTable(Options& options) {
   Options& o = options;
 
   add("listen", Text("HOST:PORT", o.listen), "Where clients connect. Port 0 picks a free one.");
-  add("http-listen", Text("HOST:PORT", o.http_listen), "Where metrics and health are served.");
+  add("http-listen", Text("HOST:PORT", o.http_listen),
+      "Where the status page, metrics and health are served.");
+  add("admin-listen", Text("HOST:PORT", o.admin_listen), "Where the admin service is served.");
 
   add("min-workers", Count(o.min_workers, 1, 4096),
       "Threads that the pool always has. Equal to the maximum, it fixes the size.");
@@ -156,6 +158,8 @@ std::vector<OptionSpec> OptionTable(Options& options) {
   add("log-level", Choice(o.log_level, {"debug", "info", "warning", "error"}),
       "One of debug, info, warning and error.");
   add("log-format", Choice(o.log_format, {"text", "json"}), "Either text or json.");
+  add("summary-interval", Period(o.summary_interval, Duration::zero()),
+      "How often a summary with the peak queue is logged while there is traffic. 0 is never.");
   return table;
 }
 

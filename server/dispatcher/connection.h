@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "server/channel/handshake.h"
 #include "server/dispatcher/dispatcher.h"
+#include "server/dispatcher/progress.h"
 #include "server/dispatcher/session.h"
 #include "server/executor/serial_queue.h"
 #include "server/hub/subscriber.h"
@@ -47,7 +48,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Time opened() const { return opened_; }
   // Empty until the client is admitted.
   std::string_view identity() const;
-  int64_t queued() const { return queue_->length(); }
+  const SerialQueue& queue() const { return *queue_; }
+  Progress& progress() { return progress_; }
   Dispatcher& dispatcher() { return dispatcher_; }
   Outbox& outbox() { return *outbox_; }
   Subscriber& subscriber() { return subscriber_; }
@@ -66,6 +68,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const std::shared_ptr<SerialQueue> queue_;
   Subscriber subscriber_;
   Session session_;  // Only the queue's jobs touch it.
+  Progress progress_;
   std::atomic<bool> admitted_ = false;
   std::atomic<bool> expelled_ = false;
   bool closed_ = false;  // Only the I/O thread touches it.

@@ -104,21 +104,6 @@ void Dispatcher::Forget(uint64_t id) {
   if (connections_.empty()) no_connections_.SignalAll();
 }
 
-ConnectionStats Dispatcher::Read() const {
-  ConnectionStats stats{.opened = opened_.Get(), .pending_memory_bytes = backlog_.Get()};
-  for (const auto& connection : Connections()) {
-    ++stats.open;
-    stats.pending_bytes += static_cast<int64_t>(connection->outbox().pending());
-  }
-  for (size_t i = 0; i < disconnects_.size(); ++i) {
-    stats.disconnects.emplace_back(kCloseReasonNames[i], disconnects_[i].Get());
-  }
-  for (size_t i = 1; i < errors_.size(); ++i) {
-    stats.errors.emplace_back(absl::StatusCodeToString(static_cast<Code>(i)), errors_[i].Get());
-  }
-  return stats;
-}
-
 absl::Status Dispatcher::Admit(Handshake& handshake) const {
   if (connect_hook_ != nullptr) {
     HAWSER_RETURN_IF_ERROR(Guarded(catalog_.connect, [&] { return connect_hook_(handshake); }));

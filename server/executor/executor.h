@@ -38,7 +38,7 @@ class Executor {
   // One queue may hold this fraction of each bound.
   static constexpr size_t kShares = 8;
 
-  static absl::Status CheckSize(int min_workers, int max_workers);
+  static absl::Status CheckSize(int64_t min_workers, int64_t max_workers);
 
   // REQUIRES: the sizes pass CheckSize.
   explicit Executor(const Options& options);
@@ -64,11 +64,12 @@ class Executor {
   void Resume(const std::shared_ptr<SerialQueue>& queue) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Surplus workers leave when their current step ends.
-  absl::Status Resize(int min_workers, int max_workers) ABSL_LOCKS_EXCLUDED(mu_);
+  absl::Status Resize(int64_t min_workers, int64_t max_workers) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Returns false if work is still waiting or running at the deadline.
   bool AwaitIdle(Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
 
+  double cores() const { return options_.cores; }
   const ExecutorGauges& gauges() const { return *gauges_; }
 
  private:

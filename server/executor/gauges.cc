@@ -53,6 +53,8 @@ ExecutorStats ExecutorGauges::Read() const {
       .queue_wait = queue_wait.Read(),
   };
   stats.queue_length_peak = std::max(stats.queue_length, queue_peak.Read(now));
+  stats.queue_length_recent_peak =
+      std::max(stats.queue_length, queue_peak.Read(now, std::chrono::seconds(1)));
 
   const MutexLock lock(mu_);
   // Finished steps first, running ones second: none can then be counted as both.
@@ -60,6 +62,7 @@ ExecutorStats ExecutorGauges::Read() const {
     stats.actions.push_back({.channel = action.channel,
                              .action = action.name,
                              .built_in = action.lane->built_in,
+                             .max_workers = action.lane->max_workers,
                              .duration = action.duration.Read(),
                              .busy = ToSeconds(Duration(action.busy_ns.Get())),
                              .cpu = ToSeconds(Duration(action.cpu_ns.Get()))});

@@ -38,7 +38,7 @@ Executor::~Executor() {
   }
 }
 
-absl::Status Executor::CheckSize(int min_workers, int max_workers) {
+absl::Status Executor::CheckSize(int64_t min_workers, int64_t max_workers) {
   if (min_workers < 1 || min_workers > max_workers || max_workers > kMostWorkers) {
     return Error(Code::kInvalidArgument,
                  "a pool of {} to {} workers is impossible; it needs 1 <= minimum <= maximum <= {}",
@@ -47,11 +47,11 @@ absl::Status Executor::CheckSize(int min_workers, int max_workers) {
   return absl::OkStatus();
 }
 
-absl::Status Executor::Resize(int min_workers, int max_workers) {
+absl::Status Executor::Resize(int64_t min_workers, int64_t max_workers) {
   HAWSER_RETURN_IF_ERROR(CheckSize(min_workers, max_workers));
   const MutexLock lock(mu_);
-  min_ = min_workers;
-  max_ = max_workers;
+  min_ = static_cast<int>(min_workers);
+  max_ = static_cast<int>(max_workers);
   size_ = std::clamp(size_, min_, max_);
   gauges_->min_threads.Set(min_);
   gauges_->max_threads.Set(max_);

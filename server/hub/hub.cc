@@ -202,6 +202,13 @@ Shard& Hub::ShardOf(std::string_view name) {
   return *shards_[(StringHash()(name) >> 48) % kShards];
 }
 
+void Hub::ForEachTopic(absl::FunctionRef<void(const Topic&)> visit) {
+  for (const auto& shard : shards_) {
+    const MutexLock lock(shard->mu);
+    shard->ForEach(visit);
+  }
+}
+
 HubStats Hub::Read() const {
   HubStats stats{.subscriptions = subscriptions_.Get(),
                  .history_bytes = footprint_.Get(),

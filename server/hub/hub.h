@@ -47,6 +47,8 @@ class Hub {
   void Sweep();
 
   HubStats Read() const;
+  // Calls `visit` with the topic's shard locked.
+  void ForEachTopic(absl::FunctionRef<void(const Topic&)> visit);
 
  private:
   friend class Subscriber;

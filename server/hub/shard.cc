@@ -67,7 +67,7 @@ void Shard::Expire(Time time) {
   if (topics_.size() < topics_.capacity() / 8) topics_.rehash(0);
 }
 
-void Shard::ForEach(absl::FunctionRef<void(Topic&)> visit) {
+void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
   for (const auto& [name, topic] : topics_) visit(*topic);
 }
 

@@ -36,7 +36,7 @@ class alignas(64) Shard {
   // Drops the messages from before `time`, and the topics that nobody has used since.
   void Expire(Time time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  void ForEach(absl::FunctionRef<void(Topic&)> visit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+  void ForEach(absl::FunctionRef<void(const Topic&)> visit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   Mutex mu;
   Gauge topic_count;

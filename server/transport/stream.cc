@@ -45,7 +45,9 @@ void Stream::OnWritten(bool ok) {
     loop_.delivered.Add(messages_);
     loop_.delivery_delay.Observe(loop_.now() - oldest_message_, std::exchange(messages_, 0));
   }
-  if (connection_ != nullptr) Attend();
+  if (connection_ == nullptr) return;
+  connection_->progress().Written();
+  Attend();
 }
 
 void Stream::Attend() {
@@ -82,8 +84,8 @@ void Stream::WriteNext() {
 }
 
 void Stream::Write(const grpc::ByteBuffer& frame) {
-  writing_ = has_written_ = true;
-  last_write_ = loop_.now();
+  writing_ = true;
+  connection_->progress().Writing(loop_.now(), messages_ > 0 ? oldest_message_ : loop_.now());
   loop_.frames_sent.Add();
   loop_.bytes_sent.Add(frame.Length());
   stream_.Write(frame, Begin(written_));
@@ -91,12 +93,13 @@ void Stream::Write(const grpc::ByteBuffer& frame) {
 
 void Stream::Tick(Time now) {
   if (connection_ == nullptr) return;
+  const Time last_write = connection_->progress().last_write();
   if (!writing_) {
     // The first frame is the Welcome, however long the connect hook takes.
-    if (has_written_ && now - last_write_ >= services_.dispatcher.options().heartbeat) {
+    if (last_write != Time() && now - last_write >= services_.dispatcher.options().heartbeat) {
       Write(ToBuffer(Bytes()));
     }
-  } else if (ending_ && now - last_write_ >= kGoodbyePatience &&
+  } else if (ending_ && now - last_write >= kGoodbyePatience &&
              !connection_->outbox().ending().value_or(Ending()).status.ok()) {
     // Even a cancellation can wait 20 s on a stalled socket, so nothing waits for it.
     context_.TryCancel();

@@ -42,8 +42,6 @@ class Stream final : public Call, private Outbox::Writer {
   bool reading_ = false;
   bool writing_ = false;
   bool ending_ = false;
-  bool has_written_ = false;
-  Time last_write_;
   // Of the write in flight.
   uint64_t messages_ = 0;
   Time oldest_message_;

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "base/fifo.h"
+#include "base/latencies.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -30,6 +31,20 @@ TEST(Fifo, AgreesWithDequeAsItGrowsAndShrinks) {
     if (model.empty()) continue;
     const size_t at = random() % model.size();
     ASSERT_EQ(fifo[at], model[at]);
+  }
+}
+
+TEST(Latencies, PercentilesAreWithinAHundredthOfTheExactOnes) {
+  std::mt19937 random(2);
+  Latencies latencies;
+  EXPECT_EQ(latencies.Quantile(0.5), 0);
+  std::vector<Duration> all(10'000);
+  for (Duration& latency : all) latencies.Add(latency = Duration(random() >> (random() % 32)));
+  std::sort(all.begin(), all.end());
+  for (size_t percent = 1; percent <= 100; ++percent) {
+    const double exact = ToSeconds(all[percent * 100 - 1]);
+    EXPECT_NEAR(latencies.Quantile((static_cast<double>(percent) - 1e-6) / 100), exact,
+                exact / 100);
   }
 }
 

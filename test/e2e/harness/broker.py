@@ -20,6 +20,7 @@ from hawser.v1 import broker_pb2_grpc
 ANY_PORTS = {
     "HAWSER_LISTEN": "127.0.0.1:0",
     "HAWSER_HTTP_LISTEN": "127.0.0.1:0",
+    "HAWSER_ADMIN_LISTEN": "127.0.0.1:0",
 }
 
 

@@ -1,0 +1,31 @@
+#include "client/cli/admin/call.h"
+#include "client/cli/commands.h"
+
+namespace hawser::cli {
+
+ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& options) {
+  if (options.id.empty() == options.identity.empty()) {
+    return Fail(absl::InvalidArgumentError("give either a connection's ID or --identity"),
+                ExitCode::kUsage);
+  }
+  v1::DisconnectRequest request;
+  options.id.empty() ? request.set_identity(options.identity)
+                     : request.set_connection_id(options.id);
+  request.set_reason(options.reason);
+  request.set_reconnect(options.reconnect);
+  const auto response = CallAdmin(endpoint, &v1::Admin::Stub::Disconnect, request);
+  if (!response.ok()) return Fail(response.status());
+  return ExitAfter(WriteOutput(fmt::format("disconnected {}\n", response->disconnected())));
+}
+
+ExitCode Pool(const client::Endpoint& endpoint, const PoolOptions& options) {
+  v1::ResizePoolRequest request;
+  request.set_min_workers(options.min.value_or(0));
+  request.set_max_workers(options.max.value_or(0));
+  const auto size = CallAdmin(endpoint, &v1::Admin::Stub::ResizePool, request);
+  if (!size.ok()) return Fail(size.status());
+  return ExitAfter(
+      WriteOutput(fmt::format("min {}, max {}\n", size->min_workers(), size->max_workers())));
+}
+
+}  // namespace hawser::cli

@@ -1,0 +1,139 @@
+#include "metrics/monitor.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "base/version.h"
+#include "metrics/exposition.h"
+#include "metrics/report.h"
+
+namespace hawser {
+namespace {
+
+constexpr size_t kSnapshotsKept = 300;
+constexpr size_t kSamplesKept = 900;
+constexpr size_t kIncidentsKept = 50;
+
+void LogFinding(const Finding& finding) {
+  WriteLog(finding.state == State::kHealthy ? LogLevel::kInfo : LogLevel::kWarning,
+           fmt::format("{}: {}{}{}", NameOf(finding.state).title, finding.evidence,
+                       finding.advice.empty() ? "" : " ", finding.advice),
+           {{"state", NameOf(finding.state).label}});
+}
+
+}  // namespace
+
+Monitor::Monitor(std::function<Snapshot()> read, Duration summary_interval)
+    : read_(std::move(read)),
+      summary_interval_(summary_interval),
+      start_(read_()),
+      last_summary_(start_),
+      snapshots_{start_},
+      findings_(Diagnose(snapshots_)) {}
+
+void Monitor::Record(Snapshot snapshot) {
+  Summarize(snapshot);
+  std::vector<Finding> news;
+  {
+    const MutexLock lock(mu_);
+    if (snapshots_.size() == kSnapshotsKept) snapshots_.erase(snapshots_.begin());
+    snapshots_.push_back(std::move(snapshot));
+    findings_ = Diagnose(snapshots_);
+    if (samples_.size() == kSamplesKept) samples_.pop_front();
+    samples_.push_back(MakeSample({snapshots_.end()[-2], snapshots_.back()}, findings_));
+    news = TrackIncidents(snapshots_.back().unix_seconds);
+  }
+  for (const Finding& finding : news) LogFinding(finding);
+}
+
+std::vector<Finding> Monitor::TrackIncidents(double unix_seconds) {
+  std::vector<Finding> news = findings_;
+  bool one_ended = false;
+  for (v1::Incident& incident : incidents_) {
+    if (incident.end_unix_seconds() != 0) continue;
+    const auto same = [&](const Finding& f) {
+      return NameOf(f.state).label == incident.finding().state();
+    };
+    if (std::erase_if(news, same) > 0) continue;
+    incident.set_end_unix_seconds(unix_seconds);
+    one_ended = true;
+  }
+  for (const Finding& finding : news) {
+    if (finding.state == State::kHealthy) continue;
+    if (incidents_.size() == kIncidentsKept) {
+      // There are fewer states than this, so one has ended.
+      incidents_.erase(std::find_if(incidents_.begin(), incidents_.end(),
+                                    [](const auto& old) { return old.end_unix_seconds() != 0; }));
+    }
+    v1::Incident& incident = incidents_.emplace_back();
+    *incident.mutable_finding() = ToProto(finding);
+    incident.set_start_unix_seconds(unix_seconds);
+  }
+  if (one_ended) return findings_;
+  std::erase_if(news, [](const Finding& finding) { return finding.state == State::kHealthy; });
+  return news;
+}
+
+void Monitor::Summarize(const Snapshot& snapshot) {
+  summary_peak_ = std::max(summary_peak_, snapshot.executor.queue_length_recent_peak);
+  if (summary_interval_ == Duration::zero() ||
+      snapshot.time - last_summary_.time < summary_interval_) {
+    return;
+  }
+  const Interval interval(last_summary_, snapshot);
+  const v1::Sample sample = MakeSample(interval, {});
+  if (sample.commands_per_second() > 0 || sample.delivered_per_second() > 0 ||
+      sample.queue_length() > 0) {
+    WriteLog(LogLevel::kInfo,
+             fmt::format("summary of {}: peak queue {}, p99 wait {}, {:.1f} of {} workers busy, "
+                         "{:.0f} commands/s, {:.0f} deliveries/s, {} connections",
+                         FormatSeconds(interval.seconds()), summary_peak_,
+                         FormatSeconds(sample.wait_p99_seconds()), sample.busy_threads(),
+                         sample.max_threads(), sample.commands_per_second(),
+                         sample.delivered_per_second(), sample.connections()),
+             {{"peak_queue", static_cast<double>(summary_peak_)},
+              {"wait_p99_seconds", sample.wait_p99_seconds()},
+              {"busy_threads", sample.busy_threads()},
+              {"commands_per_second", sample.commands_per_second()},
+              {"delivered_per_second", sample.delivered_per_second()},
+              {"connections", static_cast<double>(sample.connections())}});
+  }
+  last_summary_ = snapshot;
+  summary_peak_ = 0;
+}
+
+std::string Monitor::PrometheusText() const {
+  mu_.Lock();
+  const std::vector<Finding> findings = findings_;
+  mu_.Unlock();
+  return ToPrometheusText(read_(), findings, start_.unix_seconds);
+}
+
+v1::Stats Monitor::Stats() const {
+  const MutexLock lock(mu_);
+  const Snapshot now = read_();
+  const Snapshot& before = *(snapshots_.end() - std::min<int64_t>(std::ssize(snapshots_), kWindow));
+  v1::Stats stats = MakeStats({before, now}, findings_);
+  stats.set_version(kVersion);
+  stats.set_uptime_seconds(ToSeconds(now.time - start_.time));
+  return stats;
+}
+
+v1::History Monitor::History() const {
+  v1::History history;
+  const MutexLock lock(mu_);
+  history.mutable_samples()->Add(samples_.begin(), samples_.end());
+  history.mutable_incidents()->Add(incidents_.begin(), incidents_.end());
+  return history;
+}
+
+bool Monitor::Jammed() const {
+  const MutexLock lock(mu_);
+  const ExecutorStats& pool = snapshots_.back().executor;
+  // An elastic pool's last thread goes on publishing, which is no help to those who need a handler.
+  const int64_t for_handlers = pool.max_threads - (pool.min_threads < pool.max_threads ? 1 : 0);
+  return CountStuck(pool) >= for_handlers;
+}
+
+}  // namespace hawser

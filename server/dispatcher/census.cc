@@ -1,0 +1,52 @@
+// Dispatcher::Read: what the metrics and the diagnosis need to know about the connections.
+#include <algorithm>
+
+#include "base/status.h"
+#include "server/dispatcher/connection.h"
+#include "server/dispatcher/dispatcher.h"
+
+namespace hawser {
+namespace {
+
+void Count(Connection& connection, Time now, ConnectionStats& stats) {
+  const auto pending = static_cast<int64_t>(connection.outbox().pending());
+  ++stats.open;
+  stats.pending_bytes += pending;
+  if (const int64_t queued = connection.queue().length(); queued > stats.most_queued.amount) {
+    stats.most_queued = {connection.id(), queued};
+  }
+
+  const Progress& progress = connection.progress();
+  if (connection.subscriber().count() > 0 &&
+      (pending > 0 || now - progress.last_write() < FromSeconds(kStalledSeconds))) {
+    ++stats.receiving;
+  }
+  if (pending == 0 || ToSeconds(progress.Lag(now)) < kLaggingSeconds) return;
+  ++stats.lagging;
+  if (ToSeconds(progress.Stall(now)) >= kStalledSeconds) ++stats.stalled;
+  std::vector<Offender>& worst = stats.most_unsent;
+  worst.insert(std::find_if(worst.begin(), worst.end(),
+                            [&](const Offender& other) { return other.amount < pending; }),
+               {connection.id(), pending});
+  if (worst.size() > ConnectionStats::kOffendersKept) worst.pop_back();
+}
+
+}  // namespace
+
+ConnectionStats Dispatcher::Read() const {
+  ConnectionStats stats{
+      .opened = opened_.Get(),
+      .pending_memory_bytes = backlog_.Get(),
+      .cut_as_slow = disconnects_[static_cast<size_t>(CloseReason::kSlowSubscriber)].Get()};
+  const Time now = Clock::now();
+  for (const auto& connection : Connections()) Count(*connection, now, stats);
+  for (size_t i = 0; i < disconnects_.size(); ++i) {
+    stats.disconnects.emplace_back(kCloseReasonNames[i], disconnects_[i].Get());
+  }
+  for (size_t i = 1; i < errors_.size(); ++i) {
+    stats.errors.emplace_back(absl::StatusCodeToString(static_cast<Code>(i)), errors_[i].Get());
+  }
+  return stats;
+}
+
+}  // namespace hawser
