@@ -1,0 +1,66 @@
+"""SIGTERM finishes accepted work and says Goodbye."""
+
+import signal
+
+import pytest
+
+from harness import Code, code_of, join, publish, span, subscribe, wait_until
+
+
+def final_goodbye(client):
+    assert client.wait_for_end() == Code.UNAVAILABLE
+    *earlier, last = client.take_all()
+    assert (last.goodbye.cause, last.goodbye.reconnect) == ("shutdown", True)
+    return earlier, last.goodbye
+
+
+def terminate(broker):
+    """Returns once the broker has begun to shut down."""
+    broker.process.terminate()
+    wait_until(lambda: "shutting down" in broker.log)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
+def test_a_signal_says_goodbye_and_exits_cleanly(broker, client, number):
+    client.call(subscribe("a"))
+    broker.process.send_signal(number)
+    _, goodbye = final_goodbye(client)
+    assert goodbye.last_sequence == 1
+    assert broker.wait_for_exit() == 0
+
+
+def test_accepted_commands_finish_first(start_channel_server, gate):
+    broker = start_channel_server("--allow-topics", ">")
+    client = broker.connect()
+    ids = client.request(join("probe", on_joined="wait"), *[publish("a")] * 5)
+    broker.wait_for_pool(active=1, queued=5)
+    terminate(broker)
+    gate.open()
+    events, goodbye = final_goodbye(client)
+    assert [(event.reply.id, code_of(event.reply)) for event in events] == [
+        (id, Code.OK) for id in ids
+    ]
+    assert goodbye.last_sequence == 6
+    assert broker.wait_for_exit() == 0
+
+
+def test_last_sequence_divides_what_ran_from_what_did_not(start_channel_server, gate):
+    broker = start_channel_server("--allow-topics", ">", "--max-queue", 80)
+    client = broker.connect()
+    client.request(join("probe", on_joined="wait"))
+    for _ in range(200):
+        client.request(publish("a"))
+    broker.wait_for_metric("hawser_paused_connections", 1)
+    terminate(broker)
+    gate.open()
+    events, goodbye = final_goodbye(client)
+    assert [event.reply.sequence for event in events] == span(1, goodbye.last_sequence)
+    assert goodbye.last_sequence >= 10
+    assert broker.wait_for_exit() == 0
+
+
+def test_the_port_is_free_for_a_successor_at_once(start_broker, broker, client):
+    broker.process.terminate()
+    assert broker.wait_for_exit() == 0
+    successor = start_broker("--listen", broker.address, "--http-listen", broker.addresses["http"])
+    assert successor.addresses["grpc"] == broker.address
