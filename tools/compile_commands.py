@@ -10,8 +10,17 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-# Flags that Clang does not know or that name an output, and how many values follow each.
-DROPPED = {"-fno-canonical-system-headers": 0, "-frandom-seed": 0, "-MD": 0, "-MF": 1, "-o": 1}
+# Flags that Clang objects to or that name an output, and how many values follow each.
+DROPPED = {
+    "-fno-canonical-system-headers": 0,
+    "-D__DATE__": 0,
+    "-D__TIME__": 0,
+    "-D__TIMESTAMP__": 0,
+    "-frandom-seed": 0,
+    "-MD": 0,
+    "-MF": 1,
+    "-o": 1,
+}
 
 
 def portable(arguments: Iterable[str], parents: dict[str, str]) -> Iterator[str]:
