@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 
@@ -13,14 +12,20 @@
 #include "base/text.h"
 
 namespace hawser::cli {
+namespace {
 
-void PrepareConsole() {
+// Makes a standard descriptor that is closed keep failing, instead of becoming one of gRPC's.
+void ReserveStandardDescriptors() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     // open() takes the lowest free number. In the wrong direction, each use fails with EBADF.
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
   }
-  std::signal(SIGPIPE, SIG_IGN);
 }
+
+// gRPC opens descriptors as its library is loaded, so main() would be too late.
+[[gnu::used, gnu::section(".preinit_array")]] void (*reserve)() = ReserveStandardDescriptors;
+
+}  // namespace
 
 void Say(std::string_view message) {
   std::fputs(fmt::format("hawser: {}\n", Printable(message)).c_str(), stderr);

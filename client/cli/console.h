@@ -9,10 +9,6 @@ namespace hawser::cli {
 
 enum class ExitCode { kSuccess = 0, kFailure = 1, kUsage = 2, kGap = 3 };
 
-// Call first. A standard descriptor that is closed keeps failing, instead of becoming one of gRPC's
-// sockets, and a closed pipe is an error from WriteOutput instead of a signal.
-void PrepareConsole();
-
 // Writes one line to standard error, with control characters escaped.
 void Say(std::string_view message);
 
@@ -21,6 +17,7 @@ ExitCode Fail(const absl::Status& error, ExitCode code = ExitCode::kFailure);
 
 // Writes all of `bytes` to standard output. CANCELLED means that the reader has closed the pipe,
 // which is how `head` says that it has had enough: no cause for a message.
+// REQUIRES: SIGPIPE is ignored.
 absl::Status WriteOutput(std::string_view bytes);
 
 // The exit code of a command whose last act was a WriteOutput with that result.

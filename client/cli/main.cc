@@ -1,8 +1,10 @@
 // The hawser command. This is the only file that includes CLI11, which is slow to compile.
 
 #include <charconv>
+#include <csignal>
 #include <iostream>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +24,15 @@ namespace {
 
 constexpr const char* kExitCodes =
     "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 messages may have been missed.";
+
+// Shows a repeated argument as NAME..., whatever count it claims to expect (see AddSub).
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_usage(const CLI::Option* option) const override {
+    return option->get_expected_min() > 1 ? option->get_name(/*positional=*/true) + "..."
+                                          : Formatter::make_option_usage(option);
+  }
+};
 
 // Adds an option that takes one KEY=VALUE each time it is given.
 void AddPairs(CLI::App& app, const std::string& name, KeyValues& pairs, const std::string& help) {
@@ -98,6 +109,7 @@ CLI::App& AddSub(CLI::App& app, SubOptions& options) {
   sub.add_option("PATTERN", set_patterns, "A topic; * matches one token, and a final > the rest")
       ->required()
       ->expected(kCountless, -1)
+      ->option_text("... REQUIRED")
       ->take_all();
   AddNumber(sub, "--last", options.last, uint32_t{0}, "Start with each topic's newest N messages");
   AddNumber(sub, "--count", options.count, uint64_t{1}, "Exit after N messages");
@@ -216,6 +228,7 @@ struct Subcommand {
 ExitCode Run(int argc, char** argv) {
   CLI::App app("Use, watch and steer a Hawser broker.", "hawser");
   app.set_version_flag("--version", fmt::format("hawser {}", kVersion));
+  app.formatter(std::make_shared<HelpFormatter>());
   app.footer(kExitCodes)->fallthrough()->require_subcommand(0, 1);
 
   client::Endpoint endpoint;
@@ -264,6 +277,6 @@ ExitCode Run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   hawser::Mutex::DisableDeadlockDetection();
-  hawser::cli::PrepareConsole();
+  std::signal(SIGPIPE, SIG_IGN);
   return static_cast<int>(hawser::cli::Run(argc, argv));
 }
