@@ -1,0 +1,101 @@
+groups:
+  # The broker's own diagnosis. Averaging keeps a state that flickers from resetting the alert.
+  - name: hawser-diagnosis
+    rules:
+      - alert: HawserStuckHandler
+        expr: avg_over_time(hawser_diagnosis{state="stuck_handler"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has a handler that does not return"
+          runbook_url: docs/runbook.md#stuck_handler
+
+      - alert: HawserCpuBound
+        expr: avg_over_time(hawser_diagnosis{state="cpu_bound"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} needs more cores, not more workers"
+          runbook_url: docs/runbook.md#cpu_bound
+
+      - alert: HawserPoolTooSmall
+        expr: avg_over_time(hawser_diagnosis{state="pool_too_small"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has too few workers for its load"
+          runbook_url: docs/runbook.md#pool_too_small
+
+      - alert: HawserDeliveryBacklog
+        expr: avg_over_time(hawser_diagnosis{state="delivery_backlog"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot send messages as fast as they come"
+          runbook_url: docs/runbook.md#delivery_backlog
+
+      - alert: HawserHotConnection
+        expr: avg_over_time(hawser_diagnosis{state="hot_connection"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has a connection that floods its own queue"
+          runbook_url: docs/runbook.md#hot_connection
+
+      - alert: HawserSlowSubscribers
+        expr: avg_over_time(hawser_diagnosis{state="slow_subscribers"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has subscribers that do not keep up"
+          runbook_url: docs/runbook.md#slow_subscribers
+
+  - name: hawser-symptoms
+    rules:
+      - alert: HawserDown
+        expr: up{job="hawser"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes"
+          runbook_url: docs/runbook.md#hawserdown
+
+      - alert: HawserRestarting
+        expr: changes(process_start_time_seconds{job="hawser"}[15m]) > 2
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps restarting"
+          runbook_url: docs/runbook.md#hawserrestarting
+
+      - alert: HawserCommandsWaiting
+        expr: hawser_executor_oldest_wait_seconds > 5
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} keeps commands waiting for over 5 s"
+          runbook_url: docs/runbook.md#hawsercommandswaiting
+
+      - alert: HawserCommandsFailing
+        expr: >-
+          sum without (code) (rate(hawser_errors_total[5m]))
+          / rate(hawser_executor_queue_wait_seconds_count[5m]) > 0.05
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} fails more than 5% of commands"
+          runbook_url: docs/runbook.md#hawsercommandsfailing
+
+      - alert: HawserSubscribersCut
+        expr: increase(hawser_disconnects_total{reason="slow_subscriber"}[5m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cut subscribers that fell too far behind"
+          runbook_url: docs/runbook.md#hawsersubscriberscut
+
+      - alert: HawserDescriptorsLow
+        expr: process_open_fds{job="hawser"} / process_max_fds > 0.9
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is running out of file descriptors"
+          runbook_url: docs/runbook.md#hawserdescriptorslow

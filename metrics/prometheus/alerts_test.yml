@@ -1,0 +1,194 @@
+# promtool test rules alerts_test.yml
+# In each case broker a is in trouble and must alert, and broker b comes close and must not.
+rule_files:
+  - alerts.yml
+evaluation_interval: 15s
+
+tests:
+  - interval: 15s
+    input_series:
+      - series: hawser_diagnosis{state="stuck_handler", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="stuck_handler", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserStuckHandler
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical, state: stuck_handler }
+            exp_annotations:
+              summary: a has a handler that does not return
+              runbook_url: docs/runbook.md#stuck_handler
+
+  - interval: 15s
+    input_series:
+      - series: hawser_diagnosis{state="cpu_bound", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="cpu_bound", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserCpuBound
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical, state: cpu_bound }
+            exp_annotations:
+              summary: a needs more cores, not more workers
+              runbook_url: docs/runbook.md#cpu_bound
+
+  - interval: 15s
+    input_series:
+      - series: hawser_diagnosis{state="pool_too_small", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="pool_too_small", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserPoolTooSmall
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical, state: pool_too_small }
+            exp_annotations:
+              summary: a has too few workers for its load
+              runbook_url: docs/runbook.md#pool_too_small
+
+  - interval: 15s
+    input_series:
+      - series: hawser_diagnosis{state="delivery_backlog", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="delivery_backlog", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserDeliveryBacklog
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical, state: delivery_backlog }
+            exp_annotations:
+              summary: a cannot send messages as fast as they come
+              runbook_url: docs/runbook.md#delivery_backlog
+
+  - interval: 15s
+    input_series:
+      - series: hawser_diagnosis{state="hot_connection", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="hot_connection", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserHotConnection
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning, state: hot_connection }
+            exp_annotations:
+              summary: a has a connection that floods its own queue
+              runbook_url: docs/runbook.md#hot_connection
+
+  - interval: 15s
+    input_series:
+      - series: hawser_diagnosis{state="slow_subscribers", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="slow_subscribers", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserSlowSubscribers
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning, state: slow_subscribers }
+            exp_annotations:
+              summary: a has subscribers that do not keep up
+              runbook_url: docs/runbook.md#slow_subscribers
+
+  - interval: 15s
+    input_series:
+      - series: up{job="hawser", instance="a"}
+        values: 1x7 0x60
+      - series: up{job="hawser", instance="b"}
+        values: 1x59 0 1x10
+    alert_rule_test:
+      - alertname: HawserDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical }
+            exp_annotations:
+              summary: a does not answer scrapes
+              runbook_url: docs/runbook.md#hawserdown
+
+  - interval: 15s
+    input_series:
+      - series: process_start_time_seconds{job="hawser", instance="a"}
+        values: 1x20 2x10 3x10 4x30
+      - series: process_start_time_seconds{job="hawser", instance="b"}
+        values: 1x20 2x50
+    alert_rule_test:
+      - alertname: HawserRestarting
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning }
+            exp_annotations:
+              summary: a keeps restarting
+              runbook_url: docs/runbook.md#hawserrestarting
+
+  - interval: 15s
+    input_series:
+      - series: hawser_executor_oldest_wait_seconds{job="hawser", instance="a"}
+        values: 0+1x70
+      - series: hawser_executor_oldest_wait_seconds{job="hawser", instance="b"}
+        values: 0x59 9 0x10
+    alert_rule_test:
+      - alertname: HawserCommandsWaiting
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical }
+            exp_annotations:
+              summary: a keeps commands waiting for over 5 s
+              runbook_url: docs/runbook.md#hawsercommandswaiting
+
+  - interval: 15s
+    input_series:
+      - series: hawser_errors_total{code="INTERNAL", job="hawser", instance="a"}
+        values: 0+10x70
+      - series: hawser_errors_total{code="INTERNAL", job="hawser", instance="b"}
+        values: 0+1x70
+      - series: hawser_executor_queue_wait_seconds_count{job="hawser", instance="a"}
+        values: 0+100x70
+      - series: hawser_executor_queue_wait_seconds_count{job="hawser", instance="b"}
+        values: 0+100x70
+    alert_rule_test:
+      - alertname: HawserCommandsFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning }
+            exp_annotations:
+              summary: a fails more than 5% of commands
+              runbook_url: docs/runbook.md#hawsercommandsfailing
+
+  - interval: 15s
+    input_series:
+      - series: hawser_disconnects_total{reason="slow_subscriber", job="hawser", instance="a"}
+        values: 0x50 1x20
+      - series: hawser_disconnects_total{reason="slow_subscriber", job="hawser", instance="b"}
+        values: 3x70
+    alert_rule_test:
+      - alertname: HawserSubscribersCut
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning, reason: slow_subscriber }
+            exp_annotations:
+              summary: a cut subscribers that fell too far behind
+              runbook_url: docs/runbook.md#hawsersubscriberscut
+
+  - interval: 15s
+    input_series:
+      - series: process_open_fds{job="hawser", instance="a"}
+        values: 950x70
+      - series: process_open_fds{job="hawser", instance="b"}
+        values: 500x70
+      - series: process_max_fds{job="hawser", instance="a"}
+        values: 1000x70
+      - series: process_max_fds{job="hawser", instance="b"}
+        values: 1000x70
+    alert_rule_test:
+      - alertname: HawserDescriptorsLow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning }
+            exp_annotations:
+              summary: a is running out of file descriptors
+              runbook_url: docs/runbook.md#hawserdescriptorslow
