@@ -1,0 +1,24 @@
+"""The fixtures of test/e2e, and a broker in trouble."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+# The harness finds programs from its own path, so that must not hold "..", as pytest.ini's would.
+sys.path.append(str(Path(__file__).parents[1] / "e2e"))
+pytest_plugins = ["e2e.conftest"]
+
+
+@pytest.fixture
+def overloaded(start_broker):
+    """A broker whose four workers have minutes of 50 ms handlers ahead of them."""
+    from harness import join, perform, workers  # Only after the plugin has set up gRPC.
+
+    broker = start_broker("--demo-channel", *workers(4))
+    for _ in range(16):
+        client = broker.connect()
+        client.call(join("demo", "demo"))
+        client.send(*[perform("demo", "sleep", 50)] * 1000)
+    yield broker
+    broker.kill()  # A shutdown would finish them first.
