@@ -47,6 +47,14 @@ install_conda_packages() {
   micromamba "$verb" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2 </dev/null
 }
 
+# The same for the npm packages that a folder's package-lock.json names.
+install_npm_packages() {
+  [[ $1/package-lock.json -nt $1/node_modules/.package-lock.json ]] || return 0
+  command -v npm >/dev/null || install_packages npm
+  echo "Installing npm packages in $1/node_modules" >&2
+  npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >&2 </dev/null
+}
+
 # Chooses $BAZEL or the one on the PATH if that is version 4.2 to 7, else Debian's. Bazel 8 no
 # longer reads WORKSPACE by default.
 find_bazel() {
