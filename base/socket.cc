@@ -10,6 +10,7 @@
 #include <climits>
 #include <memory>
 #include <system_error>
+#include <tuple>
 
 #include "absl/strings/numbers.h"
 #include "base/status.h"
@@ -80,6 +81,14 @@ absl::StatusOr<Descriptor> Endpoint::Listen() {
   }
   port = Describe(bound, size).port;
   return listener;
+}
+
+void Endpoint::Knock() const {
+  if (const absl::StatusOr<AddressList> list = LookUp(host, port); list.ok()) {
+    const Descriptor caller(
+        socket((*list)->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    std::ignore = connect(caller.get(), (*list)->ai_addr, (*list)->ai_addrlen);
+  }
 }
 
 int RaiseDescriptorLimit() {

@@ -271,9 +271,8 @@ Finding Healthy(const Window& w) {
           w.commands() == 0 && w.pool.queue_length == 0
               ? fmt::format("No commands are arriving, from {}.",
                             Count(w.last.connections.open, "connection"))
-              : fmt::format(
-                    "Commands run at {}, and 99% wait less than {}.", Rate(w.commands()),
-                    FormatSeconds(std::max(Quantile(w.queue_wait(), 0.99), w.pool.oldest_wait)))};
+              : fmt::format("Commands run at {}, and 99% wait less than {}.", Rate(w.commands()),
+                            FormatSeconds(std::max(w.Wait(0.99), w.pool.oldest_wait)))};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string_view>
+#include <thread>
 
 #include "base/status.h"
 
@@ -34,7 +35,14 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(Endpoint endpoint,
 }
 
 HttpServer::~HttpServer() {
-  if (context_ != nullptr) mg_stop(context_);
+  if (context_ == nullptr) return;
+  // CivetWeb notices that it should stop only when a client comes, or after two seconds.
+  const std::jthread knocker([this](const std::stop_token& stopped) {
+    for (; !stopped.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+      endpoint_.Knock();
+    }
+  });
+  mg_stop(context_);
 }
 
 int HttpServer::Handle(mg_connection* connection) {

@@ -28,6 +28,12 @@ std::vector<Interval::Load> Interval::Loads() const {
   return loads;
 }
 
+double Interval::Wait(double fraction) const {
+  const double estimate = Quantile(queue_wait(), fraction);
+  // In a wide bucket, the estimate can be far above any wait that really happened.
+  return seconds() <= 3 ? std::min(estimate, last.executor.longest_recent_wait) : estimate;
+}
+
 // As Prometheus does it: linearly within the bucket.
 double Quantile(const Distribution& distribution, double fraction) {
   double rank = fraction * static_cast<double>(distribution.count());

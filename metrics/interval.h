@@ -34,6 +34,8 @@ class Interval {
   std::vector<Load> Loads() const;
 
   Distribution queue_wait() const { return last.executor.queue_wait - first.executor.queue_wait; }
+  // A quantile of the queue wait.
+  double Wait(double fraction) const;
   Distribution delivery_delay() const {
     return last.transport.delivery_delay - first.transport.delivery_delay;
   }

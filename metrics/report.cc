@@ -49,8 +49,8 @@ v1::Sample MakeSample(const Interval& interval, std::span<const Finding> finding
   sample.set_min_threads(pool.min_threads);
   sample.set_max_threads(pool.max_threads);
 
-  sample.set_wait_p50_seconds(Round(Quantile(interval.queue_wait(), 0.5)));
-  sample.set_wait_p99_seconds(Round(Quantile(interval.queue_wait(), 0.99)));
+  sample.set_wait_p50_seconds(Round(interval.Wait(0.5)));
+  sample.set_wait_p99_seconds(Round(interval.Wait(0.99)));
   sample.set_oldest_wait_seconds(Round(pool.oldest_wait));
 
   const auto rate = [&](auto read) { return Round(interval.Rate(read)); };

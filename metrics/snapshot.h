@@ -41,6 +41,7 @@ struct ExecutorStats {
   int64_t min_threads = 0;
   int64_t max_threads = 0;
   double oldest_wait = 0;
+  double longest_recent_wait = 0;  // Of the commands that started in the last few seconds.
   Distribution queue_wait;
   std::vector<ActionStats> actions;     // Only ever grows, so indexes hold across snapshots.
   std::vector<RunningHandler> running;  // Oldest first.

@@ -103,7 +103,8 @@ bool Broker::Drain() {
                              std::max<int64_t>(std::ssize(connections), 1),
                          std::chrono::milliseconds(10));
   for (std::shared_ptr<Connection>& connection : connections) {
-    std::this_thread::sleep_until(std::exchange(next, next + spacing));
+    const bool already_going = connection->outbox().state().ending;
+    if (!already_going) std::this_thread::sleep_until(std::exchange(next, next + spacing));
     std::exchange(connection, nullptr)->End(ShutdownEnding());
   }
   return dispatcher_.AwaitNoConnections(deadline) && dispatcher_.executor().AwaitIdle(deadline);

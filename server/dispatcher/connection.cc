@@ -155,8 +155,7 @@ void Connection::Expel(Ending ending) {
 
 void Connection::Post(Action& action, absl::AnyInvocable<void()> run) {
   dispatcher_.executor().Submit(
-      queue_, std::make_unique<SimpleJob>(Job::Step{&action, 1}, [self = shared_from_this(),
-                                                                  run = std::move(run)]() mutable {
+      queue_, MakeJob({&action, 1}, [self = shared_from_this(), run = std::move(run)]() mutable {
         run();
         self->dispatcher_.ShedBacklog();
       }));

@@ -173,6 +173,7 @@ void Executor::Dequeue(SerialQueue& queue, Time now) {
   gauges_->queue_peak.Record(gauges_->queue_length.Get(), now);
   gauges_->queue_length.Subtract(commands);
   gauges_->queue_wait.Observe(now - entry.submitted, commands);
+  gauges_->wait_peak_ns.Record((now - entry.submitted).count(), now);
   queue.length_.Subtract(commands);
   entry.waiting -= commands;
   if (entry.waiting > 0) return;

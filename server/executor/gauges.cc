@@ -55,6 +55,7 @@ ExecutorStats ExecutorGauges::Read() const {
   stats.queue_length_peak = std::max(stats.queue_length, queue_peak.Read(now));
   stats.queue_length_recent_peak =
       std::max(stats.queue_length, queue_peak.Read(now, std::chrono::seconds(1)));
+  stats.longest_recent_wait = ToSeconds(Duration(wait_peak_ns.Read(now, std::chrono::seconds(3))));
 
   const MutexLock lock(mu_);
   // Finished steps first, running ones second: none can then be counted as both.

@@ -66,6 +66,7 @@ class ExecutorGauges {
   Gauge max_threads;
   Cell<Time> oldest_arrival;  // Zero if nothing waits.
   RecentPeak queue_peak;
+  RecentPeak wait_peak_ns;
   Histogram queue_wait;
   std::array<Activity, kMostWorkers> activities;
   Gauge activities_used;

@@ -3,10 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 
-#include "absl/functional/any_invocable.h"
 #include "metrics/instruments.h"
 
 namespace hawser {
@@ -56,22 +56,25 @@ class Job {
   const size_t bytes_;
 };
 
-// A job of one step.
-class SimpleJob final : public Job {
- public:
-  SimpleJob(Step step, absl::AnyInvocable<void()> run, size_t bytes = 0)
-      : Job(step.commands, bytes), step_(step), run_(std::move(run)) {}
+// Makes a job of one step.
+template <typename Function>
+std::unique_ptr<Job> MakeJob(Job::Step step, Function run) {
+  class OneStep final : public Job {
+   public:
+    OneStep(Step step, Function run) : Job(step.commands, 0), step_(step), run_(std::move(run)) {}
 
-  Step Next() override { return step_; }
-  bool Run() override {
-    run_();
-    return true;
-  }
+    Step Next() override { return step_; }
+    bool Run() override {
+      run_();
+      return true;
+    }
 
- private:
-  const Step step_;
-  absl::AnyInvocable<void()> run_;
-};
+   private:
+    const Step step_;
+    Function run_;
+  };
+  return std::make_unique<OneStep>(step, std::move(run));
+}
 
 }  // namespace hawser
 

@@ -12,12 +12,6 @@ IoLoop::IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick
       tick_(tick),
       ready_list_([this] { bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_); }) {}
 
-IoLoop::~IoLoop() {
-  stopping_ = true;
-  if (!thread_.joinable()) Start();  // Only a drained queue may be destroyed.
-  thread_.join();
-}
-
 void IoLoop::Add(std::unique_ptr<Call> call) {
   Call* added = call.get();
   calls_.emplace(added, std::move(call));
@@ -27,6 +21,11 @@ void IoLoop::Add(std::unique_ptr<Call> call) {
 void IoLoop::Start() {
   thread_ = std::thread([this] { Run(); });
   pthread_getcpuclockid(thread_.native_handle(), &cpu_clock_);
+}
+
+void IoLoop::Stop() {
+  stop_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &stop_);
+  thread_.join();
 }
 
 Duration IoLoop::cpu_time() const { return CpuTime(cpu_clock_); }
@@ -42,12 +41,16 @@ void IoLoop::Run() {
     if (tag == &bell_) {
       Flush();
     } else if (tag == &ticker_) {
-      Tick();
+      if (!stopping_) Tick();
+    } else if (tag == &stop_) {
+      stopping_ = true;
+      ticker_.Cancel();
     } else {
       auto& [call, done] = *static_cast<Call::Operation*>(tag);
       done(ok);
       if (--call->outstanding_ == 0) calls_.erase(calls_.find(call));
     }
+    if (stopping_ && calls_.empty()) queue_->Shutdown();
   }
 }
 
@@ -58,7 +61,6 @@ void IoLoop::Flush() {
 }
 
 void IoLoop::Tick() {
-  if (stopping_ && calls_.empty()) return queue_->Shutdown();
   for (const auto& [call, owner] : calls_) call->Tick(now_);
   ticker_.Set(queue_.get(),
               gpr_time_from_nanos(std::chrono::nanoseconds(tick_).count(), GPR_TIMESPAN), &ticker_);

@@ -1,7 +1,6 @@
 #ifndef HAWSER_SERVER_TRANSPORT_IO_LOOP_H_
 #define HAWSER_SERVER_TRANSPORT_IO_LOOP_H_
 
-#include <atomic>
 #include <ctime>
 #include <functional>
 #include <memory>
@@ -54,12 +53,13 @@ class Call {
 class IoLoop {
  public:
   IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick);
-  // REQUIRES: the server has been shut down, and no other thread will wake an outbox.
-  ~IoLoop();
 
   // Before Start, or on the loop's thread.
   void Add(std::unique_ptr<Call> call);
   void Start();
+  // Returns when every call is gone. The server must outlive that, and this object the server.
+  // REQUIRES: the server has been shut down, and no other thread will wake an outbox.
+  void Stop();
 
   grpc::ServerCompletionQueue* queue() { return queue_.get(); }
   ReadyList& ready_list() { return ready_list_; }
@@ -83,10 +83,11 @@ class IoLoop {
   // The address of each is also its tag.
   grpc::Alarm bell_;
   grpc::Alarm ticker_;
+  grpc::Alarm stop_;
   ReadyList ready_list_;
   absl::flat_hash_map<Call*, std::unique_ptr<Call>> calls_;
   Time now_;
-  std::atomic<bool> stopping_ = false;
+  bool stopping_ = false;
   std::thread thread_;
   clockid_t cpu_clock_ = 0;
 };

@@ -71,8 +71,7 @@ Transport::~Transport() {
   server_->Shutdown(std::chrono::system_clock::now() + milliseconds(500));
   services_->dispatcher.AwaitNoConnections(Time::max());
   services_->dispatcher.executor().AwaitIdle(Time::max());
-  server_.reset();
-  loops_.clear();
+  for (const auto& loop : loops_) loop->Stop();
 }
 
 TransportStats Transport::Read() const {

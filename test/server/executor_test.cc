@@ -34,9 +34,8 @@ class Pool {
 
   void Submit(const std::shared_ptr<SerialQueue>& queue, absl::AnyInvocable<void()> run,
               Action* action = nullptr, uint32_t commands = 1) {
-    executor.Submit(
-        queue, std::make_unique<SimpleJob>(
-                   Job::Step{action != nullptr ? action : &handler, commands}, std::move(run)));
+    executor.Submit(queue,
+                    MakeJob({action != nullptr ? action : &handler, commands}, std::move(run)));
   }
   void Block(int queues, Action* action = nullptr) {
     for (int i = 0; i < queues; ++i)

@@ -1,6 +1,7 @@
 """Drives Hawser's programs from outside, knowing only the .proto files and the command line."""
 
 from harness.broker import ANY_PORTS, Broker, workers
+from harness.cli import Cli
 from harness.commands import join, leave, perform, publish, subscribe, unsubscribe
 from harness.connection import Code, Connection, code_of, kind_of
 from harness.events import data_of, kinds, offsets, span
@@ -19,6 +20,7 @@ __all__ = [
     "PATIENCE",
     "SERVER",
     "Broker",
+    "Cli",
     "Code",
     "Connection",
     "Gate",
