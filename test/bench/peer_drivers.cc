@@ -1,0 +1,197 @@
+// Just enough of the NATS, Redis and Action Cable protocols to drive them flat out.
+#include <charconv>
+
+#include "fmt/core.h"
+#include "test/bench/socket_driver.h"
+
+namespace hawser::bench {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+size_t Number(std::string_view text) {
+  size_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+class NatsDriver final : public SocketDriver {
+ public:
+  using SocketDriver::SocketDriver;
+
+  void Subscribe(size_t connection, std::string_view pattern) override {
+    Output(connection) += fmt::format("SUB {} {}\r\nPING\r\n", pattern, ++subscriptions_);
+    ++unconfirmed;
+  }
+
+  void Publish(size_t connection, std::string_view topic, std::string_view payload) override {
+    Output(connection)
+        .append("PUB ")
+        .append(topic)
+        .append(" ")
+        .append(std::to_string(payload.size()))
+        .append("\r\n")
+        .append(payload)
+        .append("\r\n");
+  }
+
+ private:
+  void Greet(size_t connection) override {
+    Output(connection) += "CONNECT {\"verbose\":false,\"pedantic\":false}\r\nPING\r\n";
+  }
+
+  size_t Parse(size_t connection, std::string_view input) override {
+    const size_t end = input.find('\n');
+    if (end == kNone) return 0;
+    const std::string_view line = input.substr(0, end + 1);
+    if (line.starts_with("MSG ")) {
+      const size_t size = Number(line.substr(line.rfind(' ') + 1));
+      if (input.size() < line.size() + size + 2) return 0;
+      on_payload(connection, input.substr(line.size(), size));
+      return line.size() + size + 2;
+    }
+    if (line.starts_with("PONG")) --unconfirmed;
+    if (line.starts_with("PING")) Output(connection) += "PONG\r\n";
+    if (line.starts_with("-ERR")) Fail(line);
+    return line.size();
+  }
+
+  size_t subscriptions_ = 0;
+};
+
+class RedisDriver final : public SocketDriver {
+ public:
+  using SocketDriver::SocketDriver;
+
+  void Subscribe(size_t connection, std::string_view topic) override {
+    Output(connection) += fmt::format("SUBSCRIBE {}\r\n", topic);
+    ++unconfirmed;
+  }
+
+  void Publish(size_t connection, std::string_view topic, std::string_view payload) override {
+    // Like the other systems' publishers, this one is spared its acknowledgements.
+    if (!std::exchange(silenced_, true)) Output(connection) += "CLIENT REPLY OFF\r\n";
+    Output(connection)
+        .append("*3\r\n$7\r\nPUBLISH\r\n$")
+        .append(std::to_string(topic.size()))
+        .append("\r\n")
+        .append(topic)
+        .append("\r\n$")
+        .append(std::to_string(payload.size()))
+        .append("\r\n")
+        .append(payload)
+        .append("\r\n");
+  }
+
+ private:
+  void Greet(size_t connection) override { Output(connection) += "PING\r\n"; }
+
+  // Takes a line, or a bulk string with its line. Returns false if it is not whole yet.
+  static bool Take(std::string_view& input, std::string_view& item) {
+    const size_t end = input.find('\n');
+    if (end == kNone) return false;
+    const bool bulk = input.front() == '$';
+    const size_t size = bulk ? Number(input.substr(1)) : 0;
+    const size_t used = end + 1 + (bulk ? size + 2 : 0);
+    if (input.size() < used) return false;
+    item = bulk ? input.substr(end + 1, size) : input.substr(0, end);
+    input.remove_prefix(used);
+    return true;
+  }
+
+  size_t Parse(size_t connection, std::string_view input) override {
+    constexpr std::string_view kMessage = "*3\r\n$7\r\nmessage\r\n";
+    std::string_view rest = input;
+    std::string_view item;
+    if (rest.starts_with(kMessage)) {
+      rest.remove_prefix(kMessage.size());
+      if (!Take(rest, item) || !Take(rest, item)) return 0;
+      on_payload(connection, item);
+    } else {
+      if (input.front() == '-') Fail(input);
+      for (int items = input.front() == '*' ? 4 : 1; items > 0; --items) {
+        if (!Take(rest, item)) return 0;
+      }
+      --unconfirmed;
+    }
+    return input.size() - rest.size();
+  }
+
+  bool silenced_ = false;
+};
+
+// WebSocket frames here are text, whole, and under 64 KiB.
+class CableDriver final : public SocketDriver {
+ public:
+  using SocketDriver::SocketDriver;
+
+  void Subscribe(size_t /*connection*/, std::string_view /*topic*/) override { Fail("echo only"); }
+  void Publish(size_t /*connection*/, std::string_view /*topic*/,
+               std::string_view /*payload*/) override {
+    Fail("echo only");
+  }
+
+  void JoinEcho(size_t connection) override {
+    Send(connection, fmt::format(R"({{"command":"subscribe",{}}})", kIdentifier));
+    ++unconfirmed;
+  }
+
+  void Echo(size_t connection, std::string_view payload) override {
+    Send(connection,
+         fmt::format(
+             R"({{"command":"message",{},"data":"{{\"action\":\"echo\",\"text\":\"{}\"}}"}})",
+             kIdentifier, payload));
+  }
+
+ private:
+  static constexpr std::string_view kIdentifier = R"("identifier":"{\"channel\":\"EchoChannel\"}")";
+
+  void Greet(size_t connection) override {
+    Output(connection) +=
+        "GET /cable HTTP/1.1\r\nHost: localhost\r\nOrigin: http://localhost\r\nUpgrade: "
+        "websocket\r\n"
+        "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n";
+  }
+
+  // With a mask of zeros, which leaves the text as it is.
+  void Send(size_t connection, const std::string& text) {
+    const auto byte = [](size_t value) { return static_cast<char>(value); };
+    std::string& out = Output(connection) += '\x81';
+    if (text.size() < 126) {
+      out += byte(0x80 | text.size());
+    } else {
+      out += {byte(0x80 | 126), byte(text.size() >> 8), byte(text.size())};
+    }
+    out.append(4, '\0').append(text);
+  }
+
+  size_t Parse(size_t connection, std::string_view input) override {
+    if (input.front() == 'H') {
+      const size_t end = input.find("\r\n\r\n");
+      return end == kNone ? 0 : end + 4;
+    }
+    if (input.size() < 4) return 0;
+    const auto byte = [&](size_t i) { return static_cast<size_t>(static_cast<uint8_t>(input[i])); };
+    const size_t start = byte(1) < 126 ? 2 : 4;
+    const size_t size = byte(1) < 126 ? byte(1) : byte(2) << 8 | byte(3);
+    if (input.size() < start + size) return 0;
+    const std::string_view text = input.substr(start, size);
+    constexpr std::string_view kMessage = R"("message":")";
+    if (const size_t at = text.find(kMessage); at != kNone) {
+      const std::string_view rest = text.substr(at + kMessage.size());
+      on_payload(connection, rest.substr(0, rest.find('"')));
+    } else if (text.find("welcome") != kNone || text.find("confirm_subscription") != kNone) {
+      --unconfirmed;
+    }
+    return start + size;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> MakeNatsDriver(int port) { return std::make_unique<NatsDriver>(port); }
+std::unique_ptr<Driver> MakeRedisDriver(int port) { return std::make_unique<RedisDriver>(port); }
+std::unique_ptr<Driver> MakeCableDriver(int port) { return std::make_unique<CableDriver>(port); }
+
+}  // namespace hawser::bench

@@ -1,0 +1,82 @@
+"""What is measured. docs/performance.md says why, and has the figures."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import interfaces
+from servers import Results, Server
+
+Workload = Mapping[str, object]
+
+PEERS = ("hawser", "nats", "redis")
+ALL = (*PEERS, "bare-grpc")
+WINDOWS = (256, 1024, 4096)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One line of the results. `--only` selects by the part of the name before any slash."""
+
+    name: str
+    systems: tuple[str, ...]
+    metric: str
+    unit: str
+    workload: Workload = field(default_factory=dict)
+    windows: tuple[int, ...] = ()  # Each system gets the best of these.
+    measure: Callable[[Server, Workload], Results] = Server.measure
+
+
+def _throughput(
+    name: str, systems: tuple[str, ...], windows: tuple[int, ...] = WINDOWS, **workload: object
+) -> Scenario:
+    workload = {"mode": "throughput", **workload}
+    return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload, windows)
+
+
+def _actions(window: int) -> Scenario:
+    workload = {"mode": "echoes", "subscribers": 50, "window": window, "seconds": 2}
+    systems = ("hawser", "action-cable")
+    return Scenario(f"actions/{window}", systems, "per_cpu_second", "per CPU-second", workload)
+
+
+def _round_trips(name: str, systems: tuple[str, ...], **workload: object) -> Scenario:
+    return Scenario(name, systems, "p50", "seconds", {"mode": "round-trips", **workload})
+
+
+def _interface(
+    name: str, unit: str, measure: Callable[[Server, Workload], Results], **workload: object
+) -> Scenario:
+    return Scenario(name, ("hawser",), "value", unit, workload, measure=measure)
+
+
+_THOUSAND = {"subscribers": 1000, "fan_out": 1000}
+_ROOMS = {"subscribers": 1000, "fan_out": 10}
+_PATTERNS = {"subscribers": 100, "patterns": 1}
+_IDLE = {"mode": "idle", "subscribers": 10_000, "topics": 10_000, "warm_up": 3}
+
+SCENARIOS = (
+    _throughput("fanout", ALL, subscribers=100, fan_out=100),
+    _throughput("pipe", ALL),
+    _throughput("rooms", PEERS, topics=10_000, **_ROOMS),
+    _throughput("patterns", ("hawser", "nats"), topics=10_000, **_PATTERNS),
+    _throughput("large", PEERS, (64,), subscribers=10, fan_out=10, size=65_536),
+    Scenario("steady", PEERS, "rate", "messages per second", {"mode": "rising-rate", **_THOUSAND}),
+    _actions(1),
+    _actions(16),
+    _round_trips("latency/busy", ALL),
+    _round_trips("latency/after-idle", ("hawser", "nats"), pause=1.1, seconds=12),
+    _round_trips("sparse", ALL, pause=0.05, seconds=2, **_THOUSAND),
+    # Long enough for two rounds of heartbeats and a keepalive ping.
+    Scenario("idle", ("hawser",), "bytes_each", "bytes each", {**_IDLE, "seconds": 60}),
+    _throughput("scale/rooms", ("hawser",), (4096,), topics=100_000, **_ROOMS),
+    _throughput("scale/patterns", ("hawser",), (4096,), topics=100_000, **_PATTERNS),
+    _interface("scraping", "share of throughput kept", interfaces.scraping),
+    _interface("interfaces/library", "messages per second", interfaces.library, job="stream"),
+    _interface("interfaces/acks", "messages per second", interfaces.library, job="acks"),
+    _interface("interfaces/replay", "messages per second", interfaces.library, job="replay"),
+    _interface("interfaces/unary", "calls per second", interfaces.library, job="unary"),
+    _interface("interfaces/cli", "lines per second", interfaces.pub_sub, flags=""),
+    _interface("interfaces/cli-json", "lines per second", interfaces.pub_sub, flags="--json"),
+    _interface("interfaces/python", "messages per second", interfaces.python_client),
+    _interface("interfaces/admin", "seconds", interfaces.admin_listing),
+)

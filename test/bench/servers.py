@@ -1,0 +1,98 @@
+"""Starting each system on loopback and on one core, and the load generator on another."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+BUILT = HERE.parents[1] if "TEST_SRCDIR" in os.environ else HERE.parents[1] / "bazel-bin"
+CORES = sorted(os.sched_getaffinity(0))
+SERVER_CORE = ["taskset", "-c", str(CORES[0])]
+LOAD_CORE = ["taskset", "-c", str(CORES[-1])]
+
+Results = dict[str, float]
+
+# The protocol and the command of each. All run on their defaults, but for addresses and Redis's
+# snapshots and connection limit.
+SYSTEMS = {
+    "hawser": (
+        "grpc",
+        "{built}/server/hawser-server --demo-channel --listen 127.0.0.1:{port}"
+        " --http-listen 127.0.0.1:{http} --admin-listen 127.0.0.1:{admin}",
+    ),
+    "bare-grpc": ("grpc", "{built}/test/bench/bare_server {port}"),
+    "nats": ("nats", "/usr/sbin/nats-server --addr 127.0.0.1 --port {port}"),
+    "redis": ("redis", "redis-server --bind 127.0.0.1 --port {port} --save '' --maxclients 15000"),
+    "action-cable": ("cable", "puma -q -e production -b tcp://127.0.0.1:{port} {here}/cable.ru"),
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    protocol: str
+    pid: int
+    port: int
+    http: int
+    admin: int
+
+    def generator(self, workload: Mapping[str, object]) -> list[str]:
+        options = {"protocol": self.protocol, "port": self.port, "pid": self.pid, **workload}
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        return [*LOAD_CORE, str(BUILT / "test/bench/generator"), *flags]
+
+    def measure(self, workload: Mapping[str, object]) -> Results:
+        return run_for_results(self.generator(workload))
+
+
+def run_for_results(command: list[str]) -> Results:
+    """Runs a program that prints a JSON object, and fails if it does."""
+    results: Results = json.loads(subprocess.check_output(command, timeout=600))
+    return results
+
+
+def _free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as stack:
+        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in held]
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextlib.contextmanager
+def running(command: list[str], **options: object) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(command, **options) as process:  # type: ignore[call-overload]
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def start(system: str) -> Iterator[Server]:
+    """A fresh server, for the length of a `with` block."""
+    protocol, template = SYSTEMS[system]
+    port, http, admin = _free_ports(3)
+    fields = {"built": BUILT, "here": HERE, "port": port, "http": http, "admin": admin}
+    command = [word.strip("'").format(**fields) for word in template.split()]
+    settings = {name: value for name, value in os.environ.items() if not name.startswith("HAWSER_")}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        (Path(folder) / "log").open("w+") as log,
+        running(SERVER_CORE + command, stdout=log, stderr=log, cwd=folder, env=settings) as process,
+    ):
+        deadline = time.monotonic() + 60
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{system} did not start:\n{Path(log.name).read_text()}")
+            time.sleep(0.01)
+        yield Server(protocol, process.pid, port, http, admin)
