@@ -2,8 +2,9 @@
 #define HAWSER_BASE_FIFO_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <utility>
-#include <vector>
 
 namespace hawser {
 
@@ -12,9 +13,13 @@ namespace hawser {
 template <typename T>
 class Fifo {
  public:
+  Fifo() = default;
+  Fifo(const Fifo&) = delete;
+  Fifo& operator=(const Fifo&) = delete;
+
   bool empty() const { return size_ == 0; }
   size_t size() const { return size_; }
-  size_t capacity() const { return slots_.size(); }
+  size_t capacity() const { return capacity_; }
 
   T& operator[](size_t i) { return slots_[(head_ + i) & (capacity() - 1)]; }
   const T& operator[](size_t i) const { return slots_[(head_ + i) & (capacity() - 1)]; }
@@ -23,7 +28,7 @@ class Fifo {
   T& back() { return (*this)[size_ - 1]; }
 
   void Push(T value) {
-    if (size_ == capacity()) Resize(size_ == 0 ? 1 : 2 * size_);
+    if (size_ == capacity()) Resize(size_ == 0 ? 1 : size_ < 16 ? 4 * size_ : 2 * size_);
     (*this)[size_++] = std::move(value);
   }
 
@@ -35,21 +40,26 @@ class Fifo {
     return value;
   }
 
-  void Clear() { *this = Fifo(); }
+  void Clear() {
+    slots_.reset();
+    capacity_ = head_ = size_ = 0;
+  }
 
  private:
   static constexpr size_t kKeptCapacity = 128;
 
   void Resize(size_t power_of_two) {
-    std::vector<T> slots(power_of_two);
+    auto slots = std::make_unique<T[]>(power_of_two);
     for (size_t i = 0; i < size_; ++i) slots[i] = std::move((*this)[i]);
     slots_ = std::move(slots);
+    capacity_ = power_of_two;
     head_ = 0;
   }
 
-  std::vector<T> slots_;
-  size_t head_ = 0;
-  size_t size_ = 0;
+  std::unique_ptr<T[]> slots_;
+  uint32_t capacity_ = 0;
+  uint32_t head_ = 0;
+  uint32_t size_ = 0;
 };
 
 }  // namespace hawser

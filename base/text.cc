@@ -2,6 +2,7 @@
 
 #include <utf8cpp/utf8.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "fmt/core.h"
@@ -18,7 +19,11 @@ size_t ControlLength(std::string_view text, size_t i) {
 
 }  // namespace
 
-bool IsUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+bool IsUtf8(std::string_view text) {
+  const auto* past_ascii =
+      std::find_if(text.begin(), text.end(), [](char byte) { return (byte & 0x80) != 0; });
+  return utf8::is_valid(past_ascii, text.end());
+}
 
 std::string ToUtf8(std::string_view text) {
   // The library throws on a sequence that the end of the text cuts short, so pad it.

@@ -58,6 +58,10 @@ AdminServer::AdminServer(Dispatcher& dispatcher, const Monitor& monitor, Descrip
     : service_(std::make_unique<AdminService>(dispatcher, monitor)) {
   grpc::ServerBuilder builder;
   builder.RegisterService(service_.get());
+  // gRPC keeps all of a process's sockets in one epoll set. If this server's threads polled too,
+  // they would take turns with the I/O threads at reading the clients, which costs a third of the
+  // throughput. Given a queue of the caller's, they leave polling to the caller.
+  unused_queue_ = builder.AddCompletionQueue();
   // It may use the descriptors that clients are kept from.
   acceptor_ = std::make_unique<Acceptor>(std::move(listener), std::numeric_limits<int>::max(),
                                          builder, grpc::InsecureServerCredentials());

@@ -7,6 +7,7 @@
 
 namespace grpc {
 class Server;
+class ServerCompletionQueue;
 class Service;
 }  // namespace grpc
 
@@ -18,7 +19,8 @@ class Monitor;
 
 // Serves hawser.v1.Admin, from construction to destruction. It is a gRPC server of its own, so that
 // a proxy in front of the clients' listener can never expose it, and its calls run on gRPC's
-// threads, so that it answers when the pool is jammed.
+// threads, so that it answers when the pool is jammed. The Transport must be running: it reads the
+// sockets.
 class AdminServer {
  public:
   AdminServer(Dispatcher& dispatcher, const Monitor& monitor, Descriptor listener);
@@ -26,6 +28,7 @@ class AdminServer {
 
  private:
   std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::ServerCompletionQueue> unused_queue_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Acceptor> acceptor_;
 };

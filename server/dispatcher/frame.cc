@@ -46,6 +46,11 @@ bool ScanPublication(std::string_view bytes, uint64_t id, Frame& frame) {
   } else if (!IsUtf8(publication.topic)) {
     return false;
   }
+  // A frame's publications tend to be of one size, which spares growing the vector step by step.
+  if (frame.publications.empty()) {
+    frame.publications.reserve(
+        std::min<size_t>(frame.bytes.size() / (bytes.size() + 2), kLongestPart));
+  }
   frame.publications.push_back(publication);
   if (frame.parts.empty() || frame.parts.back().command != nullptr ||
       frame.parts.back().commands == kLongestPart) {

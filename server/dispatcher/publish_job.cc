@@ -26,7 +26,7 @@ absl::StatusOr<Bytes> PublishJob::Publish() {
   std::span<const Publication> rest = frame_.publications;
   for (size_t i = 0; i < rest.size(); ++i) {
     absl::Status status = dispatcher_.CheckSize(rest[i].size);
-    if (i == 0 || rest[i].topic != rest[i - 1].topic) {
+    if (i == 0 || !rest[i].SameTopic(rest[i - 1])) {
       status.Update(dispatcher_.CheckPublish(rest[i].topic, handshake_.grants));
     }
     if (!status.ok()) {
@@ -41,7 +41,7 @@ absl::StatusOr<Bytes> PublishJob::Publish() {
   Wakeups wakeups;
   while (!rest.empty()) {
     const auto end = std::find_if(rest.begin(), rest.end(), [&](const Publication& next) {
-      return next.topic != rest.front().topic;
+      return !next.SameTopic(rest.front());
     });
     const Position first =
         dispatcher_.hub().Publish({rest.begin(), end}, handshake_.identity, now, wakeups);

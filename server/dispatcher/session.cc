@@ -47,10 +47,12 @@ void Session::Publish(std::span<const Publication> publications) {
     status.Update(dispatcher.CheckSize(first.size));
     size_t count = 1;
     if (status.ok()) {
-      while (count < publications.size() && publications[count].topic == first.topic &&
+      while (count < publications.size() && publications[count].SameTopic(first) &&
              publications[count].size <= max_size) {
         ++count;
       }
+      if (count + 1 < publications.size())
+        dispatcher.hub().Anticipate(publications[count + 1].topic);
       Position position =
           dispatcher.hub().Publish(publications.first(count), identity_, now, wakeups);
       for (const Publication& publication : publications.first(count)) {

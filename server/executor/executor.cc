@@ -11,13 +11,13 @@ namespace {
 
 // A queue keeps its worker for further steps until this much time has passed.
 constexpr Duration kTurn = std::chrono::microseconds(200);
+constexpr Duration kTooShortToBlock = std::chrono::microseconds(5);
 
 }  // namespace
 
 Lane& Executor::AddLane(int max_workers) {
   const MutexLock lock(mu_);
-  lanes_.push_back({.max_workers = max_workers});
-  return lanes_.back();
+  return lanes_.emplace_back(false, max_workers);
 }
 
 void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr<Job> job) {
@@ -108,9 +108,9 @@ void Executor::RunTurn(Lane& lane, Activity& activity) {
 
   activity.connection.Set(queue->id_);
   activity.cpu_at_start.Set(Duration::zero());
-  const Time turn_end = Clock::now() + kTurn;
-  Time now;
-  while ((now = RunStep(*queue, activity)) < turn_end && !queue->entries_.empty() &&
+  Time now = Clock::now();
+  const Time turn_end = now + kTurn;
+  while ((now = RunStep(*queue, activity, now)) < turn_end && !queue->entries_.empty() &&
          queue->suspensions_ == 0) {
     queue->step_ = queue->entries_.front().job->Next();
     if (queue->step_.action->lane != &lane) break;
@@ -123,11 +123,10 @@ void Executor::RunTurn(Lane& lane, Activity& activity) {
 }
 
 // Releases the lock while the step runs. Returns the time at which it ended.
-Time Executor::RunStep(SerialQueue& queue, Activity& activity) {
+Time Executor::RunStep(SerialQueue& queue, Activity& activity, Time start) {
   const auto [action, commands] = queue.step_;
   std::unique_ptr<Job> job = std::move(queue.entries_.front().job);
   const size_t bytes = job->bytes();
-  const Time start = Clock::now();
   Dequeue(queue, start);
   mu_.Unlock();
 
@@ -138,11 +137,13 @@ Time Executor::RunStep(SerialQueue& queue, Activity& activity) {
   activity.action.Set(action);
   activity.started.store(start, std::memory_order_release);
   if (job->Run()) job.reset();
-  const Duration cpu = CpuTime(CLOCK_THREAD_CPUTIME_ID);
   const Time end = Clock::now();
+  const Duration cpu = end - start < kTooShortToBlock ? activity.cpu_at_start.Get() + (end - start)
+                                                      : CpuTime(CLOCK_THREAD_CPUTIME_ID);
   activity.started.store(Time());
   action->busy_ns.Add((end - start).count());
-  action->cpu_ns.Add((cpu - activity.cpu_at_start.Get()).count());
+  action->cpu_ns.Add(
+      std::clamp(cpu - activity.cpu_at_start.Get(), Duration::zero(), end - start).count());
   action->duration.Observe((end - start) / std::max(commands, 1U), std::max(commands, 1U));
   activity.cpu_at_start.Set(cpu);
 

@@ -88,7 +88,8 @@ class Executor {
   bool HasRoom(const Lane& lane) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   Lane* NextLane() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void RunTurn(Lane& lane, Activity& activity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
-  Time RunStep(SerialQueue& queue, Activity& activity) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  Time RunStep(SerialQueue& queue, Activity& activity, Time start)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Dequeue(SerialQueue& queue, Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool Exceeds(const SerialQueue& queue, size_t shares) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void SetPaused(SerialQueue& queue, bool paused) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);

@@ -1,4 +1,5 @@
 // The executor's threads: starting, waking, adding and retiring workers.
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,9 +19,8 @@ constexpr Duration kPatience = std::chrono::milliseconds(5);
 }  // namespace
 
 Executor::Executor(const Options& options) : options_(options) {
-  lanes_.push_back({.built_in = true});
-  built_in_lane_ = &lanes_.back();
-  handler_lane_ = &lanes_.emplace_back();
+  built_in_lane_ = &lanes_.emplace_back(true, kMostWorkers);
+  handler_lane_ = &lanes_.emplace_back(false, kMostWorkers);
   HAWSER_CHECK(Resize(options.min_workers, options.max_workers).ok());
   supervisor_ = std::thread([this] { Supervise(); });
 }
@@ -64,6 +64,10 @@ absl::Status Executor::Resize(int64_t min_workers, int64_t max_workers) {
 
 void Executor::Work(Worker& worker) {
   NameThisThread("hawser-worker");
+  // A batch thread takes an idle core at once, but does not push another thread off its core when
+  // it wakes. So when cores are short, an I/O thread reads all that has arrived before it is run.
+  const sched_param no_priority{};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
   worker.activity->cpu_clock.Set(ThisThreadCpuClock());
   worker.activity->thread.Set(gettid());
   const MutexLock lock(mu_);

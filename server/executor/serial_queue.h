@@ -1,7 +1,6 @@
 #ifndef HAWSER_SERVER_EXECUTOR_SERIAL_QUEUE_H_
 #define HAWSER_SERVER_EXECUTOR_SERIAL_QUEUE_H_
 
-#include <limits>
 #include <list>
 #include <memory>
 #include <utility>
@@ -55,8 +54,10 @@ class SerialQueue {
 // The queues that wait for a worker to run a certain group of actions, in order of arrival. The
 // executor owns it and guards it.
 struct Lane {
-  const bool built_in = false;
-  const int max_workers = std::numeric_limits<int>::max();
+  Lane(bool built_in, int max_workers) : built_in(built_in), max_workers(max_workers) {}
+
+  const bool built_in;
+  const int max_workers;
   int workers = 0;
   Fifo<std::shared_ptr<SerialQueue>> ready;
 };

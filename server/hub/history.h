@@ -20,6 +20,11 @@ class History {
   bool empty() const { return runs_.empty(); }
   size_t footprint() const { return footprint_; }
 
+  // With many topics, the slot that Append will write is rarely in the cache.
+  void PrepareToAppend() const {
+    if (!runs_.empty()) __builtin_prefetch(&runs_[runs_.size()], 1);
+  }
+
   // REQUIRES: run.first == head() + 1.
   void Append(Run run) {
     head_ = run.last();

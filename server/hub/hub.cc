@@ -41,6 +41,7 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
   {
     const MutexLock lock(shard.mu);
     Topic& topic = shard.FindOrCreate(publications.front().topic);
+    topic.history.PrepareToAppend();
     first = {topic.epoch, topic.history.head() + 1};
     shard.published.Add(publications.size());
     while (!publications.empty()) {
@@ -57,8 +58,14 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
   return first;
 }
 
+void Hub::Anticipate(std::string_view topic) {
+  Shard& shard = ShardOf(topic);
+  const MutexLock lock(shard.mu);
+  shard.Prefetch(topic);
+}
+
 void Hub::Deliver(Topic& topic, const Run& run, Wakeups& wakeups) {
-  const std::vector<Outbox*>& matches = Matches(topic);
+  const Topic::Matches& matches = Matches(topic);
   if (topic.readers.empty() && matches.empty()) return;
   const auto parcel =
       std::make_shared<const Parcel>(run.bytes, run.count, run.published, &backlog_);
@@ -160,8 +167,8 @@ void Hub::RemovePatterns(std::span<const std::string_view> patterns, Outbox& out
   }
 }
 
-const std::vector<Outbox*>& Hub::Matches(Topic& topic) {
-  std::vector<Outbox*>& matches = topic.matches;
+const Topic::Matches& Hub::Matches(Topic& topic) {
+  Topic::Matches& matches = topic.matches;
   if (topic.matches_version == patterns_version_.load()) return matches;
   matches.clear();
   {
@@ -175,7 +182,7 @@ const std::vector<Outbox*>& Hub::Matches(Topic& topic) {
 }
 
 bool Hub::IsMatch(Topic& topic, Outbox& outbox) {
-  const std::vector<Outbox*>& matches = Matches(topic);
+  const Topic::Matches& matches = Matches(topic);
   return std::binary_search(matches.begin(), matches.end(), &outbox);
 }
 

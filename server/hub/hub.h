@@ -43,6 +43,10 @@ class Hub {
   Position Publish(std::span<const Publication> publications, std::string_view sender, Time now,
                    Wakeups& wakeups);
 
+  // Says that the topic will soon be published to. With many topics, waiting for memory is most of
+  // what a publish costs, and this lets the wait overlap with other work.
+  void Anticipate(std::string_view topic);
+
   // Frees what has expired in the next shard. One thread should call it a few times a second.
   void Sweep();
 
@@ -71,7 +75,7 @@ class Hub {
 
   Shard& ShardOf(std::string_view name);
   // These require the topic's shard to be locked.
-  const std::vector<Outbox*>& Matches(Topic& topic) ABSL_LOCKS_EXCLUDED(patterns_mu_);
+  const Topic::Matches& Matches(Topic& topic) ABSL_LOCKS_EXCLUDED(patterns_mu_);
   bool IsMatch(Topic& topic, Outbox& outbox);
   void Deliver(Topic& topic, const Run& run, Wakeups& wakeups);
   void SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups);

@@ -10,7 +10,8 @@ namespace {
 // History is trimmed, and frames are filled, in whole runs.
 constexpr size_t kRunSize = 256 * kKiB;
 
-size_t MessageSize(const Publication& publication, uint64_t offset, std::string_view sender) {
+inline size_t MessageSize(const Publication& publication, uint64_t offset,
+                          std::string_view sender) {
   return wire::FieldSize(publication.topic.size()) + wire::FieldSize(publication.data.size()) + 1 +
          wire::VarintSize(offset) + publication.headers.size() +
          (sender.empty() ? 0 : wire::FieldSize(sender.size())) + 1 + sizeof(Position::epoch);

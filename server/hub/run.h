@@ -13,6 +13,11 @@ namespace hawser {
 
 // A message to publish. It points into the frame that it came in.
 struct Publication {
+  // Neighbours in a frame share the view of their topic, if that is the same.
+  bool SameTopic(const Publication& other) const {
+    return topic.data() == other.topic.data() && topic.size() == other.topic.size();
+  }
+
   std::string_view topic;
   std::string_view data;
   std::string_view headers;  // The map's entries, encoded as in a v1::Publication.

@@ -6,18 +6,20 @@
 namespace hawser {
 namespace {
 
+constexpr size_t kEvictionSize = 4096;
+
 int SizeClass(const Topic& topic) {
   if (topic.history.empty() && !topic.readers.empty()) return 0;
   const size_t size = topic.footprint();
   const int width = static_cast<int>(std::bit_width(size));
-  return 4 * width + static_cast<int>((size >> (width - 3)) & 3);
+  return 2 * width + static_cast<int>((size >> (width - 2)) & 1);
 }
 
 }  // namespace
 
 Topic* Shard::Find(std::string_view name) {
   const auto found = topics_.find(name);
-  return found == topics_.end() ? nullptr : found->second.get();
+  return found == topics_.end() ? nullptr : found->get();
 }
 
 Topic& Shard::FindOrCreate(std::string_view name) {
@@ -27,7 +29,7 @@ Topic& Shard::FindOrCreate(std::string_view name) {
   std::unique_ptr<Topic> created(new Topic{.name = std::string(name), .epoch = epoch});
   Topic& topic = *created;
   topic.place = by_size_[0].insert(by_size_[0].end(), &topic);
-  topics_.emplace(topic.name, std::move(created));
+  topics_.insert(std::move(created));
   topic_count.Add();
   return topic;
 }
@@ -49,14 +51,19 @@ void Shard::Evict() {
   if (topic.history.empty()) {
     Erase(topic);
   } else {
-    topic.history.DropOldest();
+    // More than one run, or a topic on the edge of its class would cross it with every message.
+    const size_t size = topic.history.footprint();
+    const size_t keep = size - std::min(size / 3, kEvictionSize);
+    do {
+      topic.history.DropOldest();
+    } while (topic.history.footprint() > keep);
     Account(topic);
   }
 }
 
 void Shard::Expire(Time time) {
   for (auto next = topics_.begin(); next != topics_.end();) {
-    Topic& topic = *(next++)->second;
+    Topic& topic = **next++;
     topic.history.DropOlderThan(time);
     if (topic.readers.empty() && topic.history.empty() && topic.last_used < time) {
       Erase(topic);
@@ -68,7 +75,7 @@ void Shard::Expire(Time time) {
 }
 
 void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
-  for (const auto& [name, topic] : topics_) visit(*topic);
+  for (const auto& topic : topics_) visit(*topic);
 }
 
 void Shard::Erase(Topic& topic) {

@@ -27,10 +27,14 @@ class alignas(64) Shard {
   Topic* Find(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   Topic& FindOrCreate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
+  void Prefetch(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) {
+    topics_.find(Peek{name});
+  }
+
   // To be called when a topic's history has changed, or whether it has readers.
   void Account(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  // Frees the largest topic's oldest run or, if it has none, the topic.
+  // Frees the largest topic's oldest runs or, if it has none, the topic.
   void Evict() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   // Drops the messages from before `time`, and the topics that nobody has used since.
@@ -44,15 +48,37 @@ class alignas(64) Shard {
   Counter published_bytes;
 
  private:
-  // Four to each doubling. Class 0 is for topics with readers and no history, which must stay.
-  static constexpr int kSizeClasses = 4 * 48;
+  // Two to each doubling. Class 0 is for topics with readers and no history, which must stay.
+  static constexpr int kSizeClasses = 2 * 48;
+
+  // A key that does not wait to compare names: it has the likely topic fetched, and is done.
+  struct Peek {
+    std::string_view name;
+  };
+
+  // Hashes and compares topics by name, so that the table holds nothing but pointers.
+  struct ByName {
+    using is_transparent = void;
+
+    static std::string_view Name(std::string_view name) { return name; }
+    static std::string_view Name(Peek peek) { return peek.name; }
+    static std::string_view Name(const std::unique_ptr<Topic>& topic) { return topic->name; }
+
+    size_t operator()(const auto& key) const { return StringHash()(Name(key)); }
+    bool operator()(const auto& a, const auto& b) const { return Name(a) == Name(b); }
+    bool operator()(const std::unique_ptr<Topic>& topic, Peek /*key*/) const {
+      const auto* start = reinterpret_cast<const char*>(topic.get());
+      for (size_t line = 0; line < sizeof(Topic); line += 64) __builtin_prefetch(start + line);
+      return true;
+    }
+  };
 
   void Erase(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   void UpdateLargest(int at_most) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   Gauge& footprint_;
   Cell<uint8_t>& largest_;
-  StringMap<std::unique_ptr<Topic>, std::string_view> topics_ ABSL_GUARDED_BY(mu);
+  absl::flat_hash_set<std::unique_ptr<Topic>, ByName, ByName> topics_ ABSL_GUARDED_BY(mu);
   std::array<std::list<Topic*>, kSizeClasses> by_size_ ABSL_GUARDED_BY(mu);
   absl::InsecureBitGen random_ ABSL_GUARDED_BY(mu);
 };

@@ -5,9 +5,9 @@
 #include <limits>
 #include <list>
 #include <string>
-#include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "base/clock.h"
 #include "server/hub/history.h"
 
@@ -16,7 +16,9 @@ namespace hawser {
 class Outbox;
 
 // One topic's state. Its shard owns it and guards it.
-struct Topic {
+struct alignas(64) Topic {
+  using Matches = absl::InlinedVector<Outbox*, 2>;
+
   static constexpr uint64_t kLive = std::numeric_limits<uint64_t>::max();
 
   // This struct, its entries in the shard's containers, and their allocations' headers.
@@ -33,7 +35,7 @@ struct Topic {
   absl::flat_hash_map<Outbox*, uint64_t> readers;
   // Those subscribed by pattern, each once, as of that version of the patterns. If it is not the
   // current version, the pointers may dangle.
-  std::vector<Outbox*> matches;
+  Matches matches;
   uint64_t matches_version = 0;
   Time last_used;
 

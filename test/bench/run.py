@@ -23,7 +23,7 @@ def run_once(scenario: Scenario, system: str, **settings: object) -> Results:
 
 def best_window(scenario: Scenario, system: str) -> dict[str, int]:
     def score(window: int) -> float:
-        return run_once(scenario, system, window=window, warm_up=0.2, seconds=0.4)[scenario.metric]
+        return run_once(scenario, system, window=window, warm_up=0.1, seconds=0.3)[scenario.metric]
 
     if len(scenario.windows) > 1:
         return {"window": max(scenario.windows, key=score)}

@@ -52,6 +52,7 @@ def _interface(
 _THOUSAND = {"subscribers": 1000, "fan_out": 1000}
 _ROOMS = {"subscribers": 1000, "fan_out": 10}
 _PATTERNS = {"subscribers": 100, "patterns": 1}
+_RISING = {"mode": "rising-rate", "seconds": 1, **_THOUSAND}
 _IDLE = {"mode": "idle", "subscribers": 10_000, "topics": 10_000, "warm_up": 3}
 
 SCENARIOS = (
@@ -60,7 +61,7 @@ SCENARIOS = (
     _throughput("rooms", PEERS, topics=10_000, **_ROOMS),
     _throughput("patterns", ("hawser", "nats"), topics=10_000, **_PATTERNS),
     _throughput("large", PEERS, (64,), subscribers=10, fan_out=10, size=65_536),
-    Scenario("steady", PEERS, "rate", "messages per second", {"mode": "rising-rate", **_THOUSAND}),
+    Scenario("steady", PEERS, "rate", "messages per second", _RISING),
     _actions(1),
     _actions(16),
     _round_trips("latency/busy", ALL),

@@ -19,8 +19,8 @@ struct Workload {
   size_t size = 128;
   size_t window = 1;  // Messages in flight.
   double pause = 0;
-  double warm_up = 0.5;
-  double seconds = 1;
+  double warm_up = 0.9;
+  double seconds = 0.8;
 };
 
 using Results = std::map<std::string, double>;

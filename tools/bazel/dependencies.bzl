@@ -40,6 +40,7 @@ def hawser_dependencies(name = None):
             "prometheus": ["prometheus-cpp-core"],
             "protobuf": ["protobuf"],
             "spdlog": ["spdlog"],
+            "tcmalloc": ["-Wl,--push-state,--no-as-needed,-ltcmalloc_minimal,--pop-state"],
             "toml": ["tomlplusplus"],
         },
     )
