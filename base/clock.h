@@ -21,6 +21,10 @@ constexpr int64_t ToMilliseconds(Duration duration) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(duration).count();
 }
 
+inline double UnixSeconds() {
+  return ToSeconds(std::chrono::system_clock::now().time_since_epoch());
+}
+
 }  // namespace hawser
 
 #endif  // HAWSER_BASE_CLOCK_H_

@@ -25,6 +25,13 @@ absl::Status Error(Code code, fmt::format_string<Args...> format, Args&&... args
 
 inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
+// Puts what is at fault, such as an option, in front of an error's message.
+inline absl::Status Blame(std::string_view what, const absl::Status& status) {
+  absl::Status blamed = Error(status.code(), "{}: {}", what, MessageOf(status));
+  status.ForEachPayload([&](auto url, const auto& payload) { blamed.SetPayload(url, payload); });
+  return blamed;
+}
+
 }  // namespace hawser
 
 #endif  // HAWSER_BASE_STATUS_H_

@@ -64,11 +64,12 @@ void Connection::Run() {
 }
 
 Connection::Ending Connection::RunAttempt() {
-  attempt_.emplace(
-      Attempt{.stream = std::make_unique<Stream>(
-                  options_.endpoint, loop_, [this](std::string_view frame) { OnFrame(frame); }),
-              .pipeline = Pipeline(commands_),
-              .patience = options_.connect_timeout});
+  const absl::StatusOr<Line> line = Dial(options_.endpoint);
+  if (!line.ok()) return {.cause = line.status(), .reconnect = true};
+  attempt_.emplace(Attempt{.stream = std::make_unique<Stream>(
+                               *line, loop_, [this](std::string_view frame) { OnFrame(frame); }),
+                           .pipeline = Pipeline(commands_),
+                           .patience = options_.connect_timeout});
   Stream& stream = *attempt_->stream;
   while (!stream.outcome()) {
     const Time now = Clock::now();

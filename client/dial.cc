@@ -5,8 +5,10 @@
 #include <string_view>
 
 #include "absl/strings/ascii.h"
+#include "base/file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/tls_files.h"
 #include "grpcpp/create_channel.h"
 #include "grpcpp/security/credentials.h"
 #include "grpcpp/support/channel_arguments.h"
@@ -18,11 +20,24 @@ constexpr int kKeepaliveMilliseconds = 10 * 60 * 1000;
 
 bool IsKeyCharacter(char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; }
 
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
+    const std::optional<Tls>& tls) {
+  if (!tls) return grpc::InsecureChannelCredentials();
+  HAWSER_RETURN_IF_ERROR(CheckTlsFiles(tls->cert_file, tls->key_file, tls->ca_file));
+  const auto read = [](const std::string& path) {
+    return path.empty() ? "" : ReadTextFile(path).value_or("");
+  };
+  return grpc::SslCredentials({read(tls->ca_file), read(tls->key_file), read(tls->cert_file)});
+}
+
 }  // namespace
 
 absl::Status ValidateEndpoint(const Endpoint& endpoint) {
   if (endpoint.address.empty()) {
     return absl::InvalidArgumentError("the broker's address is empty; give HOST:PORT");
+  }
+  if (endpoint.tls && endpoint.tls->cert_file.empty() != endpoint.tls->key_file.empty()) {
+    return absl::InvalidArgumentError("a client certificate and its key go together");
   }
   for (const auto& [key, value] : endpoint.metadata) {
     if (key.empty() || !std::all_of(key.begin(), key.end(), IsKeyCharacter)) {
@@ -41,7 +56,22 @@ absl::Status ValidateEndpoint(const Endpoint& endpoint) {
   return absl::OkStatus();
 }
 
-std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint) {
+absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
+  Line line;
+  for (const auto& [key, value] : endpoint.metadata)
+    line.metadata.emplace_back(absl::AsciiStrToLower(key), value);
+  if (endpoint.token) {
+    absl::StatusOr<std::string> token = endpoint.token();
+    HAWSER_RETURN_IF_ERROR(token.status());
+    absl::StripAsciiWhitespace(&*token);
+    if (!std::all_of(token->begin(), token->end(), absl::ascii_isgraph)) {
+      return absl::InvalidArgumentError("the token is not one word of printable ASCII");
+    }
+    line.metadata.emplace_back("authorization", "Bearer " + *token);
+  }
+  const auto credentials = Credentials(endpoint.tls);
+  HAWSER_RETURN_IF_ERROR(credentials.status());
+
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -50,13 +80,10 @@ std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint) {
   // set TCP_USER_TIMEOUT, without which a write to a frozen peer outlives even cancellation.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
   arguments.SetMaxReceiveMessageSize(-1);  // The broker's own limits bound its frames.
-  return grpc::CreateCustomChannel(endpoint.address, grpc::InsecureChannelCredentials(), arguments);
-}
-
-void AddMetadata(const Endpoint& endpoint, grpc::ClientContext& context) {
-  for (const auto& [key, value] : endpoint.metadata) {
-    context.AddMetadata(absl::AsciiStrToLower(key), value);
-  }
+  if (endpoint.tls && !endpoint.tls->server_name.empty())
+    arguments.SetSslTargetNameOverride(endpoint.tls->server_name);
+  line.channel = grpc::CreateCustomChannel(endpoint.address, *credentials, arguments);
+  return line;
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {

@@ -14,11 +14,19 @@ namespace hawser::client {
 // gRPC aborts the process on metadata that it cannot send, so this must pass first.
 absl::Status ValidateEndpoint(const Endpoint& endpoint);
 
-// Returns a channel with a socket of its own, which connects on first use.
-std::shared_ptr<grpc::Channel> Dial(const Endpoint& endpoint);
+// All that one call needs.
+struct Line {
+  void Prepare(grpc::ClientContext& context) const {
+    for (const auto& [key, value] : metadata) context.AddMetadata(key, value);
+  }
 
-// REQUIRES: ValidateEndpoint(endpoint) is OK.
-void AddMetadata(const Endpoint& endpoint, grpc::ClientContext& context);
+  // It has a socket of its own, and connects on first use.
+  std::shared_ptr<grpc::Channel> channel;
+  std::vector<std::pair<std::string, std::string>> metadata;
+};
+
+// Reads the TLS files and fetches the token. REQUIRES: ValidateEndpoint(endpoint) is OK.
+absl::StatusOr<Line> Dial(const Endpoint& endpoint);
 
 absl::Status FromGrpc(const grpc::Status& status);
 

@@ -4,15 +4,25 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/clock.h"
 #include "base/units.h"
 
 namespace hawser::client {
+
+// Paths of PEM files. They are read anew for each connection.
+struct Tls {
+  std::string ca_file;  // Whom to trust. Empty: the system's authorities.
+  // For a broker that asks for a client certificate.
+  std::string cert_file;
+  std::string key_file;
+  std::string server_name;  // What the broker's certificate must name. Empty: the address's host.
+};
 
 // Where a broker is, and what to tell it.
 struct Endpoint {
@@ -21,6 +31,11 @@ struct Endpoint {
   // Sent with every connection, for the broker's connect hook. Values are printable ASCII, unless
   // the key ends in "-bin".
   std::vector<std::pair<std::string, std::string>> metadata;
+  // Unset: plain text.
+  std::optional<Tls> tls;
+  // Gives a JWT. The client's thread calls it before each connection, so also when the previous
+  // token has expired. An error counts as a failed attempt.
+  std::function<absl::StatusOr<std::string>()> token;
 };
 
 enum class State { kConnected, kReconnecting, kClosed };

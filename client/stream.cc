@@ -3,8 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "client/dial.h"
-
 namespace hawser::client {
 namespace {
 
@@ -20,9 +18,9 @@ bool Flatten(const grpc::ByteBuffer& buffer, std::string& bytes) {
 
 }  // namespace
 
-Stream::Stream(const Endpoint& endpoint, EventLoop& loop, FrameHandler on_frame)
-    : on_frame_(std::move(on_frame)), stub_(Dial(endpoint)) {
-  AddMetadata(endpoint, context_);
+Stream::Stream(const Line& line, EventLoop& loop, FrameHandler on_frame)
+    : on_frame_(std::move(on_frame)), stub_(line.channel) {
+  line.Prepare(context_);
   call_ = stub_.PrepareCall(&context_, "/hawser.v1.Broker/Open", &loop.queue());
   call_->StartCall(&on_start_);
 }

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "client/dial.h"
 #include "client/event_loop.h"
-#include "client/options.h"
 #include "grpcpp/generic/generic_stub.h"
 
 namespace hawser::client {
@@ -20,7 +20,7 @@ class Stream {
  public:
   using FrameHandler = std::function<void(std::string_view frame)>;
 
-  Stream(const Endpoint& endpoint, EventLoop& loop, FrameHandler on_frame);
+  Stream(const Line& line, EventLoop& loop, FrameHandler on_frame);
 
   bool writable() const { return open_for_writing_ && !writing_; }
   // REQUIRES: writable().

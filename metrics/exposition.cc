@@ -124,6 +124,8 @@ void AddConnections(const ConnectionStats& connections, Families& out) {
       .AddEach("reason", connections.disconnects);
   out.Counter("hawser_errors_total", "Commands, calls and timer ticks that failed.")
       .AddEach("code", connections.errors);
+  out.Counter("hawser_limit_hits_total", "Times that a limit took effect.")
+      .AddEach("limit", connections.limit_hits);
   out.Gauge("hawser_outbound_pending_bytes", "Bytes not yet sent, summed over connections.")
       .Add(connections.pending_bytes);
   out.Gauge("hawser_outbound_memory_bytes",

@@ -55,6 +55,7 @@ struct HubStats {
   uint64_t published_bytes = 0;
   uint64_t resumes = 0;
   uint64_t gaps = 0;
+  uint64_t evictions = 0;
 };
 
 // A count for each value of a label.
@@ -86,6 +87,7 @@ struct ConnectionStats {
   Offender most_queued;
   LabelledCounts disconnects;
   LabelledCounts errors;
+  LabelledCounts limit_hits;
 };
 
 struct TransportStats {

@@ -3,68 +3,106 @@
 #include <algorithm>
 #include <thread>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "base/cpu.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "metrics/pages.h"
+#include "server/auth/exposure.h"
 #include "server/channel/demo.h"
 #include "server/dispatcher/connection.h"
+#include "server/transport/credentials.h"
 
 namespace hawser {
 namespace {
 
-absl::Status Blame(const char* option, const absl::Status& status) {
-  return status.ok() ? status : Error(status.code(), "{}: {}", option, MessageOf(status));
-}
+// A bound socket, and how to talk to those who connect to it.
+struct Listener {
+  Descriptor socket;
+  std::shared_ptr<grpc::ServerCredentials> credentials;
+};
 
-absl::StatusOr<Descriptor> Bind(const char* option, const std::string& address, Endpoint& bound) {
+absl::StatusOr<Listener> Bind(const char* option, const std::string& address,
+                              const Options& options,
+                              absl::FunctionRef<absl::Status()> check_exposure, Endpoint& bound) {
   const absl::StatusOr<Endpoint> endpoint = Endpoint::Resolve(address);
   HAWSER_RETURN_IF_ERROR(Blame(option, endpoint.status()));
   bound = *endpoint;
-  absl::StatusOr<Descriptor> listener = bound.Listen();
-  HAWSER_RETURN_IF_ERROR(Blame(option, listener.status()));
-  return listener;
+  HAWSER_RETURN_IF_ERROR(Blame(option, check_exposure()));
+  auto credentials = MakeCredentials(options);
+  HAWSER_RETURN_IF_ERROR(credentials.status());
+  absl::StatusOr<Descriptor> socket = bound.Listen();
+  HAWSER_RETURN_IF_ERROR(Blame(option, socket.status()));
+  return Listener{*std::move(socket), *std::move(credentials)};
+}
+
+// Takes one value of --channel-workers.
+absl::Status Cap(const std::string& setting, std::deque<ChannelDefinition>& channels) {
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(setting, absl::MaxSplits('=', 1));
+  for (ChannelDefinition& channel : channels) {
+    if (channel.name != parts.first) continue;
+    if (absl::SimpleAtoi(parts.second, &channel.max_workers) && channel.max_workers > 0)
+      return absl::OkStatus();
+    return Error(Code::kInvalidArgument, "{} is not NAME=N with N above zero", Quoted(setting));
+  }
+  return Error(Code::kInvalidArgument, "there is no channel {}", Quoted(parts.first));
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(const Options& options, ConnectHook hook,
+absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(Options options, ConnectHook hook,
                                                       std::deque<ChannelDefinition> channels) {
   HAWSER_RETURN_IF_ERROR(Blame("--min-workers, --max-workers",
                                Executor::CheckSize(options.min_workers, options.max_workers)));
-  const bool open_topics = hook == nullptr && channels.empty();
-  std::unique_ptr<Broker> broker(new Broker(options, std::move(hook), open_topics));
+  if (options.max_connections == 0) options.max_connections = Transport::DescriptorsForClients();
+  auto authenticator = Authenticator::Create(options);
+  HAWSER_RETURN_IF_ERROR(authenticator.status());
+  const bool has_hook = hook != nullptr;
+  std::unique_ptr<Broker> broker(
+      new Broker(options, {*std::move(authenticator), std::move(hook), !channels.empty()}));
+
   if (options.demo_channel) channels.push_back(DemoChannel());
+  for (const std::string& setting : options.channel_workers) {
+    HAWSER_RETURN_IF_ERROR(Blame("--channel-workers", Cap(setting, channels)));
+  }
   for (const ChannelDefinition& channel : channels) {
     HAWSER_RETURN_IF_ERROR(broker->dispatcher_.catalog().Add(channel));
   }
-  HAWSER_RETURN_IF_ERROR(broker->Listen());
+  HAWSER_RETURN_IF_ERROR(broker->Listen(has_hook));
   return broker;
 }
 
-absl::Status Broker::Listen() {
+absl::Status Broker::Listen(bool has_connect_hook) {
   const Options& options = dispatcher_.options();
-  absl::StatusOr<Descriptor> listener = Bind("--listen", options.listen, endpoint_);
-  HAWSER_RETURN_IF_ERROR(listener.status());
-  absl::StatusOr<Descriptor> admin_listener =
-      Bind("--admin-listen", options.admin_listen, admin_endpoint_);
-  HAWSER_RETURN_IF_ERROR(admin_listener.status());
+  absl::StatusOr<Listener> clients = Bind(
+      "--listen", options.listen, options,
+      [&] { return CheckClientExposure(endpoint_, options, has_connect_hook); }, endpoint_);
+  HAWSER_RETURN_IF_ERROR(clients.status());
+  absl::StatusOr<Listener> operators = Bind(
+      "--admin-listen", options.admin_listen, options,
+      [&] { return CheckAdminExposure(admin_endpoint_, options); }, admin_endpoint_);
+  HAWSER_RETURN_IF_ERROR(operators.status());
   const absl::StatusOr<Endpoint> http_endpoint = Endpoint::Resolve(options.http_listen);
   HAWSER_RETURN_IF_ERROR(Blame("--http-listen", http_endpoint.status()));
 
-  transport_ = std::make_unique<Transport>(dispatcher_, *std::move(listener));
+  transport_ =
+      std::make_unique<Transport>(dispatcher_, std::move(clients->socket), clients->credentials);
   monitor_ = std::make_unique<Monitor>([this] { return Read(); }, options.summary_interval);
   sampler_.Every(std::chrono::seconds(1), [this] { Sample(); });
   auto http =
       HttpServer::Start(*http_endpoint, MakePages(*monitor_, [this] { return Readiness(); }));
   HAWSER_RETURN_IF_ERROR(Blame("--http-listen", http.status()));
   http_ = *std::move(http);
-  admin_ = std::make_unique<AdminServer>(dispatcher_, *monitor_, *std::move(admin_listener));
+  admin_ = std::make_unique<AdminServer>(dispatcher_, *monitor_, std::move(operators->socket),
+                                         operators->credentials);
   return absl::OkStatus();
 }
 
 Snapshot Broker::Read() {
   return {.time = Clock::now(),
-          .unix_seconds = ToSeconds(std::chrono::system_clock::now().time_since_epoch()),
+          .unix_seconds = UnixSeconds(),
           .cpu = ToSeconds(CpuTime(CLOCK_PROCESS_CPUTIME_ID)),
           .cores = dispatcher_.executor().cores(),
           .executor = dispatcher_.executor().gauges().Read(),
@@ -106,6 +144,11 @@ bool Broker::Drain() {
     const bool already_going = connection->outbox().state().ending;
     if (!already_going) std::this_thread::sleep_until(std::exchange(next, next + spacing));
     std::exchange(connection, nullptr)->End(ShutdownEnding());
+  }
+
+  // Those with a long queue still get a Goodbye, which says what to send again.
+  if (!dispatcher_.AwaitNoConnections(deadline - options.shutdown_timeout / 5)) {
+    for (const auto& connection : dispatcher_.Connections()) connection->Expel(ShutdownEnding());
   }
   return dispatcher_.AwaitNoConnections(deadline) && dispatcher_.executor().AwaitIdle(deadline);
 }

@@ -18,7 +18,7 @@ namespace hawser {
 // A running broker: it builds the parts, joins them, and takes them down in order.
 class Broker {
  public:
-  static absl::StatusOr<std::unique_ptr<Broker>> Start(const Options& options, ConnectHook hook,
+  static absl::StatusOr<std::unique_ptr<Broker>> Start(Options options, ConnectHook hook,
                                                        std::deque<ChannelDefinition> channels);
 
   // Finishes accepted work and ends every connection. Returns false if the timeout came first.
@@ -30,10 +30,10 @@ class Broker {
   std::string admin_address() const { return admin_endpoint_.ToString(); }
 
  private:
-  Broker(const Options& options, ConnectHook hook, bool open_topics)
-      : dispatcher_(options, std::move(hook), open_topics) {}
+  Broker(const Options& options, Gatekeeper::Policy policy)
+      : dispatcher_(options, std::move(policy)) {}
 
-  absl::Status Listen();
+  absl::Status Listen(bool has_connect_hook);
   Snapshot Read();
   void Sample();
   absl::Status Readiness() const;

@@ -17,23 +17,44 @@ struct Options {
   std::string http_listen = "127.0.0.1:9851";
   std::string admin_listen = "127.0.0.1:50052";
 
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string jwt_secret_file;
+  std::string jwt_public_key_file;
+  std::string jwt_issuer;
+  std::string jwt_audience;
+  bool allow_anonymous = false;
+  bool allow_plaintext = false;
+
   int min_workers = 2;
   int max_workers = 64;
   int io_threads = 0;
+  std::vector<std::string> channel_workers;  // Each is NAME=COUNT.
+  Duration handler_timeout = std::chrono::seconds(30);
 
   int max_queue = 100'000;
   size_t max_queue_size = 256 * kMiB;
   size_t max_message_size = 1 * kMiB;
+  size_t max_frame_size = 4 * kMiB;
+  int max_frame_commands = 65'536;
+  int max_headers = 256;
+  int max_params = 256;
+  size_t max_params_size = 64 * kKiB;
+  int max_command_rate = 0;
+  size_t max_transport_memory = 2048 * kMiB;
   size_t max_pending = 64 * kMiB;
   size_t max_pending_total = 512 * kMiB;
   int max_connections = 0;
+  int max_streams_per_socket = 16'384;
+  Duration auth_timeout = std::chrono::seconds(20);
   int max_subscriptions = 10'000;
   int max_channels = 1'000;
 
   size_t history_size = 256 * kMiB;
   Duration history_ttl = std::chrono::minutes(5);
 
-  Duration heartbeat = std::chrono::seconds(30);
+  Duration heartbeat = std::chrono::seconds(45);
   Duration keepalive = std::chrono::seconds(60);
   Duration drain_period = std::chrono::seconds(5);
   Duration shutdown_timeout = std::chrono::seconds(25);
@@ -45,11 +66,9 @@ struct Options {
   LogFormat log_format = LogFormat::kText;
   Duration summary_interval = std::chrono::minutes(1);
 
-  // Room for the largest message, and no less than what gRPC peers accept by default.
-  size_t max_frame_size() const { return std::max(4 * kMiB, max_message_size + 64 * kKiB); }
+  // A frame always has room for the largest message.
+  size_t frame_limit() const { return std::max(max_frame_size, max_message_size + 64 * kKiB); }
 };
-
-inline constexpr size_t kMaxFrameCommands = 65'536;
 
 }  // namespace hawser
 

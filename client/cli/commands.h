@@ -9,6 +9,7 @@
 
 #include "client/cli/console.h"
 #include "client/options.h"
+#include "proto/token.h"
 
 // The subcommands, each in the file of its name. main.cc fills in their options.
 namespace hawser::cli {
@@ -56,6 +57,15 @@ struct LoadOptions {
 };
 
 ExitCode Load(const client::Endpoint& endpoint, const LoadOptions& options);
+
+struct TokenOptions {
+  std::string secret_file;
+  std::string private_key_file;
+  Duration ttl = std::chrono::hours(1);
+  Claims claims;
+};
+
+ExitCode Token(const client::Endpoint& endpoint, const TokenOptions& options);
 
 // The rest, in admin/, talk to the broker's admin listener.
 

@@ -1,19 +1,19 @@
-// The hawser command. This is the only file that includes CLI11, which is slow to compile.
+// The hawser command.
 
-#include <charconv>
 #include <csignal>
 #include <iostream>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "base/file.h"
 #include "base/mutex.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "client/cli/arguments.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/dial.h"
@@ -22,184 +22,36 @@
 namespace hawser::cli {
 namespace {
 
-constexpr const char* kExitCodes =
-    "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 messages may have been missed.";
-
-// Shows a repeated argument as NAME..., whatever count it claims to expect (see AddSub).
-class HelpFormatter : public CLI::Formatter {
- public:
-  std::string make_option_usage(const CLI::Option* option) const override {
-    return option->get_expected_min() > 1 ? option->get_name(/*positional=*/true) + "..."
-                                          : Formatter::make_option_usage(option);
+// How to get in, the same for every subcommand. A token is never an argument, which `ps` would
+// show.
+struct Credentials {
+  explicit Credentials(CLI::App& app) {
+    app.add_option("--token-file", token_file,
+                   "Read for each connection; else the token is $HAWSER_TOKEN")
+        ->envname("HAWSER_TOKEN_FILE");
+    app.add_flag("--tls", use_tls, "Use TLS, as any of the next options also does");
+    app.add_option("--tls-ca", tls.ca_file, "Trust these authorities, not the system's")
+        ->envname("HAWSER_TLS_CA");
+    app.add_option("--tls-cert", tls.cert_file, "A client certificate");
+    app.add_option("--tls-key", tls.key_file, "Its private key");
+    app.add_option("--tls-server-name", tls.server_name, "What the broker's certificate must name");
   }
+
+  void ApplyTo(client::Endpoint& endpoint) const {
+    if (use_tls || !(tls.ca_file + tls.cert_file + tls.key_file + tls.server_name).empty())
+      endpoint.tls = tls;
+    if (!token_file.empty()) {
+      endpoint.token = [path = token_file] { return ReadTextFile(path); };
+    } else if (const char* token = std::getenv("HAWSER_TOKEN");
+               token != nullptr && *token != '\0') {
+      endpoint.token = [token] { return std::string(token); };
+    }
+  }
+
+  std::string token_file;
+  bool use_tls = false;
+  client::Tls tls;
 };
-
-// Adds an option that takes one KEY=VALUE each time it is given.
-void AddPairs(CLI::App& app, const std::string& name, KeyValues& pairs, const std::string& help) {
-  const CLI::callback_t add = [name, &pairs](const CLI::results_t& texts) {
-    for (const std::string& text : texts) {
-      const size_t equals = text.find('=');
-      if (equals == 0 || equals == std::string::npos) {
-        throw CLI::ValidationError(name, fmt::format("{} is not KEY=VALUE", Quoted(text)));
-      }
-      pairs.emplace_back(text.substr(0, equals), text.substr(equals + 1));
-    }
-    return true;
-  };
-  app.add_option(name, add, help + "; may be repeated")->type_name("KEY=VALUE")->take_all();
-}
-
-// Adds an option that takes a decimal number. CLI11 itself would read 010 as 8.
-template <typename Field, typename Number>
-void AddNumber(CLI::App& app, const std::string& name, Field& field, Number min,
-               const std::string& help) {
-  const auto set = [name, min, &field](const std::string& text) {
-    const char* const end = text.data() + text.size();
-    Number number = 0;
-    const auto [stop, error] = std::from_chars(text.data(), end, number);
-    if (error != std::errc() || stop != end || number < min) {
-      throw CLI::ValidationError(
-          name, fmt::format("{} is not a whole number from {} to {}", Quoted(text), min,
-                            std::numeric_limits<Number>::max()));
-    }
-    field = number;
-  };
-  app.add_option_function<std::string>(name, set, help)->type_name("N");
-}
-
-// Adds an option whose value has a unit.
-template <typename Value>
-void AddMeasure(CLI::App& app, const std::string& name, Value& field,
-                absl::StatusOr<Value> (*parse)(std::string_view), const std::string& help) {
-  const auto set = [name, parse, &field](const std::string& text) {
-    const absl::StatusOr<Value> value = parse(text);
-    if (!value.ok()) throw CLI::ValidationError(name, MessageOf(value.status()));
-    field = *value;
-  };
-  app.add_option_function<std::string>(name, set, help);
-}
-
-// The options of `hawser` itself work after a subcommand too, but its help would not say so.
-CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& help) {
-  return *app.add_subcommand(name, help)
-              ->footer(fmt::format("Also takes --server and --metadata; see hawser --help.\n{}",
-                                   kExitCodes));
-}
-
-CLI::App& AddPub(CLI::App& app, PubOptions& options) {
-  CLI::App& pub = AddCommand(app, "pub", "Publish a message, or each line of standard input");
-  pub.add_option("TOPIC", options.topic, "Where to publish")->required();
-  pub.add_option_function<std::string>(
-      "MESSAGE", [&](const std::string& message) { options.message = message; },
-      "The message; without it, one per line of standard input");
-  AddPairs(pub, "-H,--header", options.headers, "A header for every message");
-  pub.add_flag("--raw", options.raw, "Keep byte order marks and carriage returns in the input");
-  return pub;
-}
-
-CLI::App& AddSub(CLI::App& app, SubOptions& options) {
-  CLI::App& sub = AddCommand(app, "sub", "Print the messages of topics, one per line");
-  const CLI::callback_t set_patterns = [&](const CLI::results_t& patterns) {
-    options.patterns = patterns;
-    return true;
-  };
-  // With an open-ended option, CLI11 would split "[a,b]", a valid topic, as a list. So this one
-  // expects more values than can be given, and take_all() settles for fewer.
-  constexpr int kCountless = 1 << 24;
-  sub.add_option("PATTERN", set_patterns, "A topic; * matches one token, and a final > the rest")
-      ->required()
-      ->expected(kCountless, -1)
-      ->option_text("... REQUIRED")
-      ->take_all();
-  AddNumber(sub, "--last", options.last, uint32_t{0}, "Start with each topic's newest N messages");
-  AddNumber(sub, "--count", options.count, uint64_t{1}, "Exit after N messages");
-  sub.add_flag("--json", options.json, "Print JSON objects, with topic, position and headers");
-  return sub;
-}
-
-CLI::App& AddPerform(CLI::App& app, PerformOptions& options) {
-  CLI::App& perform = AddCommand(app, "perform", "Join a channel and call one of its actions");
-  perform.add_option("CHANNEL", options.channel, "The channel to join")->required();
-  perform.add_option("ACTION", options.action, "The action to call")->required();
-  perform.add_option("DATA", options.data, "What to pass to the action");
-  AddPairs(perform, "--param", options.params, "A parameter of the join");
-  return perform;
-}
-
-CLI::App& AddLoad(CLI::App& app, LoadOptions& options) {
-  CLI::App& load = AddCommand(app, "load", "Generate load, and measure its latency");
-  AddNumber(load, "--connections", options.connections, uint32_t{1}, "How many send (10)");
-  AddNumber(load, "--rate", options.rate, uint32_t{1},
-            "Commands a second, over all of them (1000)");
-  AddMeasure(load, "--duration", options.duration, ParseDuration, "How long to send (10s)");
-  AddMeasure(load, "--size", options.size, ParseSize, "Bytes of data in each command (128)");
-  load.add_option_function<std::string>(
-      "--data", [&](const std::string& data) { options.data = data; },
-      "The data, instead of --size");
-  load.add_option("--topic", options.topic, "Where to publish (load)");
-  AddNumber(load, "--subscribers", options.subscribers, uint32_t{0},
-            "More connections, to receive (0)");
-  CLI::Option* channel =
-      load.add_option("--channel", options.channel, "Join this, and do not publish");
-  CLI::Option* action =
-      load.add_option("--action", options.action, "The channel's action to perform");
-  channel->needs(action);
-  action->needs(channel);
-  AddPairs(load, "--param", options.params, "A parameter of the join");
-  return load;
-}
-
-CLI::App& AddStats(CLI::App& app, StatsOptions& options) {
-  CLI::App& stats = AddCommand(app, "stats", "Show the diagnosis, the pool and what uses it");
-  stats.add_flag("--watch", options.watch, "Repeat every second");
-  stats.add_flag("--json", options.json, "Print a JSON object");
-  return stats;
-}
-
-// `orders` are in the order of the request's enum.
-void AddListing(CLI::App& list, ListOptions& options, const std::vector<std::string>& orders) {
-  const auto set_order = [orders, &options](const std::string& order) {
-    options.order =
-        static_cast<int>(std::find(orders.begin(), orders.end(), order) - orders.begin());
-  };
-  list.add_option_function<std::string>("--sort", set_order, "What comes first")
-      ->check(CLI::IsMember(orders));
-  AddNumber(list, "--limit", options.limit, uint32_t{1},
-            fmt::format("Rows to show ({})", ListOptions::kDefaultLimit));
-  AddNumber(list, "--offset", options.offset, uint32_t{0}, "Rows to pass over");
-  list.add_flag("--json", options.json, "Print a JSON object");
-}
-
-CLI::App& AddConnections(CLI::App& app, ListOptions& options) {
-  CLI::App& connections = AddCommand(app, "connections", "List connections");
-  connections.add_option("--identity", options.filter, "Only this identity's");
-  AddListing(connections, options, {"age", "queued", "unsent"});
-  return connections;
-}
-
-CLI::App& AddTopics(CLI::App& app, ListOptions& options) {
-  CLI::App& topics = AddCommand(app, "topics", "List topics");
-  topics.add_option("PATTERN", options.filter, "Only those that match");
-  AddListing(topics, options, {"name", "subscribers", "messages", "history"});
-  return topics;
-}
-
-CLI::App& AddDisconnect(CLI::App& app, DisconnectOptions& options) {
-  CLI::App& disconnect = AddCommand(app, "disconnect", "End a connection, or all of an identity's");
-  disconnect.add_option("ID", options.id, "The connection");
-  disconnect.add_option("--identity", options.identity, "The identity");
-  disconnect.add_option("--reason", options.reason, "What to tell the client");
-  disconnect.add_flag("--reconnect", options.reconnect, "Invite the client to come back");
-  return disconnect;
-}
-
-CLI::App& AddPool(CLI::App& app, PoolOptions& options) {
-  CLI::App& pool =
-      AddCommand(app, "pool", "Show the pool's bounds, or change them until a restart");
-  AddNumber(pool, "--min", options.min, uint32_t{1}, "Workers that it always has");
-  AddNumber(pool, "--max", options.max, uint32_t{1}, "Workers that it may grow to");
-  return pool;
-}
 
 // Which of the broker's listeners a subcommand talks to, unless --server says otherwise.
 struct Listener {
@@ -240,12 +92,18 @@ ExitCode Run(int argc, char** argv) {
           ->type_name("HOST:PORT")
           ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   AddPairs(app, "--metadata", endpoint.metadata, "gRPC metadata for the broker's connect hook");
+  Credentials credentials(app);
 
   const std::vector<Subcommand> subcommands = {
-      {app, kClients, AddPub, Pub},         {app, kClients, AddSub, Sub},
-      {app, kClients, AddPerform, Perform}, {app, kClients, AddLoad, Load},
-      {app, kAdmin, AddStats, Stats},       {app, kAdmin, AddConnections, Connections},
-      {app, kAdmin, AddTopics, Topics},     {app, kAdmin, AddDisconnect, Disconnect},
+      {app, kClients, AddPub, Pub},
+      {app, kClients, AddSub, Sub},
+      {app, kClients, AddPerform, Perform},
+      {app, kClients, AddLoad, Load},
+      {app, kAdmin, AddToken, Token},
+      {app, kAdmin, AddStats, Stats},
+      {app, kAdmin, AddConnections, Connections},
+      {app, kAdmin, AddTopics, Topics},
+      {app, kAdmin, AddDisconnect, Disconnect},
       {app, kAdmin, AddPool, Pool},
   };
 
@@ -265,6 +123,7 @@ ExitCode Run(int argc, char** argv) {
       const char* variable = std::getenv(listener.variable);
       endpoint.address = variable != nullptr && *variable != '\0' ? variable : listener.address;
     }
+    credentials.ApplyTo(endpoint);
     const absl::Status valid = client::ValidateEndpoint(endpoint);
     return valid.ok() ? run(endpoint) : Fail(valid, ExitCode::kUsage);
   }

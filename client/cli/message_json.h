@@ -7,9 +7,9 @@
 
 namespace hawser::cli {
 
-// Returns a JSON object on one line. The data is under "data" if it is UTF-8, and otherwise under
+// Appends a JSON object on one line. The data is under "data" if it is UTF-8, and otherwise under
 // "data_base64".
-std::string ToJson(const client::Message& message);
+void AppendJson(const client::Message& message, std::string& out);
 
 }  // namespace hawser::cli
 

@@ -27,7 +27,7 @@ class Printer {
   void OnMessage(const client::Message& message) {
     if (done() || IsRepeat(message)) return;
     if (options_.json) {
-      buffer_ += ToJson(message);
+      AppendJson(message, buffer_);
     } else {
       buffer_ += message.data;
     }

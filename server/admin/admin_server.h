@@ -8,6 +8,7 @@
 namespace grpc {
 class Server;
 class ServerCompletionQueue;
+class ServerCredentials;
 class Service;
 }  // namespace grpc
 
@@ -23,7 +24,8 @@ class Monitor;
 // sockets.
 class AdminServer {
  public:
-  AdminServer(Dispatcher& dispatcher, const Monitor& monitor, Descriptor listener);
+  AdminServer(Dispatcher& dispatcher, const Monitor& monitor, Descriptor listener,
+              std::shared_ptr<grpc::ServerCredentials> credentials);
   ~AdminServer();
 
  private:

@@ -21,6 +21,7 @@ struct Grants {
 
   std::vector<std::string> publish;
   std::vector<std::string> subscribe;
+  std::vector<std::string> channels = {"*"};  // Names, or "*" for all.
 };
 
 }  // namespace hawser

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "base/clock.h"
 
 namespace hawser {
 
@@ -34,6 +35,8 @@ class Channel {
     virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
                                    const Headers& headers) = 0;
     virtual void Disconnect(std::string_view reason, bool reconnect) = 0;
+    virtual Time deadline() const = 0;
+    virtual bool AwaitCancellation(Duration patience) const = 0;
   };
 
   virtual ~Channel() = default;
@@ -78,6 +81,16 @@ class Channel {
   void Disconnect(std::string_view reason, bool reconnect = false) {
     host_->Disconnect(reason, reconnect);
   }
+
+  // A thread cannot be stopped from outside, so a handler that may take long should watch these.
+
+  // When this call will have run for --handler-timeout. Pass it on to whatever the handler calls.
+  Time deadline() const { return host_->deadline(); }
+  // True past the deadline, and once nobody is left to answer: the client has gone or was
+  // disconnected, or a shutdown is running out of time. For Left, only the deadline counts.
+  bool cancelled() const { return AwaitCancellation(Duration::zero()); }
+  // Sleeps that long at most. Returns true, at once, when the call is cancelled.
+  bool AwaitCancellation(Duration patience) const { return host_->AwaitCancellation(patience); }
 
  private:
   friend class Instance;

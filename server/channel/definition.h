@@ -34,6 +34,7 @@ struct ChannelDefinition {
   std::function<std::unique_ptr<Channel>()> create;
   std::vector<Action> actions;
   std::vector<Timer> timers;
+  int max_workers = 0;  // 0 is no cap.
 };
 
 // Adds to the definition of channel class T.
@@ -57,6 +58,12 @@ class ChannelBuilder {
   template <typename Handler>
   ChannelBuilder& Every(Duration period, std::string name, Handler handler) {
     definition_.timers.push_back({std::move(name), period, Adapt(handler)});
+    return *this;
+  }
+
+  // Keeps this channel from starving the others. --channel-workers overrides it.
+  ChannelBuilder& MaxWorkers(int count) {
+    definition_.max_workers = count;
     return *this;
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "base/clock.h"
 #include "server/auth/grants.h"
 
 namespace hawser {
@@ -23,10 +24,16 @@ struct Handshake {
   std::multimap<std::string, std::string, std::less<>> metadata;
   std::string peer;
 
+  Time deadline;  // By when the hook should return.
+
+  // A token, or else a client certificate, has already filled in the rest.
+
   // Channels see it, and it is the sender of the client's messages: at most 255 bytes of UTF-8.
   std::string identity;
   // Add the topics and patterns that the client may use directly, without a channel.
   Grants grants;
+  // The connection ends then, and the client is told to come back.
+  Time expires = Time::max();
 };
 
 // Runs on a worker before anything else that the client asks for, on a stream or in a unary

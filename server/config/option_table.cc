@@ -87,11 +87,11 @@ Value Choice(Enum& field, const std::vector<std::string>& names) {
 }
 
 Value List(std::string type, std::vector<std::string>& field,
-           absl::Status (*validate)(std::string_view)) {
+           absl::Status (*validate)(std::string_view) = nullptr) {
   return {std::move(type), "",
           [validate, &field](const std::string& text) {
             field.push_back(text);
-            return validate(text);
+            return validate == nullptr ? absl::OkStatus() : validate(text);
           },
           true};
 }
@@ -114,24 +114,59 @@ std::vector<OptionSpec> OptionTable(Options& options) {
       "Where the status page, metrics and health are served.");
   add("admin-listen", Text("HOST:PORT", o.admin_listen), "Where the admin service is served.");
 
+  add("tls-cert", Text("FILE", o.tls_cert),
+      "The PEM certificate chain of both gRPC listeners. It is reloaded when it changes.");
+  add("tls-key", Text("FILE", o.tls_key), "Its private key.");
+  add("tls-client-ca", Text("FILE", o.tls_client_ca),
+      "Requires client certificates from these authorities.");
+  add("jwt-secret-file", Text("FILE", o.jwt_secret_file),
+      "Requires tokens signed with this secret (HS256).");
+  add("jwt-public-key-file", Text("FILE", o.jwt_public_key_file),
+      "Requires tokens that this PEM key verifies (RS256 or ES256).");
+  add("jwt-issuer", Text("NAME", o.jwt_issuer), "What a token's iss must be.");
+  add("jwt-audience", Text("NAME", o.jwt_audience), "What a token's aud must hold.");
+  add("allow-anonymous", Switch(o.allow_anonymous),
+      "Lets --listen leave loopback without authentication.");
+  add("allow-plaintext", Switch(o.allow_plaintext),
+      "Lets a gRPC listener leave loopback without TLS.");
+
   add("min-workers", Count(o.min_workers, 1, 4096),
       "Threads that the pool always has. Equal to the maximum, it fixes the size.");
   add("max-workers", Count(o.max_workers, 1, 4096),
       "Threads that the pool may grow to. Set alone, it lowers the minimum too.");
   add("io-threads", Count(o.io_threads, 0, 256),
       "Threads that read and write sockets. 0 is one for every two cores.");
+  add("channel-workers", List("NAME=N", o.channel_workers),
+      "The most workers that a channel may occupy. Repeatable.");
+  add("handler-timeout", Period(o.handler_timeout, milliseconds(1)),
+      "When a handler is told to give up.");
 
   add("max-queue", Count(o.max_queue, 1),
       "Commands that may wait before reading pauses. One connection may hold an eighth.");
   add("max-queue-size", Size(o.max_queue_size, 1), "The same bound, in bytes.");
   add("max-message-size", Size(o.max_message_size, 1, 256 * kMiB),
       "A message's data and headers. Near 4MiB and above, clients must raise gRPC's own limit.");
+  add("max-frame-size", Size(o.max_frame_size, 1, 512 * kMiB),
+      "A client's frame or unary request; always 64KiB more than a message at least.");
+  add("max-frame-commands", Count(o.max_frame_commands, 1),
+      "Commands in one frame, or publications in one request.");
+  add("max-headers", Count(o.max_headers, 0), "Headers of one message.");
+  add("max-params", Count(o.max_params, 0), "Params of one join.");
+  add("max-params-size", Size(o.max_params_size, 0), "Their names and values together.");
+  add("max-command-rate", Count(o.max_command_rate, 0),
+      "Commands a second on one connection, with a second's worth of burst. 0 is no limit.");
+  add("max-transport-memory", Size(o.max_transport_memory, 16 * kMiB),
+      "Memory for gRPC's own buffers. Past it, gRPC cancels calls.");
   add("max-pending", Size(o.max_pending, 1),
       "Unsent bytes past which a connection is cut as a slow subscriber.");
   add("max-pending-total", Size(o.max_pending_total, 1),
       "Memory for all unsent messages. Past it, those furthest behind are cut.");
   add("max-connections", Count(o.max_connections, 0),
       "Open streams. 0 is as many as the descriptor limit allows sockets.");
+  add("max-streams-per-socket", Count(o.max_streams_per_socket, 1),
+      "Open streams that share one TCP connection.");
+  add("auth-timeout", Period(o.auth_timeout, milliseconds(100)),
+      "How long a stream may take to be admitted, or a socket may have no call.");
   add("max-subscriptions", Count(o.max_subscriptions, 1),
       "Topics and patterns of one connection, its channels' streams included.");
   add("max-channels", Count(o.max_channels, 1), "Channel instances of one connection.");

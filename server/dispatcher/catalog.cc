@@ -28,6 +28,7 @@ Catalog::Catalog(Executor& executor)
     : publish(executor.AddAction(kBuiltIn, "publish", executor.built_in_lane())),
       subscribe(executor.AddAction(kBuiltIn, "subscribe", executor.built_in_lane())),
       unsubscribe(executor.AddAction(kBuiltIn, "unsubscribe", executor.built_in_lane())),
+      authenticate(executor.AddAction(kBuiltIn, "authenticate", executor.built_in_lane())),
       connect(executor.AddAction(kBuiltIn, "connect", executor.handler_lane())),
       close(executor.AddAction(kBuiltIn, "close", executor.built_in_lane())),
       unknown(executor.AddAction(kBuiltIn, "unknown", executor.built_in_lane())),
@@ -38,8 +39,10 @@ absl::Status Catalog::Add(const ChannelDefinition& definition) {
   for (const auto& [name, type] : channels_) taken.insert(name);
   HAWSER_RETURN_IF_ERROR(ClaimName(definition.name, "channel", taken));
 
+  Lane& lane = definition.max_workers > 0 ? executor_.AddLane(definition.max_workers)
+                                          : executor_.handler_lane();
   const auto account = [&](const std::string& name) {
-    return &executor_.AddAction(definition.name, name, executor_.handler_lane());
+    return &executor_.AddAction(definition.name, name, lane);
   };
   auto type = std::make_unique<ChannelType>(
       ChannelType{definition.name, definition.create, account("joined"), account("left")});

@@ -48,6 +48,7 @@ class Catalog {
   Action& publish;
   Action& subscribe;
   Action& unsubscribe;
+  Action& authenticate;
   Action& connect;  // The application's hook.
   Action& close;
   Action& unknown;  // Any command that names nothing registered.

@@ -8,7 +8,7 @@
 namespace hawser {
 namespace {
 
-void Count(Connection& connection, Time now, ConnectionStats& stats) {
+void Tally(Connection& connection, Time now, ConnectionStats& stats) {
   const auto pending = static_cast<int64_t>(connection.outbox().pending());
   ++stats.open;
   stats.pending_bytes += pending;
@@ -39,13 +39,22 @@ ConnectionStats Dispatcher::Read() const {
       .pending_memory_bytes = backlog_.Get(),
       .cut_as_slow = disconnects_[static_cast<size_t>(CloseReason::kSlowSubscriber)].Get()};
   const Time now = Clock::now();
-  for (const auto& connection : Connections()) Count(*connection, now, stats);
+  for (const auto& connection : Connections()) Tally(*connection, now, stats);
   for (size_t i = 0; i < disconnects_.size(); ++i) {
     stats.disconnects.emplace_back(kCloseReasonNames[i], disconnects_[i].Get());
   }
   for (size_t i = 1; i < errors_.size(); ++i) {
     stats.errors.emplace_back(absl::StatusCodeToString(static_cast<Code>(i)), errors_[i].Get());
   }
+  for (size_t i = 0; i < kLimits.size(); ++i)
+    stats.limit_hits.emplace_back(kLimits[i], limit_hits_[i].Get());
+  // These take effect without an error, in parts that keep their own counts.
+  const auto add = [&](Limit limit, uint64_t count) {
+    stats.limit_hits[limit.index()].second += count;
+  };
+  add("max-queue", executor_.gauges().pauses_for_length.Get());
+  add("max-queue-size", executor_.gauges().pauses_for_bytes.Get());
+  add("history-size", hub_.Read().evictions);
   return stats;
 }
 

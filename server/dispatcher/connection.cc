@@ -29,6 +29,7 @@ class Connection::FrameJob final : public Job {
 
   bool Run() override {
     if (!accepted_) return true;
+    if (next_ == 0) connection_->session_.BeginFrame(arrival_);
     const Frame::Part& part = frame_.parts[next_++];
     if (part.command != nullptr) {
       connection_->session_.Run(*part.command);
@@ -43,6 +44,7 @@ class Connection::FrameJob final : public Job {
  private:
   const std::shared_ptr<Connection> connection_;
   const Frame frame_;
+  const Time arrival_ = Clock::now();
   std::span<const Publication> publications_;  // Those still to run.
   size_t next_ = 0;
   bool accepted_ = false;
@@ -94,27 +96,31 @@ Connection::Connection(Dispatcher& dispatcher, uint64_t id, std::string peer,
       subscriber_(dispatcher.hub(), *outbox_, dispatcher.options().max_subscriptions),
       session_(*this) {}
 
-Connection::~Connection() { dispatcher_.Forget(id_); }
+Connection::~Connection() { dispatcher_.Forget(*this); }
 
 void Connection::Open(Handshake handshake) {
-  if (dispatcher_.connect_hook_ == nullptr) return Admit(handshake);
-  Post(dispatcher_.catalog().connect,
-       [this, handshake = std::move(handshake)]() mutable { Admit(handshake); });
+  handshake.deadline = opened_ + dispatcher_.options().auth_timeout;
+  Action* admission = dispatcher_.gatekeeper().admission();
+  if (admission == nullptr) return Admit(handshake);
+  Post(*admission, [this, handshake = std::move(handshake)]() mutable { Admit(handshake); });
 }
 
 void Connection::Admit(Handshake& handshake) {
-  if (const absl::Status status = dispatcher_.Admit(handshake); !status.ok()) {
+  if (abandoned_) return;  // After a stampede, the queue is full of clients that gave up.
+  if (const absl::Status status = dispatcher_.gatekeeper().Admit(handshake); !status.ok()) {
     return Expel({CloseReason::kRejected, status, absl::IsUnavailable(status)});
   }
   session_.Begin(std::move(handshake.identity), std::move(handshake.grants));
+  expires_ = handshake.expires;
   admitted_ = true;
   const Options& options = dispatcher_.options();
-  outbox_->Send(events::Encode(events::Welcome{.connection = id_,
-                                               .identity = identity(),
-                                               .heartbeat = options.heartbeat,
-                                               .max_message_size = options.max_message_size,
-                                               .max_frame_size = options.max_frame_size(),
-                                               .max_frame_commands = kMaxFrameCommands}));
+  outbox_->Send(events::Encode(
+      events::Welcome{.connection = id_,
+                      .identity = identity(),
+                      .heartbeat = options.heartbeat,
+                      .max_message_size = options.max_message_size,
+                      .max_frame_size = options.frame_limit(),
+                      .max_frame_commands = static_cast<size_t>(options.max_frame_commands)}));
 }
 
 std::string_view Connection::identity() const {
@@ -123,11 +129,7 @@ std::string_view Connection::identity() const {
 
 void Connection::Receive(Bytes bytes) {
   if (closed_ || !dispatcher_.accepting()) return;
-  const size_t limit = dispatcher_.options().max_frame_size();
-  absl::StatusOr<Frame> frame =
-      bytes.size() > limit ? Error(Code::kResourceExhausted,
-                                   "a frame has {} bytes; the limit is {}", bytes.size(), limit)
-                           : Frame::FromClientFrame(std::move(bytes), kMaxFrameCommands);
+  absl::StatusOr<Frame> frame = Frame::FromClientFrame(std::move(bytes), dispatcher_.options());
   if (!frame.ok()) {
     End({CloseReason::kBadFrame, frame.status()});
   } else if (frame->commands > 0) {
@@ -140,6 +142,7 @@ void Connection::Close() {
   if (std::exchange(closed_, true)) return;
   const Ending ending = outbox_->ending().value_or(Ending());
   dispatcher_.disconnects_[static_cast<size_t>(ending.reason)].Add();
+  dispatcher_.CountLimitOf(ending.status);
   if (!ending.status.ok()) {
     Log(ending.reason == CloseReason::kSlowSubscriber ? LogLevel::kWarning : LogLevel::kDebug,
         "connection {} from {} ends: {}", id_, peer_, MessageOf(ending.status));
@@ -151,6 +154,29 @@ void Connection::Close() {
 void Connection::Expel(Ending ending) {
   expelled_ = true;
   End(std::move(ending));
+  Abandon();
+}
+
+void Connection::Abandon() {
+  if (abandoned_.exchange(true)) return;
+  cancellation_.Notify();
+  subscriber_.Close();
+}
+
+void Connection::CheckDeadlines(Time now) {
+  if (closed_) return;
+  const Duration timeout = dispatcher_.options().auth_timeout;
+  if (admitted_ && now >= expires_) {
+    Expel({CloseReason::kTokenExpired,
+           absl::UnauthenticatedError("the token has expired; reconnect with a new one"), true});
+  } else if (!admitted_ && now - opened_ >= timeout) {
+    Expel({CloseReason::kRejected,
+           Limit("auth-timeout")
+               .Exceeded("the broker could not admit this client within {}",
+                         FormatSeconds(ToSeconds(timeout))),
+           true});
+    outbox_->Finish(0);  // Nothing was accepted, so the Goodbye need not wait for a worker.
+  }
 }
 
 void Connection::Post(Action& action, absl::AnyInvocable<void()> run) {

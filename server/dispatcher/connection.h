@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/synchronization/notification.h"
 #include "base/bytes.h"
 #include "server/channel/handshake.h"
 #include "server/dispatcher/dispatcher.h"
@@ -29,17 +30,27 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Open(Handshake handshake);
   // Takes an encoded ClientFrame.
   void Receive(Bytes bytes);
-  // False while the queue is too long. When that changes, the outbox's writer is woken.
-  bool wants_frames() const { return !queue_->paused() && dispatcher_.accepting(); }
+  // False before the admission, and while the queue is too long. When that changes, the outbox's
+  // writer is woken.
+  bool wants_frames() const { return admitted_ && !queue_->paused() && dispatcher_.accepting(); }
   // Once the outbox is ending: after the accepted commands, runs the channels' Left hooks and
   // finishes the outbox. A second call does nothing.
   void Close();
 
+  // Ends a connection whose admission is overdue, or whose token has expired.
+  void CheckDeadlines(Time now);
+
   // For any thread.
 
   void End(Ending ending) { outbox_->End(std::move(ending)); }
-  // The same, and frames that have not started to run never will.
+  // The same, and it is abandoned, and frames that have not started to run never will.
   void Expel(Ending ending);
+  // Nobody is listening any more: ends the subscriptions at once, and cancels the handlers.
+  void Abandon();
+  // Returns true, at once, when it is abandoned.
+  bool AwaitCancellation(Duration patience) const {
+    return cancellation_.WaitForNotificationWithTimeout(absl::FromChrono(patience));
+  }
   // Runs `run` in this connection's order.
   void Post(Action& action, absl::AnyInvocable<void()> run);
 
@@ -70,7 +81,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Session session_;  // Only the queue's jobs touch it.
   Progress progress_;
   std::atomic<bool> admitted_ = false;
+  Time expires_;  // Set before admitted_.
   std::atomic<bool> expelled_ = false;
+  std::atomic<bool> abandoned_ = false;
+  absl::Notification cancellation_;
   bool closed_ = false;  // Only the I/O thread touches it.
 };
 

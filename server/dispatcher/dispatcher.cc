@@ -17,17 +17,16 @@ Ending ShutdownEnding() {
   return {CloseReason::kShutdown, absl::UnavailableError("the broker is shutting down"), true};
 }
 
-Dispatcher::Dispatcher(const Options& options, ConnectHook connect_hook, bool open_topics)
+Dispatcher::Dispatcher(const Options& options, Gatekeeper::Policy policy)
     : options_(options),
-      connect_hook_(std::move(connect_hook)),
-      common_topics_(open_topics ? std::vector<std::string>{">"} : options.allow_topics),
       hub_({.history_size = options.history_size, .history_ttl = options.history_ttl}, backlog_),
       executor_({.min_workers = options.min_workers,
                  .max_workers = options.max_workers,
                  .max_commands = static_cast<size_t>(options.max_queue),
                  .max_bytes = options.max_queue_size,
                  .cores = UsableCores()}),
-      catalog_(executor_) {
+      catalog_(executor_),
+      gatekeeper_(options_, std::move(policy), catalog_) {
   // Every shard is swept within a quarter of the TTL, but not more often than is cheap.
   timers_.Every(std::clamp<Duration>(options.history_ttl / (4 * Hub::kShards),
                                      std::chrono::milliseconds(10), std::chrono::seconds(1)),
@@ -39,20 +38,11 @@ std::shared_ptr<Connection> Dispatcher::Connect(Handshake handshake, ReadyList& 
       *this, next_id_++, handshake.peer,
       std::make_shared<Outbox>(ready_list, backlog_, options_.max_pending));
   opened_.Add();
-  size_t others = 0;
-  {
-    const MutexLock lock(mu_);
-    others = connections_.size();
-    connections_.emplace(connection->id(), connection);
-  }
+  const absl::Status room = Remember(connection);
   if (!accepting()) {
     connection->End(ShutdownEnding());
-  } else if (options_.max_connections > 0 &&
-             std::cmp_greater_equal(others, options_.max_connections)) {
-    connection->End({CloseReason::kRejected,
-                     Error(Code::kResourceExhausted,
-                           "the broker already has {} connections (--max-connections)", others),
-                     true});
+  } else if (!room.ok()) {
+    connection->End({CloseReason::kRejected, room, true});
   } else {
     connection->Open(std::move(handshake));
   }
@@ -65,20 +55,19 @@ void Dispatcher::PublishOnce(Handshake handshake, Bytes request,
   if (!accepting()) {
     frame = ShutdownEnding().status;
   } else if (executor_.full()) {
-    frame = absl::ResourceExhaustedError(
-        "the broker's queue is full (--max-queue); nothing was published, so try again later");
+    frame = (executor_.full_of_bytes() ? Limit("max-queue-size") : Limit("max-queue"))
+                .Exceeded("the broker's queue is full; nothing was published, so try again later");
   } else {
-    frame = Frame::FromPublishRequest(std::move(request), kMaxFrameCommands);
+    frame = Frame::FromPublishRequest(std::move(request), options_);
   }
   if (!frame.ok()) {
     CountError(frame.status());
     respond(frame.status());
     return;
   }
-  executor_.Submit(
-      std::make_shared<SerialQueue>(0),
-      std::make_unique<PublishJob>(*this, std::move(handshake), connect_hook_ != nullptr,
-                                   *std::move(frame), std::move(respond)));
+  executor_.Submit(std::make_shared<SerialQueue>(0),
+                   std::make_unique<PublishJob>(*this, std::move(handshake), *std::move(frame),
+                                                std::move(respond)));
 }
 
 std::vector<std::shared_ptr<Connection>> Dispatcher::Connections() const {
@@ -98,40 +87,26 @@ bool Dispatcher::AwaitNoConnections(Time deadline) {
   return connections_.empty();
 }
 
-void Dispatcher::Forget(uint64_t id) {
+absl::Status Dispatcher::Remember(const std::shared_ptr<Connection>& connection) {
   const MutexLock lock(mu_);
-  connections_.erase(id);
-  if (connections_.empty()) no_connections_.SignalAll();
-}
-
-absl::Status Dispatcher::Admit(Handshake& handshake) const {
-  if (connect_hook_ != nullptr) {
-    HAWSER_RETURN_IF_ERROR(Guarded(catalog_.connect, [&] { return connect_hook_(handshake); }));
+  connections_.emplace(connection->id(), connection);
+  if (++streams_by_socket_[connection->peer()] > options_.max_streams_per_socket) {
+    return Limit("max-streams-per-socket")
+        .Exceeded("this socket already carries {} streams", options_.max_streams_per_socket);
   }
-  if (handshake.identity.size() > kMaxTopicSize || !IsUtf8(handshake.identity)) {
-    return absl::InvalidArgumentError("an identity must be at most 255 bytes of UTF-8");
-  }
-  for (std::vector<std::string>* granted :
-       {&handshake.grants.publish, &handshake.grants.subscribe}) {
-    for (const std::string& pattern : *granted) HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
-    granted->insert(granted->end(), common_topics_.begin(), common_topics_.end());
+  if (options_.max_connections > 0 &&
+      std::cmp_greater(connections_.size(), options_.max_connections)) {
+    return Limit("max-connections")
+        .Exceeded("the broker already has {} connections", options_.max_connections);
   }
   return absl::OkStatus();
 }
 
-absl::Status Dispatcher::CheckSize(size_t size) const {
-  if (size <= options_.max_message_size) return absl::OkStatus();
-  return Error(Code::kResourceExhausted,
-               "the message has {} bytes; the limit is {} (--max-message-size)", size,
-               options_.max_message_size);
-}
-
-absl::Status Dispatcher::CheckPublish(std::string_view topic, const Grants& grants) const {
-  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
-  if (Grants::Allow(grants.publish, topic)) return absl::OkStatus();
-  return Error(Code::kPermissionDenied,
-               "publishing to {} is not granted; go through a channel, or see --allow-topics",
-               Quoted(topic));
+void Dispatcher::Forget(const Connection& connection) {
+  const MutexLock lock(mu_);
+  connections_.erase(connection.id());
+  if (--streams_by_socket_[connection.peer()] == 0) streams_by_socket_.erase(connection.peer());
+  if (connections_.empty()) no_connections_.SignalAll();
 }
 
 absl::Status Dispatcher::Broadcast(std::string_view topic, std::string_view data,
@@ -146,9 +121,13 @@ absl::Status Dispatcher::Broadcast(std::string_view topic, std::string_view data
     size += name.size() + value.size();
     (*only_headers.mutable_headers())[name] = value;
   }
-  HAWSER_RETURN_IF_ERROR(CheckSize(size));
   const std::string encoded = only_headers.SerializeAsString();
-  const Publication publication{.topic = topic, .data = data, .headers = encoded};
+  const Publication publication{.topic = topic,
+                                .data = data,
+                                .headers = encoded,
+                                .header_count = static_cast<uint32_t>(headers.size()),
+                                .size = size};
+  HAWSER_RETURN_IF_ERROR(gatekeeper_.CheckFit(publication));
   Wakeups wakeups;
   hub_.Publish({&publication, 1}, sender, Clock::now(), wakeups);
   ShedBacklog();
@@ -172,15 +151,20 @@ void Dispatcher::ShedBacklog() {
   for (size_t i = 0; i < behind.size() && too_much(); ++i) {
     behind[i].second->End(
         {CloseReason::kSlowSubscriber,
-         absl::ResourceExhaustedError(
-             "slow subscriber: the broker holds too many unsent messages (--max-pending-total), "
-             "and this connection is furthest behind; resume from the last position"),
+         Limit("max-pending-total")
+             .Exceeded("slow subscriber: the broker holds too many unsent messages, and this "
+                       "connection is furthest behind; resume from the last position"),
          true});
   }
 }
 
 void Dispatcher::CountError(const absl::Status& status) {
   errors_[static_cast<size_t>(status.code())].Add();
+  CountLimitOf(status);
+}
+
+void Dispatcher::CountLimitOf(const absl::Status& status) {
+  if (const std::optional<size_t> limit = Limit::IndexOf(status)) limit_hits_[*limit].Add();
 }
 
 }  // namespace hawser

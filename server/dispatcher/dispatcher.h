@@ -14,9 +14,11 @@
 #include "metrics/snapshot.h"
 #include "server/channel/handshake.h"
 #include "server/dispatcher/catalog.h"
+#include "server/dispatcher/gatekeeper.h"
 #include "server/executor/executor.h"
 #include "server/executor/timers.h"
 #include "server/hub/hub.h"
+#include "server/limits.h"
 #include "server/options.h"
 #include "server/outbox/outbox.h"
 
@@ -28,8 +30,7 @@ class Connection;
 // and holds what they share. Any thread may call it. Every connection must be gone before it is.
 class Dispatcher {
  public:
-  // Without `open_topics`, direct publishing and subscribing need a grant.
-  Dispatcher(const Options& options, ConnectHook connect_hook, bool open_topics);
+  Dispatcher(const Options& options, Gatekeeper::Policy policy);
 
   // For the transport.
 
@@ -51,20 +52,18 @@ class Dispatcher {
 
   // For connections and channels.
 
-  // Runs the connect hook, if there is one, and adds the grants that everyone has.
-  absl::Status Admit(Handshake& handshake) const;
-  absl::Status CheckSize(size_t size) const;
-  absl::Status CheckPublish(std::string_view topic, const Grants& grants) const;
   absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers,
                          std::string_view sender);
   // If unsent messages take too much memory, cuts the connections that are furthest behind. To be
   // called after adding to outboxes, with no lock held.
   void ShedBacklog() ABSL_LOCKS_EXCLUDED(shed_mu_);
   void CountError(const absl::Status& status);
+  void Count(Limit limit) { limit_hits_[limit.index()].Add(); }
 
   const Options& options() const { return options_; }
   Executor& executor() { return executor_; }
   Catalog& catalog() { return catalog_; }
+  const Gatekeeper& gatekeeper() const { return gatekeeper_; }
   Hub& hub() { return hub_; }
   Timers& timers() { return timers_; }
 
@@ -73,28 +72,32 @@ class Dispatcher {
 
   static constexpr size_t kCodes = static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1;
 
-  void Forget(uint64_t id) ABSL_LOCKS_EXCLUDED(mu_);
+  // Returns an error if the connection is one too many. It is remembered all the same.
+  absl::Status Remember(const std::shared_ptr<Connection>& connection) ABSL_LOCKS_EXCLUDED(mu_);
+  void Forget(const Connection& connection) ABSL_LOCKS_EXCLUDED(mu_);
+  void CountLimitOf(const absl::Status& status);
 
   const Options options_;
-  const ConnectHook connect_hook_;
-  const std::vector<std::string> common_topics_;
   std::atomic<bool> accepting_ = true;
   std::atomic<uint64_t> next_id_ = 1;
 
   mutable Mutex mu_;
   absl::btree_map<uint64_t, std::weak_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
+  StringMap<int> streams_by_socket_ ABSL_GUARDED_BY(mu_);
   CondVar no_connections_;
   Mutex shed_mu_;
 
   Counter opened_;
   std::array<Counter, kCloseReasonNames.size()> disconnects_;
   std::array<Counter, kCodes> errors_;
+  std::array<Counter, kLimits.size()> limit_hits_;
   alignas(64) Gauge backlog_;
 
   // In the order of their dependence.
   Hub hub_;
   Executor executor_;
   Catalog catalog_;
+  const Gatekeeper gatekeeper_;
   Timers timers_;
 };
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "google/protobuf/wire_format_lite.h"
 #include "proto/wire.h"
+#include "server/limits.h"
 
 namespace hawser {
 namespace {
@@ -94,7 +95,12 @@ size_t CountFields(std::string_view bytes, int field) {
 // Scans the usual encoding in place. Whatever else arrives, Protobuf's own parser either refuses or
 // rewrites into the usual encoding, which is then scanned.
 template <typename Message, typename ScanEntry>
-absl::StatusOr<Frame> Parse(Bytes bytes, size_t max_commands, const ScanEntry& scan_entry) {
+absl::StatusOr<Frame> Parse(Bytes bytes, const Options& limits, const ScanEntry& scan_entry) {
+  if (bytes.size() > limits.frame_limit()) {
+    return Limit("max-frame-size")
+        .Exceeded("a frame has {} bytes; the limit is {}", bytes.size(), limits.frame_limit());
+  }
+  const auto max_commands = static_cast<size_t>(limits.max_frame_commands);
   Frame frame{.bytes = std::move(bytes)};
   const auto scan = [&] {
     wire::Reader entries(frame.bytes.view());
@@ -106,8 +112,8 @@ absl::StatusOr<Frame> Parse(Bytes bytes, size_t max_commands, const ScanEntry& s
   if (scan()) return frame;
 
   if (const size_t count = CountFields(frame.bytes.view(), kEntriesField); count > max_commands) {
-    return Error(Code::kResourceExhausted, "a frame has {} commands; the limit is {}", count,
-                 max_commands);
+    return Limit("max-frame-commands")
+        .Exceeded("a frame has {} commands; the limit is {}", count, max_commands);
   }
   Message message;
   if (!message.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
@@ -123,13 +129,13 @@ absl::StatusOr<Frame> Parse(Bytes bytes, size_t max_commands, const ScanEntry& s
 
 }  // namespace
 
-absl::StatusOr<Frame> Frame::FromClientFrame(Bytes bytes, size_t max_commands) {
-  return Parse<v1::ClientFrame>(std::move(bytes), max_commands, ScanCommand);
+absl::StatusOr<Frame> Frame::FromClientFrame(Bytes bytes, const Options& limits) {
+  return Parse<v1::ClientFrame>(std::move(bytes), limits, ScanCommand);
 }
 
-absl::StatusOr<Frame> Frame::FromPublishRequest(Bytes bytes, size_t max_commands) {
+absl::StatusOr<Frame> Frame::FromPublishRequest(Bytes bytes, const Options& limits) {
   return Parse<v1::PublishRequest>(
-      std::move(bytes), max_commands,
+      std::move(bytes), limits,
       [](std::string_view entry, Frame& frame) { return ScanPublication(entry, 0, frame); });
 }
 

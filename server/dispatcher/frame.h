@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "hawser/v1/broker.pb.h"
 #include "server/hub/run.h"
+#include "server/options.h"
 
 namespace hawser {
 
@@ -20,9 +21,9 @@ struct Frame {
     uint32_t commands = 1;
   };
 
-  // Fail with INVALID_ARGUMENT, or RESOURCE_EXHAUSTED past `max_commands`.
-  static absl::StatusOr<Frame> FromClientFrame(Bytes bytes, size_t max_commands);
-  static absl::StatusOr<Frame> FromPublishRequest(Bytes bytes, size_t max_commands);
+  // Fail with INVALID_ARGUMENT, or RESOURCE_EXHAUSTED past a limit on frames.
+  static absl::StatusOr<Frame> FromClientFrame(Bytes bytes, const Options& limits);
+  static absl::StatusOr<Frame> FromPublishRequest(Bytes bytes, const Options& limits);
 
   // The memory that it holds, roughly.
   size_t footprint() const;

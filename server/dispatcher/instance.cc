@@ -1,6 +1,8 @@
 #include "server/dispatcher/instance.h"
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 
 #include "base/status.h"
 #include "hawser/v1/broker.pb.h"
@@ -12,8 +14,10 @@ namespace hawser {
 
 absl::Status Instance::Join(const v1::Join& join) {
   for (const auto& [name, value] : join.params()) params_.emplace(name, value);
-  for (const auto& [topic, since] : join.since()) since_[topic] = {since.epoch(), since.offset()};
-  absl::Status status = Guarded(*type_.join, [&] {
+  for (const auto& [topic, since] : join.since()) {
+    if (topic.size() <= kMaxTopicSize) since_[topic] = {since.epoch(), since.offset()};
+  }
+  absl::Status status = Run(*type_.join, [&] {
     channel_ = type_.create();
     channel_->host_ = this;
     return channel_->Joined();
@@ -22,6 +26,9 @@ absl::Status Instance::Join(const v1::Join& join) {
     Release();
     return status;
   }
+  // Positions for topics that the channel may stream later are kept, but not in any number.
+  if (std::cmp_greater(since_.size(), connection_.dispatcher().options().max_params))
+    since_.clear();
   timers_.resize(type_.timers.size());
   for (size_t i = 0; i < timers_.size(); ++i) Arm(i, Clock::now() + type_.timers[i].period);
   return status;
@@ -30,7 +37,7 @@ absl::Status Instance::Join(const v1::Join& join) {
 absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method,
                                            std::string_view data) {
   absl::StatusOr<std::string> result = std::string();
-  HAWSER_RETURN_IF_ERROR(Guarded(*method.action, [&] {
+  HAWSER_RETURN_IF_ERROR(Run(*method.action, [&] {
     result = method.handler(*channel_, data);
     return result.status();
   }));
@@ -38,12 +45,30 @@ absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method,
 }
 
 absl::Status Instance::Leave() {
-  absl::Status status = Guarded(*type_.leave, [&] {
+  leaving_ = true;
+  absl::Status status = Run(*type_.leave, [&] {
     channel_->Left();
     return absl::OkStatus();
   });
   Release();
   return status;
+}
+
+absl::Status Instance::Run(const Action& action, absl::FunctionRef<absl::Status()> code) {
+  deadline_ = Clock::now() + connection_.dispatcher().options().handler_timeout;
+  absl::Status status = Guarded(action, code);
+  if (Clock::now() >= deadline_) connection_.dispatcher().Count("handler-timeout");
+  return status;
+}
+
+bool Instance::AwaitCancellation(Duration patience) const {
+  const Duration wait = std::min(patience, deadline_ - Clock::now());
+  if (leaving_) {
+    std::this_thread::sleep_for(wait);
+  } else if (connection_.AwaitCancellation(wait)) {
+    return true;
+  }
+  return Clock::now() >= deadline_;
 }
 
 void Instance::Release() {
@@ -75,7 +100,7 @@ void Instance::Tick(size_t timer, Time due) {
 }
 
 absl::Status Instance::Transmit(std::string_view data) {
-  HAWSER_RETURN_IF_ERROR(connection_.dispatcher().CheckSize(data.size()));
+  HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(data.size()));
   connection_.outbox().Send(events::Transmission(handle_, data));
   return absl::OkStatus();
 }

@@ -45,6 +45,11 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
                          const Headers& headers) override;
   void Disconnect(std::string_view reason, bool reconnect) override;
 
+  Time deadline() const override { return deadline_; }
+  bool AwaitCancellation(Duration patience) const override;
+
+  // Runs the application's code, with a deadline.
+  absl::Status Run(const Action& action, absl::FunctionRef<absl::Status()> code);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
   void Release();
@@ -58,6 +63,8 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   Subscriber::Holdings streams_;
   std::vector<Timers::Id> timers_;
   std::unique_ptr<Channel> channel_;
+  Time deadline_;
+  bool leaving_ = false;
 };
 
 }  // namespace hawser

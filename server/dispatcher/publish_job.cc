@@ -7,13 +7,16 @@
 namespace hawser {
 
 Job::Step PublishJob::Next() {
-  if (hook_is_next_) return {&dispatcher_.catalog().connect, 1};
+  if (admission_is_next_) return {dispatcher_.gatekeeper().admission(), 1};
   return {&dispatcher_.catalog().publish, frame_.commands};
 }
 
 bool PublishJob::Run() {
-  if (!admission_) admission_ = dispatcher_.Admit(handshake_);
-  if (std::exchange(hook_is_next_, false)) return false;
+  if (!admission_) {
+    handshake_.deadline = Clock::now() + dispatcher_.options().auth_timeout;
+    admission_ = dispatcher_.gatekeeper().Admit(handshake_);
+  }
+  if (std::exchange(admission_is_next_, false)) return false;
   absl::StatusOr<Bytes> response = Publish();
   if (!response.ok()) dispatcher_.CountError(response.status());
   dispatcher_.ShedBacklog();
@@ -25,14 +28,12 @@ absl::StatusOr<Bytes> PublishJob::Publish() {
   HAWSER_RETURN_IF_ERROR(*admission_);
   std::span<const Publication> rest = frame_.publications;
   for (size_t i = 0; i < rest.size(); ++i) {
-    absl::Status status = dispatcher_.CheckSize(rest[i].size);
+    absl::Status status = dispatcher_.gatekeeper().CheckFit(rest[i]);
     if (i == 0 || !rest[i].SameTopic(rest[i - 1])) {
-      status.Update(dispatcher_.CheckPublish(rest[i].topic, handshake_.grants));
+      status.Update(Gatekeeper::CheckPublish(rest[i].topic, handshake_.grants));
     }
-    if (!status.ok()) {
-      return Error(status.code(), "publications[{}]: {}; nothing was published", i,
-                   MessageOf(status));
-    }
+    if (!status.ok())
+      return Blame(fmt::format("nothing was published: publications[{}]", i), status);
   }
 
   google::protobuf::Arena arena;

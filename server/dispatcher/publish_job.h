@@ -12,19 +12,18 @@
 
 namespace hawser {
 
-// A unary Publish: the connect hook if there is one, then all of the publications or none.
+// A unary Publish: the admission if that takes a step, then all of the publications or none.
 class PublishJob final : public Job {
  public:
   using Respond = absl::AnyInvocable<void(absl::StatusOr<Bytes>)>;
 
-  PublishJob(Dispatcher& dispatcher, Handshake handshake, bool has_hook, Frame frame,
-             Respond respond)
-      : Job(frame.commands + (has_hook ? 1 : 0), frame.footprint()),
+  PublishJob(Dispatcher& dispatcher, Handshake handshake, Frame frame, Respond respond)
+      : Job(frame.commands + (dispatcher.gatekeeper().admission() ? 1 : 0), frame.footprint()),
         dispatcher_(dispatcher),
         handshake_(std::move(handshake)),
         frame_(std::move(frame)),
         respond_(std::move(respond)),
-        hook_is_next_(has_hook) {}
+        admission_is_next_(dispatcher.gatekeeper().admission() != nullptr) {}
 
   Step Next() override;
   bool Run() override;
@@ -36,7 +35,7 @@ class PublishJob final : public Job {
   Handshake handshake_;
   const Frame frame_;
   Respond respond_;
-  bool hook_is_next_;
+  bool admission_is_next_;
   std::optional<absl::Status> admission_;
 };
 

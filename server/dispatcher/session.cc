@@ -24,6 +24,9 @@ Start StartOf(const v1::Subscribe& subscribe) {
 
 }  // namespace
 
+Session::Session(Connection& connection)
+    : connection_(connection), rate_limit_(connection.dispatcher().options().max_command_rate) {}
+
 void Session::Begin(std::string identity, Grants grants) {
   identity_ = std::move(identity);
   grants_ = std::move(grants);
@@ -31,7 +34,7 @@ void Session::Begin(std::string identity, Grants grants) {
 
 void Session::Publish(std::span<const Publication> publications) {
   Dispatcher& dispatcher = connection_.dispatcher();
-  const size_t max_size = dispatcher.options().max_message_size;
+  const Gatekeeper& gatekeeper = dispatcher.gatekeeper();
   const Time now = Clock::now();
   Wakeups wakeups;
   std::string replies;
@@ -43,12 +46,13 @@ void Session::Publish(std::span<const Publication> publications) {
 
   while (!publications.empty()) {
     const Publication& first = publications.front();
-    absl::Status status = dispatcher.CheckPublish(first.topic, grants_);
-    status.Update(dispatcher.CheckSize(first.size));
+    absl::Status status = CheckRate();
+    status.Update(Gatekeeper::CheckPublish(first.topic, grants_));
+    status.Update(gatekeeper.CheckFit(first));
     size_t count = 1;
     if (status.ok()) {
       while (count < publications.size() && publications[count].SameTopic(first) &&
-             publications[count].size <= max_size) {
+             gatekeeper.Fits(publications[count]) && rate_limit_.Take()) {
         ++count;
       }
       if (count + 1 < publications.size())
@@ -120,13 +124,30 @@ Action& Session::ActionOf(const v1::Command& command) const {
   return catalog.unknown;
 }
 
-absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply reply) {
-  HAWSER_RETURN_IF_ERROR(ValidatePattern(subscribe.topic()));
-  if (!Grants::Allow(grants_.subscribe, subscribe.topic())) {
-    return Error(Code::kPermissionDenied,
-                 "subscribing to {} is not granted; go through a channel, or see --allow-topics",
-                 Quoted(subscribe.topic()));
+absl::Status Session::CheckRate() {
+  if (rate_limit_.Take()) return absl::OkStatus();
+  return Limit("max-command-rate")
+      .Exceeded("this connection sends more than {} commands a second",
+                connection_.dispatcher().options().max_command_rate);
+}
+
+absl::Status Session::CheckParams(const v1::Join& join) const {
+  const Options& options = connection_.dispatcher().options();
+  if (join.params_size() > options.max_params) {
+    return Limit("max-params")
+        .Exceeded("the join has {} params; the limit is {}", join.params_size(),
+                  options.max_params);
   }
+  size_t size = 0;
+  for (const auto& [name, value] : join.params()) size += name.size() + value.size();
+  if (size <= options.max_params_size) return absl::OkStatus();
+  return Limit("max-params-size")
+      .Exceeded("the join's params have {} bytes; the limit is {}", size, options.max_params_size);
+}
+
+absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply reply) {
+  HAWSER_RETURN_IF_ERROR(CheckRate());
+  HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckSubscribe(subscribe.topic(), grants_));
   return connection_.subscriber().Add(subscriptions_, subscribe.topic(), StartOf(subscribe),
                                       [&](std::optional<Position> from, uint64_t head) {
                                         reply.position = from;
@@ -136,6 +157,9 @@ absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply re
 }
 
 absl::Status Session::Join(const v1::Join& join) {
+  HAWSER_RETURN_IF_ERROR(CheckRate());
+  HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckJoin(join.channel(), grants_));
+  HAWSER_RETURN_IF_ERROR(CheckParams(join));
   Dispatcher& dispatcher = connection_.dispatcher();
   const ChannelType* type = dispatcher.catalog().Find(join.channel());
   if (type == nullptr)
@@ -150,9 +174,8 @@ absl::Status Session::Join(const v1::Join& join) {
                  Quoted(handle));
   }
   if (std::cmp_greater_equal(instances_.size(), dispatcher.options().max_channels)) {
-    return Error(Code::kResourceExhausted,
-                 "this connection already has {} channel instances (--max-channels)",
-                 instances_.size());
+    return Limit("max-channels")
+        .Exceeded("this connection already has {} channel instances", instances_.size());
   }
   auto instance = std::make_shared<Instance>(connection_, *type, handle, identity_);
   HAWSER_RETURN_IF_ERROR(instance->Join(join));
@@ -161,6 +184,7 @@ absl::Status Session::Join(const v1::Join& join) {
 }
 
 absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform) {
+  HAWSER_RETURN_IF_ERROR(CheckRate());
   Instance* instance = Find(perform.handle());
   if (instance == nullptr) {
     return Error(Code::kNotFound, "nothing is joined under handle {}; join the channel first",
@@ -171,9 +195,10 @@ absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform) {
     return Error(Code::kNotFound, "channel {} has no action {}", Quoted(instance->type().name),
                  Quoted(perform.action()));
   }
-  HAWSER_RETURN_IF_ERROR(connection_.dispatcher().CheckSize(perform.data().size()));
+  HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(perform.data().size()));
   absl::StatusOr<std::string> result = instance->Call(*method, perform.data());
-  if (result.ok()) HAWSER_RETURN_IF_ERROR(connection_.dispatcher().CheckSize(result->size()));
+  if (result.ok())
+    HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(result->size()));
   return result;
 }
 

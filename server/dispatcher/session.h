@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/auth/grants.h"
+#include "server/dispatcher/rate_limit.h"
 #include "server/executor/job.h"
 #include "server/hub/run.h"
 #include "server/hub/subscriber.h"
@@ -28,10 +29,11 @@ class Instance;
 // What a connection's commands do. Only the jobs on its serial queue call it, so it has no lock.
 class Session {
  public:
-  explicit Session(Connection& connection) : connection_(connection) {}
+  explicit Session(Connection& connection);
 
   void Begin(std::string identity, Grants grants);
 
+  void BeginFrame(Time arrival) { rate_limit_.Advance(arrival); }
   void Publish(std::span<const Publication> publications);
   // Any command but a publish, and the account that it would run under.
   void Run(const v1::Command& command);
@@ -47,6 +49,8 @@ class Session {
   uint64_t sequence() const { return sequence_; }
 
  private:
+  absl::Status CheckRate();
+  absl::Status CheckParams(const v1::Join& join) const;
   // On success this has sent the reply, ahead of the topic's messages.
   absl::Status Subscribe(const v1::Subscribe& subscribe, events::Reply reply);
   absl::Status Join(const v1::Join& join);
@@ -58,6 +62,7 @@ class Session {
   Connection& connection_;
   std::string identity_;
   Grants grants_;
+  RateLimit rate_limit_;
   uint64_t sequence_ = 0;
   Subscriber::Holdings subscriptions_;
   std::map<std::string, std::shared_ptr<Instance>, std::less<>> instances_;

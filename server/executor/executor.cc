@@ -40,12 +40,19 @@ void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr
     Schedule(queue, now);
     FindWorker();
   }
-  if (queue->on_resume_ != nullptr && Exceeds(*queue, kShares)) SetPaused(*queue, true);
+  if (queue->on_resume_ == nullptr || queue->paused() || !Exceeds(*queue, kShares)) return;
+  SetPaused(*queue, true);
+  const bool for_bytes = full_of_bytes() || queue->bytes_ > options_.max_bytes / kShares;
+  (for_bytes ? gauges_->pauses_for_bytes : gauges_->pauses_for_length).Add();
 }
 
 bool Executor::full() const {
   return std::cmp_greater_equal(gauges_->queue_length.Get(), options_.max_commands) ||
-         std::cmp_greater_equal(gauges_->queue_bytes.Get(), options_.max_bytes);
+         full_of_bytes();
+}
+
+bool Executor::full_of_bytes() const {
+  return std::cmp_greater_equal(gauges_->queue_bytes.Get(), options_.max_bytes);
 }
 
 void Executor::Suspend(SerialQueue& queue) {
@@ -189,7 +196,7 @@ bool Executor::Exceeds(const SerialQueue& queue, size_t shares) const {
 }
 
 void Executor::SetPaused(SerialQueue& queue, bool paused) {
-  if (queue.paused() != paused) gauges_->paused.Add(paused ? 1 : -1);
+  gauges_->paused.Add(paused ? 1 : -1);
   queue.paused_.Set(paused);
 }
 

@@ -57,6 +57,8 @@ class Executor {
   void Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr<Job> job)
       ABSL_LOCKS_EXCLUDED(mu_);
   bool full() const;
+  // True if it is the bound on bytes that is reached.
+  bool full_of_bytes() const;
 
   // Lets a step finish later without holding a worker: when it calls Suspend, nothing more runs on
   // its queue until some thread calls Resume.

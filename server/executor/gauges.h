@@ -60,6 +60,8 @@ class ExecutorGauges {
   Gauge queue_bytes;
   Gauge runnable;
   Gauge paused;
+  Counter pauses_for_length;
+  Counter pauses_for_bytes;
   Gauge active;
   Gauge threads;
   Gauge min_threads;

@@ -195,6 +195,7 @@ void Hub::Trim() {
     Shard& shard = *shards_[largest - largest_.begin()];
     const MutexLock lock(shard.mu);
     shard.Evict();
+    evictions_.Add();
   }
 }
 
@@ -220,7 +221,8 @@ HubStats Hub::Read() const {
   HubStats stats{.subscriptions = subscriptions_.Get(),
                  .history_bytes = footprint_.Get(),
                  .resumes = resumes_.Get(),
-                 .gaps = gaps_.Get()};
+                 .gaps = gaps_.Get(),
+                 .evictions = evictions_.Get()};
   for (const auto& shard : shards_) {
     stats.topics += shard->topic_count.Get();
     stats.published += shard->published.Get();

@@ -97,6 +97,7 @@ class Hub {
   Gauge subscriptions_;
   Counter resumes_;
   Counter gaps_;
+  Counter evictions_;
 };
 
 }  // namespace hawser

@@ -23,7 +23,7 @@ struct Publication {
   std::string_view headers;  // The map's entries, encoded as in a v1::Publication.
   uint64_t command_id = 0;
   uint32_t header_count = 0;
-  uint32_t size = 0;  // Of the data and the headers' names and values.
+  size_t size = 0;  // Of the data and the headers' names and values.
 };
 
 // Consecutive messages of one topic, encoded once as a ServerFrame. History and every subscriber

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/topic.h"
+#include "server/limits.h"
 
 namespace hawser {
 
@@ -17,11 +18,14 @@ absl::Status Subscriber::Add(Holdings& holdings, std::string_view topic, const S
       outbox_.Send(std::move(event), wakeups);
   };
   const MutexLock lock(mu_);
-  if (closed_) return absl::OkStatus();
+  if (closed_) {
+    send_confirmation(std::nullopt, 0);
+    return absl::OkStatus();
+  }
   const bool is_new = !holdings.contains(topic);
   if (is_new && std::cmp_greater_equal(count(), max_subscriptions_)) {
-    return Error(Code::kResourceExhausted,
-                 "this connection already has {} subscriptions (--max-subscriptions)", count());
+    return Limit("max-subscriptions")
+        .Exceeded("this connection already has {} subscriptions", count());
   }
 
   if (HasWildcard(topic)) {

@@ -15,11 +15,13 @@ enum class CloseReason {
   kBadFrame,
   kRejected,
   kKicked,
+  kTokenExpired,
 };
 
 // The values of hawser_disconnects_total's label and of Goodbye.cause, by CloseReason.
-inline constexpr std::array<std::string_view, 6> kCloseReasonNames = {
-    "client_closed", "shutdown", "slow_subscriber", "bad_frame", "rejected", "kicked"};
+inline constexpr std::array<std::string_view, 7> kCloseReasonNames = {
+    "client_closed", "shutdown", "slow_subscriber", "bad_frame",
+    "rejected",      "kicked",   "token_expired"};
 
 // Why a connection ends. The client gets it as a Goodbye and as the stream's status.
 struct Ending {

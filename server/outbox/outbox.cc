@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/status.h"
+#include "server/limits.h"
 #include "server/outbox/events.h"
 
 namespace hawser {
@@ -15,10 +15,10 @@ void Outbox::Push(const std::shared_ptr<const Parcel>& parcel, Wakeups& wakeups)
   if (cut_ || finished_) return;
   if (pending_.Get() > max_pending_) {
     EndLocked({CloseReason::kSlowSubscriber,
-               Error(Code::kResourceExhausted,
-                     "slow subscriber: more than {} is waiting to be sent (--max-pending); read "
-                     "faster, and resume from the last position",
-                     FormatSize(static_cast<double>(max_pending_))),
+               Limit("max-pending")
+                   .Exceeded("slow subscriber: more than {} is waiting to be sent; read faster, "
+                             "and resume from the last position",
+                             FormatSize(static_cast<double>(max_pending_))),
                true},
               wakeups);
     return;
@@ -50,6 +50,7 @@ void Outbox::End(Ending ending) {
 void Outbox::Finish(uint64_t last_sequence) {
   Wakeups wakeups;
   const MutexLock lock(mu_);
+  if (finished_) return;
   if (!detached_ && ending_->reason != CloseReason::kClientClosed) {
     Append(std::make_shared<Parcel>(events::Goodbye(*ending_, last_sequence), 0, Time(), nullptr));
   }

@@ -71,6 +71,9 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 Handshake HandshakeOf(const grpc::ServerContext& context) {
   Handshake handshake{.peer = context.peer()};
+  if (const auto names = context.auth_context()->GetPeerIdentity(); !names.empty()) {
+    handshake.identity.assign(names.front().data(), names.front().size());
+  }
   for (const auto& [name, value] : context.client_metadata()) {
     handshake.metadata.emplace(std::string(name.data(), name.size()),
                                std::string(value.data(), value.size()));

@@ -52,7 +52,7 @@ void Stream::OnWritten(bool ok) {
 
 void Stream::Attend() {
   const Outbox::State state = connection_->outbox().state();
-  if (state.cut) connection_->subscriber().Close();
+  if (state.cut) connection_->Abandon();
   if (state.ending) {
     ending_ = true;
     connection_->Close();
@@ -93,6 +93,7 @@ void Stream::Write(const grpc::ByteBuffer& frame) {
 
 void Stream::Tick(Time now) {
   if (connection_ == nullptr) return;
+  connection_->CheckDeadlines(now);
   const Time last_write = connection_->progress().last_write();
   if (!writing_) {
     // The first frame is the Welcome, however long the connect hook takes.
@@ -110,7 +111,7 @@ void Stream::Tick(Time now) {
 void Stream::Release() {
   if (connection_ == nullptr) return;
   connection_->outbox().Detach();
-  connection_->subscriber().Close();
+  connection_->Abandon();
   connection_->Close();
   connection_.reset();
 }

@@ -9,7 +9,8 @@
 
 namespace grpc {
 class Server;
-}
+class ServerCredentials;
+}  // namespace grpc
 
 namespace hawser {
 
@@ -21,9 +22,13 @@ struct Services;
 // The clients' gRPC server and its I/O threads. It serves from construction to destruction.
 class Transport {
  public:
-  Transport(Dispatcher& dispatcher, Descriptor listener);
+  Transport(Dispatcher& dispatcher, Descriptor listener,
+            std::shared_ptr<grpc::ServerCredentials> credentials);
   // Cancels the calls that are still open, and waits for the work that they started.
   ~Transport();
+
+  // Raises the process's limit, and returns how much of it clients' sockets may take.
+  static int DescriptorsForClients();
 
   // Any thread may call it.
   TransportStats Read() const;

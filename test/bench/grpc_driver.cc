@@ -19,7 +19,7 @@ class GrpcDriver final : public Driver {
   void Connect(size_t count) override {
     for (size_t i = 0; i < count; ++i) {
       Stream& stream = streams_.emplace_back();
-      stream.call = grpc::GenericStub(client::Dial(endpoint_))
+      stream.call = grpc::GenericStub(client::Dial(endpoint_)->channel)
                         .PrepareCall(&stream.context, "/hawser.v1.Broker/Open", &queue_);
       stream.call->StartCall(Tag(streams_.size() - 1, kStarted));
       ++unconfirmed;

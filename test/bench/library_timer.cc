@@ -53,7 +53,7 @@ double Stream(const client::Endpoint& endpoint, const std::string& job) {
 double Unary(const client::Endpoint& endpoint) {
   constexpr uint32_t kCallers = 8;
   constexpr uint32_t kCalls = 3'000;
-  v1::Broker::Stub stub(client::Dial(endpoint));
+  v1::Broker::Stub stub(client::Dial(endpoint)->channel);
   const auto call_repeatedly = [&] {
     for (uint32_t i = 0; i < kCalls; ++i) {
       v1::PublishRequest request;

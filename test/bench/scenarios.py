@@ -68,7 +68,7 @@ SCENARIOS = (
     _round_trips("latency/after-idle", ("hawser", "nats"), pause=1.1, seconds=12),
     _round_trips("sparse", ALL, pause=0.05, seconds=2, **_THOUSAND),
     # Long enough for two rounds of heartbeats and a keepalive ping.
-    Scenario("idle", ("hawser",), "bytes_each", "bytes each", {**_IDLE, "seconds": 60}),
+    Scenario("idle", ("hawser",), "bytes_each", "bytes each", {**_IDLE, "seconds": 90}),
     _throughput("scale/rooms", ("hawser",), (4096,), topics=100_000, **_ROOMS),
     _throughput("scale/patterns", ("hawser",), (4096,), topics=100_000, **_PATTERNS),
     _interface("scraping", "share of throughput kept", interfaces.scraping),

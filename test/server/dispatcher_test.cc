@@ -36,7 +36,7 @@ class Room : public Channel {
 class DispatcherTest : public testing::Test {
  protected:
   void Start(const Options& options = {}) {
-    dispatcher_.emplace(options, nullptr, true);
+    dispatcher_.emplace(options, Gatekeeper::Policy());
     ChannelDefinition room{"room", [this] { return std::make_unique<Room>(tally_); }};
     ChannelBuilder<Room>(room).Action("say", &Room::Say).Every(1ms, "tick", &Room::Tick);
     ASSERT_TRUE(dispatcher_->catalog().Add(room).ok());

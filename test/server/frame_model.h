@@ -13,7 +13,7 @@ namespace hawser {
 inline std::string DifferenceFromProtobuf(const std::string& bytes) {
   v1::ClientFrame expected;
   const bool valid = expected.ParseFromString(bytes);
-  const absl::StatusOr<Frame> frame = Frame::FromClientFrame(Bytes::Copy(bytes), 1'000'000);
+  const absl::StatusOr<Frame> frame = Frame::FromClientFrame(Bytes::Copy(bytes), Options());
   if (frame.ok() != valid) return valid ? "refused a valid frame" : "accepted an invalid frame";
   if (!valid) return "";
 

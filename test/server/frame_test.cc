@@ -50,11 +50,12 @@ TEST(Frame, ConsecutivePublishesAreOnePart) {
     kind == 'p' ? command.mutable_publish()->set_topic("t")
                 : command.mutable_subscribe()->set_topic("t");
   }
-  const auto frame = Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), 4);
+  const auto frame =
+      Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), {.max_frame_commands = 4});
   ASSERT_EQ(frame->parts.size(), 3U);
   EXPECT_EQ(frame->parts[0].commands, 2U);
-  EXPECT_EQ(Frame::FromClientFrame(frame->bytes, 3).status().message(),
-            "a frame has 4 commands; the limit is 3");
+  EXPECT_EQ(Frame::FromClientFrame(frame->bytes, {.max_frame_commands = 3}).status().message(),
+            "a frame has 4 commands; the limit is 3 (--max-frame-commands)");
 }
 
 }  // namespace

@@ -37,6 +37,8 @@ def hawser_dependencies(name = None):
             "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
             "gtest": ["gmock_main"],
             "json": ["nlohmann_json"],
+            "jwt": ["libjwt"],
+            "openssl": ["openssl"],
             "prometheus": ["prometheus-cpp-core"],
             "protobuf": ["protobuf"],
             "spdlog": ["spdlog"],

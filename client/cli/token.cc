@@ -1,0 +1,45 @@
+#include "proto/token.h"
+
+#include <cmath>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "client/cli/commands.h"
+#include "proto/topic.h"
+
+namespace hawser::cli {
+namespace {
+
+absl::Status Validate(const TokenOptions& options) {
+  if (options.secret_file.empty() == options.private_key_file.empty()) {
+    return absl::InvalidArgumentError("give either --secret-file or --private-key-file");
+  }
+  const Claims& claims = options.claims;
+  for (const std::string& pattern : claims.publish)
+    HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
+  for (const std::string& pattern : claims.subscribe)
+    HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
+  for (const auto& names : {claims.channels, claims.audiences, {claims.subject, claims.issuer}}) {
+    for (const std::string& name : names) {
+      if (!IsUtf8(name)) return Error(Code::kInvalidArgument, "{} is not UTF-8", Quoted(name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+ExitCode Token(const client::Endpoint& /*endpoint*/, const TokenOptions& options) {
+  if (const absl::Status status = Validate(options); !status.ok())
+    return Fail(status, ExitCode::kUsage);
+  const absl::StatusOr<TokenKey> key = options.secret_file.empty()
+                                           ? TokenKey::FromPrivateKeyFile(options.private_key_file)
+                                           : TokenKey::FromSecretFile(options.secret_file);
+  if (!key.ok()) return Fail(key.status());
+  Claims claims = options.claims;
+  claims.expires = std::ceil(UnixSeconds() + ToSeconds(options.ttl));
+  const absl::StatusOr<std::string> token = key->Sign(claims);
+  return token.ok() ? ExitAfter(WriteOutput(*token + '\n')) : Fail(token.status());
+}
+
+}  // namespace hawser::cli

@@ -1,0 +1,100 @@
+#include "server/dispatcher/gatekeeper.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "proto/topic.h"
+#include "server/limits.h"
+
+namespace hawser {
+namespace {
+
+constexpr size_t kMaxIdentitySize = 255;
+
+absl::Status CheckGrant(const std::vector<std::string>& granted, std::string_view pattern,
+                        const char* verb) {
+  if (Grants::Allow(granted, pattern)) return absl::OkStatus();
+  return Error(Code::kPermissionDenied,
+               "{} to {} is not granted by a token, the connect hook or --allow-topics", verb,
+               Quoted(pattern));
+}
+
+}  // namespace
+
+Gatekeeper::Gatekeeper(const Options& options, Policy policy, Catalog& catalog)
+    : options_(options),
+      policy_(std::move(policy)),
+      common_topics_(policy_.authenticator || policy_.connect_hook || policy_.has_channels
+                         ? options.allow_topics
+                         : std::vector<std::string>{">"}),
+      admission_(policy_.connect_hook    ? &catalog.connect
+                 : policy_.authenticator ? &catalog.authenticate
+                                         : nullptr) {}
+
+absl::Status Gatekeeper::Admit(Handshake& handshake) const {
+  Grants& grants = handshake.grants;
+  if (policy_.authenticator) {
+    absl::StatusOr<Claims> claims =
+        policy_.authenticator->Authenticate(handshake.metadata_value("authorization"));
+    HAWSER_RETURN_IF_ERROR(claims.status());
+    if (!claims->subject.empty()) handshake.identity = claims->subject;
+    grants = {std::move(claims->publish), std::move(claims->subscribe),
+              std::move(claims->channels)};
+    constexpr double kCentury = 3e9;  // Later than this would overflow.
+    handshake.expires =
+        Clock::now() + FromSeconds(std::min(claims->expires - UnixSeconds(), kCentury));
+  }
+  if (policy_.connect_hook) {
+    HAWSER_RETURN_IF_ERROR(Guarded(*admission_, [&] { return policy_.connect_hook(handshake); }));
+  }
+  if (handshake.identity.size() > kMaxIdentitySize || !IsUtf8(handshake.identity)) {
+    return absl::InvalidArgumentError("an identity must be at most 255 bytes of UTF-8");
+  }
+  for (std::vector<std::string>* granted : {&grants.publish, &grants.subscribe}) {
+    for (const std::string& pattern : *granted) HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
+    granted->insert(granted->end(), common_topics_.begin(), common_topics_.end());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Gatekeeper::AdmitOperator(const Handshake& handshake) const {
+  if (!policy_.authenticator) return absl::OkStatus();
+  const absl::StatusOr<Claims> claims =
+      policy_.authenticator->Authenticate(handshake.metadata_value("authorization"));
+  if (!claims.ok() || claims->admin) return claims.status();
+  return absl::PermissionDeniedError("the token lacks the claim `admin`");
+}
+
+absl::Status Gatekeeper::CheckPublish(std::string_view topic, const Grants& grants) {
+  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
+  return CheckGrant(grants.publish, topic, "publishing");
+}
+
+absl::Status Gatekeeper::CheckSubscribe(std::string_view pattern, const Grants& grants) {
+  HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
+  return CheckGrant(grants.subscribe, pattern, "subscribing");
+}
+
+absl::Status Gatekeeper::CheckJoin(std::string_view channel, const Grants& grants) {
+  const auto allows = [&](const std::string& granted) {
+    return granted == "*" || granted == channel;
+  };
+  if (std::any_of(grants.channels.begin(), grants.channels.end(), allows)) return absl::OkStatus();
+  return Error(Code::kPermissionDenied, "joining channel {} is not granted", Quoted(channel));
+}
+
+absl::Status Gatekeeper::CheckFit(const Publication& publication) const {
+  if (Fits(publication)) return absl::OkStatus();
+  HAWSER_RETURN_IF_ERROR(CheckSize(publication.size));
+  return Limit("max-headers")
+      .Exceeded("the message has {} headers; the limit is {}", publication.header_count,
+                options_.max_headers);
+}
+
+absl::Status Gatekeeper::CheckSize(size_t size) const {
+  if (size <= options_.max_message_size) return absl::OkStatus();
+  return Limit("max-message-size")
+      .Exceeded("the message has {} bytes; the limit is {}", size, options_.max_message_size);
+}
+
+}  // namespace hawser

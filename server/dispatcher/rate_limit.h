@@ -1,0 +1,37 @@
+#ifndef HAWSER_SERVER_DISPATCHER_RATE_LIMIT_H_
+#define HAWSER_SERVER_DISPATCHER_RATE_LIMIT_H_
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace hawser {
+
+// A token bucket that holds one second's worth. Not synchronized.
+class RateLimit {
+ public:
+  // A rate of 0 is no limit.
+  explicit RateLimit(int per_second) : rate_(per_second) {}
+
+  // Each frame is judged by when it arrived, so that time in the queue earns it nothing.
+  void Advance(Time now) {
+    tokens_ = std::min(rate_, tokens_ + rate_ * ToSeconds(now - last_));
+    last_ = now;
+  }
+
+  bool Take() {
+    if (rate_ == 0) return true;
+    if (tokens_ < 1) return false;
+    --tokens_;
+    return true;
+  }
+
+ private:
+  const double rate_;
+  double tokens_ = rate_;
+  Time last_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_RATE_LIMIT_H_
