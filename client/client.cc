@@ -73,12 +73,13 @@ absl::Status Client::Flush() {
 }
 
 absl::StatusOr<SubscriptionId> Client::Subscribe(std::string_view pattern, Handlers handlers,
-                                                 Start start) {
+                                                 Start start, Presence presence) {
   HAWSER_RETURN_IF_ERROR(RequireOtherThread(connection_->loop(), "Subscribe"));
   HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
   return Await<absl::StatusOr<SubscriptionId>>([&](auto done) {
-    return connection_->Call(
-        [&] { connection_->subscriptions().Add(pattern, start, std::move(handlers), done); });
+    return connection_->Call([&] {
+      connection_->subscriptions().Add(pattern, start, presence, std::move(handlers), done);
+    });
   });
 }
 

@@ -68,8 +68,10 @@ class Client {
   // Blocks until the broker has subscribed, so whatever is published afterwards is delivered.
   // Handlers may run before it returns. Subscriptions may overlap, and each gets every message.
   // Any `start` but FromNow needs a literal topic that this client is not yet receiving.
+  // `presence` needs a literal topic, and makes Handlers::on_presence be called.
   absl::StatusOr<SubscriptionId> Subscribe(std::string_view pattern, Handlers handlers,
-                                           Start start = FromNow());
+                                           Start start = FromNow(),
+                                           Presence presence = Presence::kNone);
 
   // No handler of the subscription starts after this returns. It does not wait for the broker, but
   // on another thread it waits for the running callback, so hold no lock that a callback takes.

@@ -188,12 +188,26 @@ void Connection::OnEvent(const v1::Event& event) {
     case v1::Event::kStreamChange:
       channels_.OnStreamChange(event.stream_change());
       break;
+    case v1::Event::kPresence:
+      OnPresence(event.presence());
+      break;
     case v1::Event::kGoodbye:
       attempt_->goodbye = event.goodbye();
       break;
     default:  // A kind from a newer broker.
       break;
   }
+}
+
+void Connection::OnPresence(const v1::PresenceChange& part) {
+  v1::PresenceChange& whole = attempt_->presence[part.topic()];
+  whole.MergeFrom(part);
+  if (part.more()) return;
+  router_.Tell({whole.topic(),
+                whole.snapshot(),
+                {whole.joined().begin(), whole.joined().end()},
+                {whole.left().begin(), whole.left().end()}});
+  attempt_->presence.erase(part.topic());
 }
 
 void Connection::OnWelcome(const v1::Welcome& welcome) {

@@ -56,6 +56,7 @@ class Connection {
     Time last_heard = Clock::now();
     std::optional<Time> welcomed;
     std::optional<v1::Goodbye> goodbye;
+    StringMap<v1::PresenceChange> presence;  // By topic: the parts so far of a long list.
   };
 
   struct Ending {
@@ -74,6 +75,7 @@ class Connection {
 
   void OnFrame(std::string_view frame);
   void OnEvent(const v1::Event& event);
+  void OnPresence(const v1::PresenceChange& part);
   void OnWelcome(const v1::Welcome& welcome);
   void SetState(State state, const absl::Status& cause);
 

@@ -56,7 +56,7 @@ absl::Status ValidateEndpoint(const Endpoint& endpoint) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
+absl::StatusOr<Line> Dial(const Endpoint& endpoint, grpc::ChannelArguments arguments) {
   Line line;
   for (const auto& [key, value] : endpoint.metadata)
     line.metadata.emplace_back(absl::AsciiStrToLower(key), value);
@@ -72,7 +72,6 @@ absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
   const auto credentials = Credentials(endpoint.tls);
   HAWSER_RETURN_IF_ERROR(credentials.status());
 
-  grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
@@ -31,11 +32,21 @@ struct Gap {
   std::string_view topic;
 };
 
+// Who is on a topic: a snapshot after each subscribe or reconnect, and then what changes.
+struct PresenceChange {
+  std::string_view topic;
+  // Forget the members that you knew: `joined` lists them all.
+  bool snapshot = false;
+  std::vector<std::string_view> joined;
+  std::vector<std::string_view> left;
+};
+
 // The callbacks of one subscription or channel instance. Any may be left empty.
 struct Handlers {
   // For a channel instance: the messages of the topics that it streams.
   std::function<void(const Message&)> on_message;
   std::function<void(const Gap&)> on_gap;
+  std::function<void(const PresenceChange&)> on_presence;
   // Channel instances only: what the instance transmits to this client.
   std::function<void(std::string_view data)> on_transmission;
   // The last call, if the broker refuses to restore it after a reconnect or dismisses the client

@@ -43,6 +43,12 @@ void Router::Skip(std::string_view topic, Position position) {
   for (const auto& listener : route_.listeners) listener->OnGap(topic);
 }
 
+void Router::Tell(const PresenceChange& change) {
+  const auto topic = topics_.find(change.topic);
+  if (topic == topics_.end()) return;
+  for (const auto& listener : Listeners(topic->second.listeners)) listener->OnPresence(change);
+}
+
 void Router::Trim() {
   if (route_.stale) route_.listeners.clear();
 }

@@ -21,6 +21,7 @@ class Listener {
 
   void OnMessage(const Message& message) const { Call(handlers_.on_message, message); }
   void OnGap(std::string_view topic) const { Call(handlers_.on_gap, Gap{topic}); }
+  void OnPresence(const PresenceChange& change) const { Call(handlers_.on_presence, change); }
   void OnTransmission(std::string_view data) const { Call(handlers_.on_transmission, data); }
 
   // After either, nothing more is called.
@@ -56,6 +57,8 @@ class Router {
   void Deliver(const Message& message);
   // Reports a gap, after which the topic's messages follow `position`.
   void Skip(std::string_view topic, Position position);
+
+  void Tell(const PresenceChange& change);
 
   // Lets go of removed listeners. REQUIRES: not called from a handler.
   void Trim();

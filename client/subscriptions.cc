@@ -7,9 +7,8 @@
 #include "proto/topic.h"
 
 namespace hawser::client {
-namespace {
 
-v1::Command SubscribeCommand(std::string_view pattern, Start start) {
+v1::Command Subscriptions::SubscribeCommand(std::string_view pattern, Start start) const {
   v1::Command command;
   v1::Subscribe& subscribe = *command.mutable_subscribe();
   subscribe.set_topic(std::string(pattern));
@@ -18,14 +17,19 @@ v1::Command SubscribeCommand(std::string_view pattern, Start start) {
   } else if (const auto* last = std::get_if<Last>(&start)) {
     subscribe.set_last(last->count);
   }
+  for (const SubscriptionId id : by_pattern_.find(pattern)->second) {
+    const Presence presence = by_id_.at(id).presence;
+    if (presence != Presence::kNone && subscribe.presence() != v1::PRESENCE_JOIN) {
+      subscribe.set_presence(static_cast<v1::Presence>(presence));
+    }
+  }
   return command;
 }
 
-}  // namespace
-
-void Subscriptions::Add(std::string_view pattern, Start start, Handlers handlers, Callback done) {
+void Subscriptions::Add(std::string_view pattern, Start start, Presence presence, Handlers handlers,
+                        Callback done) {
   const SubscriptionId id{++last_id_};
-  by_id_[id] = {std::string(pattern), std::make_shared<Listener>(std::move(handlers))};
+  by_id_[id] = {std::string(pattern), std::make_shared<Listener>(std::move(handlers)), presence};
   by_pattern_[pattern].push_back(id);
 
   auto on_reply = [this, id, start, done](const absl::Status& status, const v1::Reply& reply) {
@@ -53,10 +57,15 @@ void Subscriptions::Remove(SubscriptionId id) {
 
   const auto siblings = by_pattern_.find(subscription.pattern);
   std::erase(siblings->second, id);
-  if (!siblings->second.empty()) return;
-  by_pattern_.erase(siblings);
   v1::Command command;
-  command.mutable_unsubscribe()->set_topic(subscription.pattern);
+  if (siblings->second.empty()) {
+    by_pattern_.erase(siblings);
+    command.mutable_unsubscribe()->set_topic(subscription.pattern);
+  } else if (subscription.presence != Presence::kNone) {
+    command = SubscribeCommand(subscription.pattern, FromNow());
+  } else {
+    return;
+  }
   // It fails only with its stream, and the next stream will not have the subscription.
   commands_.Submit({std::move(command), [](const absl::Status&, const v1::Reply&) {}});
 }

@@ -26,7 +26,8 @@ class Subscriptions {
 
   Subscriptions(CommandQueue& commands, Router& router) : commands_(commands), router_(router) {}
 
-  void Add(std::string_view pattern, Start start, Handlers handlers, Callback done);
+  void Add(std::string_view pattern, Start start, Presence presence, Handlers handlers,
+           Callback done);
   void Remove(SubscriptionId id);
 
   // The commands that bring the subscriptions back on a new stream.
@@ -41,10 +42,13 @@ class Subscriptions {
   struct Subscription {
     std::string pattern;
     std::shared_ptr<Listener> listener;
+    Presence presence;
     bool confirmed = false;  // Until then its own command is in the queue, and it gets nothing.
   };
 
   std::vector<SubscriptionId> Confirmed(std::string_view pattern) const;
+  // With the largest part in presence that any subscription to the pattern has.
+  v1::Command SubscribeCommand(std::string_view pattern, Start start) const;
   Request Restore(const std::string& pattern, Start start);
   void End(SubscriptionId id, const absl::Status& cause);
 

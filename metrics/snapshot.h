@@ -100,6 +100,17 @@ struct TransportStats {
   Distribution delivery_delay;
 };
 
+struct BackplaneStats {
+  std::string outage;  // Its cause; empty if there is none.
+  uint64_t outages = 0;
+  uint64_t catch_ups = 0;
+  int64_t channels = 0;
+  int64_t pending_bytes = 0;
+  uint64_t published = 0;
+  uint64_t published_bytes = 0;
+  Distribution round_trip;
+};
+
 struct Snapshot {
   Time time;
   double unix_seconds = 0;
@@ -110,6 +121,7 @@ struct Snapshot {
   HubStats hub;
   ConnectionStats connections;
   TransportStats transport;
+  BackplaneStats backplane;
 };
 
 }  // namespace hawser

@@ -21,6 +21,9 @@ struct Last {
 };
 using Start = std::variant<FromNow, Position, Last>;
 
+// A subscription's part in its topic's presence, numbered as on the wire. A member also watches.
+enum class Presence { kNone, kJoin, kWatch };
+
 }  // namespace hawser
 
 #endif  // HAWSER_PROTO_POSITION_H_

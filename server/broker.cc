@@ -59,9 +59,20 @@ absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(Options options, ConnectHo
   if (options.max_connections == 0) options.max_connections = Transport::DescriptorsForClients();
   auto authenticator = Authenticator::Create(options);
   HAWSER_RETURN_IF_ERROR(authenticator.status());
+  auto backends = std::make_unique<Backends>();
+  HAWSER_RETURN_IF_ERROR(Blame("--channel-backend", backends->AddChannels(options, channels)));
+  if (!options.connect_backend.empty()) {
+    if (hook != nullptr)
+      return absl::InvalidArgumentError(
+          "--connect-backend: this server has a connect hook of its own");
+    absl::StatusOr<ConnectHook> backend_hook = MakeBackendHook(options);
+    HAWSER_RETURN_IF_ERROR(Blame("--connect-backend", backend_hook.status()));
+    hook = *std::move(backend_hook);
+  }
   const bool has_hook = hook != nullptr;
   std::unique_ptr<Broker> broker(
-      new Broker(options, {*std::move(authenticator), std::move(hook), !channels.empty()}));
+      new Broker(options, {*std::move(authenticator), std::move(hook), !channels.empty()},
+                 std::move(backends)));
 
   if (options.demo_channel) channels.push_back(DemoChannel());
   for (const std::string& setting : options.channel_workers) {
@@ -70,6 +81,9 @@ absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(Options options, ConnectHo
   for (const ChannelDefinition& channel : channels) {
     HAWSER_RETURN_IF_ERROR(broker->dispatcher_.catalog().Add(channel));
   }
+  Catalog& catalog = broker->dispatcher_.catalog();
+  broker->backends_->Start(
+      [&catalog](const ChannelDefinition& channel) { return catalog.Redefine(channel); });
   HAWSER_RETURN_IF_ERROR(broker->Listen(has_hook));
   return broker;
 }
@@ -108,7 +122,8 @@ Snapshot Broker::Read() {
           .executor = dispatcher_.executor().gauges().Read(),
           .hub = dispatcher_.hub().Read(),
           .connections = dispatcher_.Read(),
-          .transport = transport_->Read()};
+          .transport = transport_->Read(),
+          .backplane = dispatcher_.backplane().Read()};
 }
 
 void Broker::Sample() {

@@ -10,6 +10,7 @@
 #include "metrics/monitor.h"
 #include "metrics/snapshot.h"
 #include "server/admin/admin_server.h"
+#include "server/backend/backends.h"
 #include "server/dispatcher/dispatcher.h"
 #include "server/transport/transport.h"
 
@@ -21,6 +22,8 @@ class Broker {
   static absl::StatusOr<std::unique_ptr<Broker>> Start(Options options, ConnectHook hook,
                                                        std::deque<ChannelDefinition> channels);
 
+  ~Broker() { backends_->Stop(); }
+
   // Finishes accepted work and ends every connection. Returns false if the timeout came first.
   bool Drain();
 
@@ -30,8 +33,8 @@ class Broker {
   std::string admin_address() const { return admin_endpoint_.ToString(); }
 
  private:
-  Broker(const Options& options, Gatekeeper::Policy policy)
-      : dispatcher_(options, std::move(policy)) {}
+  Broker(const Options& options, Gatekeeper::Policy policy, std::unique_ptr<Backends> backends)
+      : backends_(std::move(backends)), dispatcher_(options, std::move(policy)) {}
 
   absl::Status Listen(bool has_connect_hook);
   Snapshot Read();
@@ -39,6 +42,7 @@ class Broker {
   absl::Status Readiness() const;
 
   // Each depends on those above it.
+  const std::unique_ptr<Backends> backends_;
   Dispatcher dispatcher_;
   Endpoint endpoint_;
   std::unique_ptr<Transport> transport_;

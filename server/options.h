@@ -61,6 +61,12 @@ struct Options {
 
   std::vector<std::string> allow_topics;
   bool demo_channel = false;
+  std::vector<std::string> channel_backends;  // Each is NAME=ADDRESS.
+  std::string connect_backend;
+  Duration backend_timeout = std::chrono::seconds(3);
+  std::string backend_tls_ca;
+  std::string backend_tls_cert;
+  std::string backend_tls_key;
 
   LogLevel log_level = LogLevel::kInfo;
   LogFormat log_format = LogFormat::kText;

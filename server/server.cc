@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 
 #include "base/log.h"
 #include "base/status.h"
@@ -85,7 +86,11 @@ std::string Server::admin_address() const { return broker_->admin_address(); }
 
 absl::Status Server::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {
-  return broker_->dispatcher().Broadcast(topic, data, headers, "");
+  const auto outcome = std::make_shared<std::promise<absl::Status>>();
+  HAWSER_RETURN_IF_ERROR(broker_->dispatcher().Broadcast(
+      topic, data, headers, "",
+      [outcome](const absl::Status& status) { outcome->set_value(status); }));
+  return outcome->get_future().get();
 }
 
 }  // namespace hawser

@@ -54,7 +54,7 @@ class Server {
   std::string http_address() const;
   std::string admin_address() const;
 
-  // Publishes from outside any channel.
+  // Publishes from outside any channel, and waits for the outcome.
   absl::Status Broadcast(std::string_view topic, std::string_view data,
                          const Headers& headers = {});
 

@@ -119,7 +119,16 @@ inline CLI::App& AddSub(CLI::App& app, SubOptions& options) {
   AddNumber(sub, "--last", options.last, uint32_t{0}, "Start with each topic's newest N messages");
   AddNumber(sub, "--count", options.count, uint64_t{1}, "Exit after N messages");
   sub.add_flag("--json", options.json, "Print JSON objects, with topic, position and headers");
+  sub.add_flag("--presence", options.presence, "Be a member of each topic");
   return sub;
+}
+
+inline CLI::App& AddPresence(CLI::App& app, PresenceOptions& options) {
+  CLI::App& presence = AddCommand(app, "presence", "List who is on a topic, without being on it");
+  presence.add_option("TOPIC", options.topic, "A literal topic")->required();
+  presence.add_flag("--watch", options.watch,
+                    "Go on, with +NAME for each who comes and -NAME for each who goes");
+  return presence;
 }
 
 inline CLI::App& AddPerform(CLI::App& app, PerformOptions& options) {

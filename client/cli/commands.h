@@ -29,10 +29,18 @@ struct SubOptions {
   std::vector<std::string> patterns;
   std::optional<uint32_t> last;
   std::optional<uint64_t> count;
+  bool presence = false;
   bool json = false;
 };
 
 ExitCode Sub(const client::Endpoint& endpoint, const SubOptions& options);
+
+struct PresenceOptions {
+  std::string topic;
+  bool watch = false;
+};
+
+ExitCode ShowPresence(const client::Endpoint& endpoint, const PresenceOptions& options);
 
 struct PerformOptions {
   std::string channel;

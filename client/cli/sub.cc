@@ -112,7 +112,10 @@ absl::Status Follow(const client::Endpoint& endpoint, const SubOptions& options,
   StringSet seen;
   for (const std::string& pattern : options.patterns) {
     if (!seen.insert(pattern).second) continue;
-    HAWSER_RETURN_IF_ERROR((*client)->Subscribe(pattern, handlers, start).status());
+    HAWSER_RETURN_IF_ERROR((*client)
+                               ->Subscribe(pattern, handlers, start,
+                                           options.presence ? Presence::kJoin : Presence::kNone)
+                               .status());
   }
   Say("subscribed");
   return stop.Wait();

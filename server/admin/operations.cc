@@ -97,19 +97,22 @@ absl::Status Disconnect(Dispatcher& dispatcher, const v1::DisconnectRequest& req
   }
   const std::string reason =
       request.reason().empty() ? "disconnected by an operator" : request.reason();
+  const Ending ending{CloseReason::kKicked, absl::AbortedError(reason), request.reconnect()};
+  if (!by_id) {
+    response.set_disconnected(dispatcher.Expel(request.identity(), ending));
+    Log(LogLevel::kInfo, "an operator disconnected {} connections by identity",
+        response.disconnected());
+    return Blame("only this broker's connections were ended",
+                 dispatcher.backplane().ExpelElsewhere(request.identity(), ending));
+  }
   for (const auto& connection : dispatcher.Connections()) {
-    if (by_id ? std::to_string(connection->id()) != request.connection_id()
-              : connection->identity() != request.identity()) {
-      continue;
-    }
-    connection->Expel({CloseReason::kKicked, absl::AbortedError(reason), request.reconnect()});
-    response.set_disconnected(response.disconnected() + 1);
+    if (std::to_string(connection->id()) != request.connection_id()) continue;
+    connection->Expel(ending);
+    response.set_disconnected(1);
     Log(LogLevel::kInfo, "an operator disconnected connection {}", connection->id());
+    return absl::OkStatus();
   }
-  if (by_id && response.disconnected() == 0) {
-    return Error(Code::kNotFound, "there is no connection {}", Quoted(request.connection_id()));
-  }
-  return absl::OkStatus();
+  return Error(Code::kNotFound, "there is no connection {}", Quoted(request.connection_id()));
 }
 
 absl::Status ResizePool(Dispatcher& dispatcher, const v1::ResizePoolRequest& request,

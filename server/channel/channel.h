@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "base/clock.h"
+#include "proto/position.h"
 
 namespace hawser {
 
@@ -28,9 +29,10 @@ class Channel {
    public:
     virtual ~Host() = default;
     virtual const std::string& identity() const = 0;
+    virtual std::string connection_id() const = 0;
     virtual const Params& params() const = 0;
     virtual absl::Status Transmit(std::string_view data) = 0;
-    virtual absl::Status StreamFrom(std::string_view topic) = 0;
+    virtual absl::Status StreamFrom(std::string_view topic, Presence presence) = 0;
     virtual void StopStreaming(std::string_view topic) = 0;
     virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
                                    const Headers& headers) = 0;
@@ -56,6 +58,8 @@ class Channel {
   // Who the client is; empty if anonymous.
   const std::string& identity() const { return host_->identity(); }
 
+  std::string connection_id() const { return host_->connection_id(); }
+
   // What the client joined with. It chose them: check them before you trust them.
   const Params& params() const { return host_->params(); }
   std::string param(std::string_view name) const {
@@ -68,10 +72,15 @@ class Channel {
 
   // Sends the topic's messages to the client, from where it left off if it is resuming. A wildcard
   // is an error, so a topic may safely be built from a param.
-  absl::Status StreamFrom(std::string_view topic) { return host_->StreamFrom(topic); }
+  // With `presence`, the client is also told who is on the topic, and may be one of them.
+  absl::Status StreamFrom(std::string_view topic, Presence presence = Presence::kNone) {
+    return host_->StreamFrom(topic, presence);
+  }
   void StopStreaming(std::string_view topic) { host_->StopStreaming(topic); }
 
-  // Publishes to the topic, with the client's identity as the sender. It needs no grant.
+  // Publishes to the topic, with the client's identity as the sender. It needs no grant. In a
+  // cluster it returns before Redis has answered; the action's reply waits for that, and reports a
+  // failure.
   absl::Status Broadcast(std::string_view topic, std::string_view data,
                          const Headers& headers = {}) {
     return host_->Broadcast(topic, data, headers);

@@ -35,6 +35,8 @@ struct ChannelDefinition {
   std::vector<Action> actions;
   std::vector<Timer> timers;
   int max_workers = 0;  // 0 is no cap.
+  // For a channel whose handlers may all hang at once: keeps some of the pool for the others.
+  bool leaves_room = false;
 };
 
 // Adds to the definition of channel class T.

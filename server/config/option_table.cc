@@ -189,6 +189,16 @@ std::vector<OptionSpec> OptionTable(Options& options) {
       "Topics that any client may use directly although channels are registered. Repeatable.");
   add("demo-channel", Switch(o.demo_channel),
       "Adds channel demo, whose actions are echo, sleep and spin. Any client can fill the pool.");
+  add("channel-backend", List("NAME=ADDRESS", o.channel_backends),
+      "Has a backend at HOST:PORT, tls://HOST:PORT or unix:PATH serve a channel. Repeatable.");
+  add("connect-backend", Text("ADDRESS", o.connect_backend),
+      "Has a backend identify or reject each client.");
+  add("backend-timeout", Period(o.backend_timeout, milliseconds(1)),
+      "How long a backend has to answer.");
+  add("backend-tls-ca", Text("FILE", o.backend_tls_ca),
+      "Whom to trust for tls:// backends, instead of the system's authorities.");
+  add("backend-tls-cert", Text("FILE", o.backend_tls_cert), "A client certificate to show them.");
+  add("backend-tls-key", Text("FILE", o.backend_tls_key), "Its private key.");
 
   add("log-level", Choice(o.log_level, {"debug", "info", "warning", "error"}),
       "One of debug, info, warning and error.");

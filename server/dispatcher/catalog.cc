@@ -11,6 +11,7 @@ namespace hawser {
 namespace {
 
 constexpr const char* kBuiltIn = "broker";
+constexpr size_t kMostNames = 256;  // Of one channel, since each is a set of series.
 
 absl::Status ClaimName(const std::string& name, std::string_view what, StringSet& taken) {
   if (!ValidateTopic(name).ok()) {
@@ -31,40 +32,64 @@ Catalog::Catalog(Executor& executor)
       authenticate(executor.AddAction(kBuiltIn, "authenticate", executor.built_in_lane())),
       connect(executor.AddAction(kBuiltIn, "connect", executor.handler_lane())),
       close(executor.AddAction(kBuiltIn, "close", executor.built_in_lane())),
+      wait(executor.AddAction(kBuiltIn, "wait", executor.built_in_lane())),
       unknown(executor.AddAction(kBuiltIn, "unknown", executor.built_in_lane())),
       executor_(executor) {}
 
 absl::Status Catalog::Add(const ChannelDefinition& definition) {
   StringSet taken = {kBuiltIn};
-  for (const auto& [name, type] : channels_) taken.insert(name);
+  if (Find(definition.name) != nullptr) taken.insert(definition.name);
   HAWSER_RETURN_IF_ERROR(ClaimName(definition.name, "channel", taken));
-
   Lane& lane = definition.max_workers > 0 ? executor_.AddLane(definition.max_workers)
+               : definition.leaves_room   ? executor_.AddLane(kMostWorkers, true)
                                           : executor_.handler_lane();
-  const auto account = [&](const std::string& name) {
-    return &executor_.AddAction(definition.name, name, lane);
-  };
-  auto type = std::make_unique<ChannelType>(
-      ChannelType{definition.name, definition.create, account("joined"), account("left")});
-  taken = {type->join->name, type->leave->name};
-  for (const auto& [name, handler] : definition.actions) {
-    HAWSER_RETURN_IF_ERROR(ClaimName(name, "action", taken));
-    type->actions[name] = {handler, account(name)};
+  {
+    const MutexLock lock(mu_);
+    channels_[definition.name].type = std::make_shared<ChannelType>(ChannelType{
+        definition.name, definition.create, &executor_.AddAction(definition.name, "joined", lane),
+        &executor_.AddAction(definition.name, "left", lane)});
   }
-  for (const auto& [name, period, handler] : definition.timers) {
-    HAWSER_RETURN_IF_ERROR(ClaimName(name, "timer", taken));
-    if (period <= Duration::zero()) {
-      return Error(Code::kInvalidArgument, "timer {} needs a period above zero", Quoted(name));
+  return Redefine(definition);
+}
+
+absl::Status Catalog::Redefine(const ChannelDefinition& definition) {
+  const MutexLock lock(mu_);
+  Entry& entry = channels_.at(definition.name);
+  ChannelType type{entry.type->name, entry.type->create, entry.type->join, entry.type->leave};
+  StringSet names = {type.join->name, type.leave->name};
+  for (const auto& action : definition.actions)
+    HAWSER_RETURN_IF_ERROR(ClaimName(action.name, "action", names));
+  for (const auto& timer : definition.timers) {
+    HAWSER_RETURN_IF_ERROR(ClaimName(timer.name, "timer", names));
+    if (timer.period <= Duration::zero()) {
+      return Error(Code::kInvalidArgument, "timer {} needs a period above zero",
+                   Quoted(timer.name));
     }
-    type->timers.push_back({handler, account(name), period});
   }
-  channels_[definition.name] = std::move(type);
+  for (const auto& [name, account] : entry.accounts) names.insert(name);
+  if (names.size() > kMostNames + 2) {
+    return Error(Code::kInvalidArgument, "channel {} has had more than {} actions and timers",
+                 Quoted(type.name), kMostNames);
+  }
+
+  const auto account = [&](const std::string& name) {
+    Action*& action = entry.accounts[name];
+    if (action == nullptr) action = &executor_.AddAction(type.name, name, *type.join->lane);
+    return action;
+  };
+  for (const auto& [name, handler] : definition.actions)
+    type.actions[name] = {handler, account(name)};
+  for (const auto& [name, period, handler] : definition.timers)
+    type.timers.push_back({handler, account(name), period});
+  entry.type = std::make_shared<ChannelType>(std::move(type));
+  ++version_;
   return absl::OkStatus();
 }
 
-const ChannelType* Catalog::Find(std::string_view name) const {
+std::shared_ptr<const ChannelType> Catalog::Find(std::string_view name) const {
+  const MutexLock lock(mu_);
   const auto found = channels_.find(name);
-  return found == channels_.end() ? nullptr : found->second.get();
+  return found == channels_.end() ? nullptr : found->second.type;
 }
 
 absl::Status Guarded(const Action& action, absl::FunctionRef<absl::Status()> code) {

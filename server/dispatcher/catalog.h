@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_DISPATCHER_CATALOG_H_
 #define HAWSER_SERVER_DISPATCHER_CATALOG_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -23,11 +24,6 @@ struct ChannelType {
     Duration period{};  // Of a timer.
   };
 
-  const Method* FindAction(std::string_view action) const {
-    const auto found = actions.find(action);
-    return found == actions.end() ? nullptr : &found->second;
-  }
-
   std::string name;
   std::function<std::unique_ptr<Channel>()> create;
   Action* join = nullptr;
@@ -36,14 +32,20 @@ struct ChannelType {
   std::vector<Method> timers;
 };
 
-// Everything that the executor may be asked to run. It is filled before the first connection, and
-// only read afterwards.
+// Everything that the executor may be asked to run. Any thread may call it. Its lock is taken under
+// the executor's.
 class Catalog {
  public:
   explicit Catalog(Executor& executor);
 
-  absl::Status Add(const ChannelDefinition& definition);
-  const ChannelType* Find(std::string_view name) const;
+  // Before the first connection.
+  absl::Status Add(const ChannelDefinition& definition) ABSL_LOCKS_EXCLUDED(mu_);
+  // Replaces the actions and timers of a channel that was added.
+  absl::Status Redefine(const ChannelDefinition& definition) ABSL_LOCKS_EXCLUDED(mu_);
+
+  std::shared_ptr<const ChannelType> Find(std::string_view name) const ABSL_LOCKS_EXCLUDED(mu_);
+  // Changes whenever a channel does.
+  uint64_t version() const { return version_; }
 
   Action& publish;
   Action& subscribe;
@@ -51,11 +53,19 @@ class Catalog {
   Action& authenticate;
   Action& connect;  // The application's hook.
   Action& close;
+  Action& wait;     // Setting a connection aside until the backplane has answered.
   Action& unknown;  // Any command that names nothing registered.
 
  private:
+  struct Entry {
+    std::shared_ptr<const ChannelType> type;
+    StringMap<Action*> accounts;  // Of every name that it has ever had.
+  };
+
   Executor& executor_;
-  StringMap<std::unique_ptr<ChannelType>> channels_;
+  std::atomic<uint64_t> version_ = 0;
+  mutable Mutex mu_;
+  StringMap<Entry> channels_ ABSL_GUARDED_BY(mu_);
 };
 
 // Runs the application's code. If that throws, the log gets the exception's text, which may hold

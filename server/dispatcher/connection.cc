@@ -4,83 +4,11 @@
 
 #include "base/log.h"
 #include "base/status.h"
+#include "server/dispatcher/connection_jobs.h"
 #include "server/dispatcher/frame.h"
 #include "server/outbox/events.h"
 
 namespace hawser {
-
-// A frame's commands. Consecutive publishes are one step, and any other command is its own.
-class Connection::FrameJob final : public Job {
- public:
-  FrameJob(std::shared_ptr<Connection> connection, Frame frame)
-      : Job(frame.commands, frame.footprint()),
-        connection_(std::move(connection)),
-        frame_(std::move(frame)),
-        publications_(frame_.publications) {}
-
-  Step Next() override {
-    Catalog& catalog = connection_->dispatcher_.catalog();
-    if (next_ == 0 && connection_->expelled_) return {&catalog.close, frame_.commands};
-    accepted_ = true;
-    const Frame::Part& part = frame_.parts[next_];
-    return {part.command ? &connection_->session_.ActionOf(*part.command) : &catalog.publish,
-            part.commands};
-  }
-
-  bool Run() override {
-    if (!accepted_) return true;
-    if (next_ == 0) connection_->session_.BeginFrame(arrival_);
-    const Frame::Part& part = frame_.parts[next_++];
-    if (part.command != nullptr) {
-      connection_->session_.Run(*part.command);
-    } else {
-      connection_->session_.Publish(publications_.first(part.commands));
-      publications_ = publications_.subspan(part.commands);
-    }
-    connection_->dispatcher_.ShedBacklog();
-    return next_ == frame_.parts.size();
-  }
-
- private:
-  const std::shared_ptr<Connection> connection_;
-  const Frame frame_;
-  const Time arrival_ = Clock::now();
-  std::span<const Publication> publications_;  // Those still to run.
-  size_t next_ = 0;
-  bool accepted_ = false;
-};
-
-// A connection's last job: a step to wait for replays, one for each channel instance, and one to
-// say goodbye.
-class Connection::CloseJob final : public Job {
- public:
-  CloseJob(std::shared_ptr<Connection> connection, bool finish_replays)
-      : Job(0, 0), connection_(std::move(connection)), finish_replays_(finish_replays) {}
-
-  Step Next() override {
-    Action* leave = finish_replays_ ? nullptr : connection_->session_.NextToLeave();
-    return {leave != nullptr ? leave : &connection_->dispatcher_.catalog().close, 0};
-  }
-
-  bool Run() override {
-    Connection& connection = *connection_;
-    if (std::exchange(finish_replays_, false)) {
-      Executor& executor = connection.dispatcher_.executor();
-      executor.Suspend(*connection.queue_);
-      connection.subscriber_.AfterReplays(
-          [&executor, queue = connection.queue_] { executor.Resume(queue); });
-      return false;
-    }
-    if (connection.session_.LeaveOne()) return false;
-    connection.subscriber_.Close();
-    connection.outbox_->Finish(connection.session_.sequence());
-    return true;
-  }
-
- private:
-  const std::shared_ptr<Connection> connection_;
-  bool finish_replays_;
-};
 
 Connection::Connection(Dispatcher& dispatcher, uint64_t id, std::string peer,
                        std::shared_ptr<Outbox> outbox)
@@ -161,6 +89,7 @@ void Connection::Abandon() {
   if (abandoned_.exchange(true)) return;
   cancellation_.Notify();
   subscriber_.Close();
+  outstanding_.GiveUp();
 }
 
 void Connection::CheckDeadlines(Time now) {
@@ -179,10 +108,44 @@ void Connection::CheckDeadlines(Time now) {
   }
 }
 
+Lease Connection::BeginOutstanding(size_t bytes) {
+  outstanding_.Begin(bytes + 1);
+  return MakeLease([self = shared_from_this(), bytes] { self->outstanding_.End(bytes + 1); });
+}
+
+void Connection::AfterOutstanding(Outstanding::Callback then) {
+  if (outstanding_.settled()) return then(absl::OkStatus());
+  dispatcher_.executor().Suspend(*queue_);
+  outstanding_.Then(
+      [self = shared_from_this(), then = std::move(then)](absl::Status status) mutable {
+        then(std::move(status));
+        self->dispatcher_.executor().Resume(self->queue_);
+      });
+}
+
+void Connection::Attach(const Subscriber::Holdings& holdings, std::string_view topic,
+                        Presence presence, Lease listening) {
+  Backplane& backplane = dispatcher_.backplane();
+  Lease lease = std::move(listening);
+  if (presence == Presence::kJoin) {
+    const std::string member =
+        identity().empty() ? fmt::format("#{}{}", backplane.node(), id_) : std::string(identity());
+    lease = Together(std::move(lease), backplane.Attend(topic, member));
+  }
+  if (presence != Presence::kNone) {
+    lease = Together(std::move(lease), backplane.Follow(topic));
+    lease = Together(std::move(lease), dispatcher_.presence().Watch(topic, *outbox_));
+  }
+  subscriber_.Attach(holdings, topic, std::move(lease));
+}
+
 void Connection::Post(Action& action, absl::AnyInvocable<void()> run) {
   dispatcher_.executor().Submit(
       queue_, MakeJob({&action, 1}, [self = shared_from_this(), run = std::move(run)]() mutable {
         run();
+        self->AfterOutstanding([self](const absl::Status& status) {
+          if (!status.ok()) self->dispatcher_.CountError(status);
+        });
         self->dispatcher_.ShedBacklog();
       }));
 }

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "server/channel/handshake.h"
 #include "server/dispatcher/dispatcher.h"
+#include "server/dispatcher/outstanding.h"
 #include "server/dispatcher/progress.h"
 #include "server/dispatcher/session.h"
 #include "server/executor/serial_queue.h"
@@ -54,6 +55,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Runs `run` in this connection's order.
   void Post(Action& action, absl::AnyInvocable<void()> run);
 
+  // For its own jobs.
+
+  // Counts an operation of the backplane as outstanding, and keeps this alive, until the lease
+  // ends.
+  Lease BeginOutstanding(size_t bytes);
+  // Runs nothing more of this connection, but holds no worker, until nothing is outstanding and
+  // `then` has been called with the first failure.
+  void AfterOutstanding(Outstanding::Callback then);
+  Outstanding& outstanding() { return outstanding_; }
+
+  // Adds the holder's part in the topic's presence to `listening`, and ties both to its
+  // subscription.
+  void Attach(const Subscriber::Holdings& holdings, std::string_view topic, Presence presence,
+              Lease listening);
+
   uint64_t id() const { return id_; }
   const std::string& peer() const { return peer_; }
   Time opened() const { return opened_; }
@@ -79,6 +95,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const std::shared_ptr<SerialQueue> queue_;
   Subscriber subscriber_;
   Session session_;  // Only the queue's jobs touch it.
+  Outstanding outstanding_;
   Progress progress_;
   std::atomic<bool> admitted_ = false;
   Time expires_;  // Set before admitted_.

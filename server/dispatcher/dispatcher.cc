@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "hawser/v1/broker.pb.h"
 #include "proto/topic.h"
+#include "server/backplane/local.h"
 #include "server/dispatcher/connection.h"
 #include "server/dispatcher/publish_job.h"
 
@@ -26,7 +27,8 @@ Dispatcher::Dispatcher(const Options& options, Gatekeeper::Policy policy)
                  .max_bytes = options.max_queue_size,
                  .cores = UsableCores()}),
       catalog_(executor_),
-      gatekeeper_(options_, std::move(policy), catalog_) {
+      gatekeeper_(options_, std::move(policy), catalog_),
+      backplane_(std::make_unique<LocalBackplane>(hub_, presence_)) {
   // Every shard is swept within a quarter of the TTL, but not more often than is cheap.
   timers_.Every(std::clamp<Duration>(options.history_ttl / (4 * Hub::kShards),
                                      std::chrono::milliseconds(10), std::chrono::seconds(1)),
@@ -57,6 +59,8 @@ void Dispatcher::PublishOnce(Handshake handshake, Bytes request,
   } else if (executor_.full()) {
     frame = (executor_.full_of_bytes() ? Limit("max-queue-size") : Limit("max-queue"))
                 .Exceeded("the broker's queue is full; nothing was published, so try again later");
+  } else if (absl::Status room = CheckRoomInBackplane(); !room.ok()) {
+    frame = std::move(room);
   } else {
     frame = Frame::FromPublishRequest(std::move(request), options_);
   }
@@ -110,7 +114,8 @@ void Dispatcher::Forget(const Connection& connection) {
 }
 
 absl::Status Dispatcher::Broadcast(std::string_view topic, std::string_view data,
-                                   const Headers& headers, std::string_view sender) {
+                                   const Headers& headers, std::string_view sender,
+                                   absl::AnyInvocable<void(const absl::Status&)> done) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   v1::Publication only_headers;
   size_t size = data.size();
@@ -128,10 +133,29 @@ absl::Status Dispatcher::Broadcast(std::string_view topic, std::string_view data
                                 .header_count = static_cast<uint32_t>(headers.size()),
                                 .size = size};
   HAWSER_RETURN_IF_ERROR(gatekeeper_.CheckFit(publication));
-  Wakeups wakeups;
-  hub_.Publish({&publication, 1}, sender, Clock::now(), wakeups);
+  HAWSER_RETURN_IF_ERROR(CheckRoomInBackplane());
+  backplane_->Publish({{{&publication, 1}}}, sender,
+                      [done = std::move(done)](auto groups, Wakeups&) mutable {
+                        done(groups.front().result.status());
+                      });
   ShedBacklog();
   return absl::OkStatus();
+}
+
+absl::Status Dispatcher::CheckRoomInBackplane() const {
+  if (!backplane_->congested()) return backplane_->health();
+  return Limit("max-queue-size")
+      .Exceeded("too many messages are waiting for Redis; nothing was published");
+}
+
+int Dispatcher::Expel(std::string_view identity, const Ending& ending) {
+  int count = 0;
+  for (const auto& connection : Connections()) {
+    if (connection->identity() != identity) continue;
+    connection->Expel(ending);
+    ++count;
+  }
+  return count;
 }
 
 void Dispatcher::ShedBacklog() {

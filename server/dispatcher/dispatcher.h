@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "metrics/snapshot.h"
+#include "server/backplane/backplane.h"
 #include "server/channel/handshake.h"
 #include "server/dispatcher/catalog.h"
 #include "server/dispatcher/gatekeeper.h"
@@ -21,6 +22,7 @@
 #include "server/limits.h"
 #include "server/options.h"
 #include "server/outbox/outbox.h"
+#include "server/presence/presence.h"
 
 namespace hawser {
 
@@ -31,6 +33,9 @@ class Connection;
 class Dispatcher {
  public:
   Dispatcher(const Options& options, Gatekeeper::Policy policy);
+
+  // Replaces the in-process backplane, before the first connection.
+  void UseBackplane(std::unique_ptr<Backplane> backplane) { backplane_ = std::move(backplane); }
 
   // For the transport.
 
@@ -48,12 +53,16 @@ class Dispatcher {
   // Ordered by id, which is by age.
   std::vector<std::shared_ptr<Connection>> Connections() const ABSL_LOCKS_EXCLUDED(mu_);
   bool AwaitNoConnections(Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
+  // Returns how many connections of this broker had that identity.
+  int Expel(std::string_view identity, const Ending& ending);
   ConnectionStats Read() const;
 
   // For connections and channels.
 
+  // Unless it returns an error, `done` gets the outcome, at once or later.
   absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers,
-                         std::string_view sender);
+                         std::string_view sender,
+                         absl::AnyInvocable<void(const absl::Status&)> done);
   // If unsent messages take too much memory, cuts the connections that are furthest behind. To be
   // called after adding to outboxes, with no lock held.
   void ShedBacklog() ABSL_LOCKS_EXCLUDED(shed_mu_);
@@ -65,6 +74,8 @@ class Dispatcher {
   Catalog& catalog() { return catalog_; }
   const Gatekeeper& gatekeeper() const { return gatekeeper_; }
   Hub& hub() { return hub_; }
+  PresenceBoard& presence() { return presence_; }
+  Backplane& backplane() { return *backplane_; }
   Timers& timers() { return timers_; }
 
  private:
@@ -75,6 +86,8 @@ class Dispatcher {
   // Returns an error if the connection is one too many. It is remembered all the same.
   absl::Status Remember(const std::shared_ptr<Connection>& connection) ABSL_LOCKS_EXCLUDED(mu_);
   void Forget(const Connection& connection) ABSL_LOCKS_EXCLUDED(mu_);
+  // For publishers that cannot be made to wait.
+  absl::Status CheckRoomInBackplane() const;
   void CountLimitOf(const absl::Status& status);
 
   const Options options_;
@@ -95,10 +108,12 @@ class Dispatcher {
 
   // In the order of their dependence.
   Hub hub_;
+  PresenceBoard presence_{timers_, backlog_};
   Executor executor_;
   Catalog catalog_;
   const Gatekeeper gatekeeper_;
   Timers timers_;
+  std::unique_ptr<Backplane> backplane_;
 };
 
 // What a client is told when it arrives, or is still here, during a shutdown.

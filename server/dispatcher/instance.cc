@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/synchronization/notification.h"
 #include "base/status.h"
 #include "hawser/v1/broker.pb.h"
 #include "proto/topic.h"
@@ -17,8 +18,8 @@ absl::Status Instance::Join(const v1::Join& join) {
   for (const auto& [topic, since] : join.since()) {
     if (topic.size() <= kMaxTopicSize) since_[topic] = {since.epoch(), since.offset()};
   }
-  absl::Status status = Run(*type_.join, [&] {
-    channel_ = type_.create();
+  absl::Status status = Run(*type_->join, [&] {
+    channel_ = type_->create();
     channel_->host_ = this;
     return channel_->Joined();
   });
@@ -29,10 +30,23 @@ absl::Status Instance::Join(const v1::Join& join) {
   // Positions for topics that the channel may stream later are kept, but not in any number.
   if (std::cmp_greater(since_.size(), connection_.dispatcher().options().max_params))
     since_.clear();
-  timers_.resize(type_.timers.size());
-  for (size_t i = 0; i < timers_.size(); ++i) Arm(i, Clock::now() + type_.timers[i].period);
+  type_ = connection_.dispatcher().catalog().Find(type_->name);  // Joined may have redefined it.
+  timers_.resize(type_->timers.size());
+  for (size_t i = 0; i < timers_.size(); ++i) Arm(i, Clock::now() + type_->timers[i].period);
   return status;
 }
+
+const ChannelType::Method* Instance::FindAction(std::string_view name) {
+  const Catalog& catalog = connection_.dispatcher().catalog();
+  if (const uint64_t version = catalog.version();
+      std::exchange(latest_version_, version) != version) {
+    latest_ = catalog.Find(type_->name);
+  }
+  const auto found = latest_->actions.find(name);
+  return found == latest_->actions.end() ? nullptr : &found->second;
+}
+
+std::string Instance::connection_id() const { return std::to_string(connection_.id()); }
 
 absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method,
                                            std::string_view data) {
@@ -46,7 +60,7 @@ absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method,
 
 absl::Status Instance::Leave() {
   leaving_ = true;
-  absl::Status status = Run(*type_.leave, [&] {
+  absl::Status status = Run(*type_->leave, [&] {
     channel_->Left();
     return absl::OkStatus();
   });
@@ -81,7 +95,7 @@ void Instance::Release() {
 void Instance::Arm(size_t timer, Time due) {
   timers_[timer] = connection_.dispatcher().timers().At(
       due, [weak_connection = connection_.weak_from_this(), weak_self = weak_from_this(),
-            &action = *type_.timers[timer].action, timer, due] {
+            &action = *type_->timers[timer].action, timer, due] {
         const auto connection = weak_connection.lock();
         if (connection == nullptr || !connection->dispatcher().accepting()) return;
         connection->Post(action, [weak_self, timer, due] {
@@ -91,7 +105,7 @@ void Instance::Arm(size_t timer, Time due) {
 }
 
 void Instance::Tick(size_t timer, Time due) {
-  const ChannelType::Method& method = type_.timers[timer];
+  const ChannelType::Method& method = type_->timers[timer];
   if (const auto result = Call(method, ""); !result.ok()) {
     connection_.dispatcher().CountError(result.status());
   }
@@ -105,21 +119,38 @@ absl::Status Instance::Transmit(std::string_view data) {
   return absl::OkStatus();
 }
 
-absl::Status Instance::StreamFrom(std::string_view topic) {
+absl::Status Instance::StreamFrom(std::string_view topic, Presence presence) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   if (streams_.contains(topic)) return absl::OkStatus();
-  const auto add = [&](const Start& start) {
-    return connection_.subscriber().Add(streams_, topic, start,
-                                        [&](std::optional<Position> from, uint64_t /*head*/) {
-                                          return events::StreamChange(handle_, topic, from);
-                                        });
+  const auto since = since_.extract(topic);
+  const Start start = since ? Start(since.mapped()) : Start(FromNow());
+  absl::StatusOr<Lease> listening = Listen(topic, start);
+  HAWSER_RETURN_IF_ERROR(listening.status());
+
+  const auto confirm = [&](std::optional<Position> from, uint64_t /*head*/) {
+    return events::StreamChange(handle_, topic, from);
   };
-  if (const auto since = since_.extract(topic)) {
-    // A topic that already flows is not rewound: the StreamChange says where it is.
-    if (absl::Status status = add(since.mapped()); !absl::IsFailedPrecondition(status))
-      return status;
+  absl::Status status = connection_.subscriber().Add(streams_, topic, start, confirm);
+  // A topic that already flows is not rewound: the StreamChange says where it is.
+  if (absl::IsFailedPrecondition(status))
+    status = connection_.subscriber().Add(streams_, topic, FromNow(), confirm);
+  if (status.ok()) connection_.Attach(streams_, topic, presence, *std::move(listening));
+  return status;
+}
+
+// This holds the worker, because the handler goes on, and what it broadcasts next must be
+// delivered.
+absl::StatusOr<Lease> Instance::Listen(std::string_view topic, const Start& start) {
+  Backplane& backplane = connection_.dispatcher().backplane();
+  const auto ready = std::make_shared<absl::Notification>();
+  Lease lease = backplane.Listen(topic, start, [ready] { ready->Notify(); });
+  while (!ready->HasBeenNotified()) {
+    HAWSER_RETURN_IF_ERROR(backplane.health());
+    if (Clock::now() >= deadline_)
+      return absl::DeadlineExceededError("Redis did not confirm the stream in time");
+    ready->WaitForNotificationWithTimeout(absl::Milliseconds(50));
   }
-  return add(FromNow());
+  return lease;
 }
 
 void Instance::StopStreaming(std::string_view topic) {
@@ -130,7 +161,12 @@ void Instance::StopStreaming(std::string_view topic) {
 
 absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
                                  const Headers& headers) {
-  return connection_.dispatcher().Broadcast(topic, data, headers, identity_);
+  return connection_.dispatcher().Broadcast(
+      topic, data, headers, identity_,
+      [&outstanding = connection_.outstanding(),
+       ticket = connection_.BeginOutstanding(data.size())](const absl::Status& status) {
+        if (!status.ok()) outstanding.Fail(status);
+      });
 }
 
 void Instance::Disconnect(std::string_view reason, bool reconnect) {

@@ -24,11 +24,16 @@ class Connection;
 // and timers that must be released when that ends. Its session owns it, and alone calls it.
 class Instance final : public Channel::Host, public std::enable_shared_from_this<Instance> {
  public:
-  Instance(Connection& connection, const ChannelType& type, std::string handle,
+  Instance(Connection& connection, std::shared_ptr<const ChannelType> type, std::string handle,
            const std::string& identity)
-      : connection_(connection), type_(type), handle_(std::move(handle)), identity_(identity) {}
+      : connection_(connection),
+        type_(std::move(type)),
+        handle_(std::move(handle)),
+        identity_(identity) {}
 
-  const ChannelType& type() const { return type_; }
+  const ChannelType& type() const { return *type_; }
+  // Among the actions that the channel has now. Valid until the next call.
+  const ChannelType::Method* FindAction(std::string_view name);
 
   // If it succeeds, Leave must follow.
   absl::Status Join(const v1::Join& join);
@@ -37,9 +42,10 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
 
  private:
   const std::string& identity() const override { return identity_; }
+  std::string connection_id() const override;
   const Params& params() const override { return params_; }
   absl::Status Transmit(std::string_view data) override;
-  absl::Status StreamFrom(std::string_view topic) override;
+  absl::Status StreamFrom(std::string_view topic, Presence presence) override;
   void StopStreaming(std::string_view topic) override;
   absl::Status Broadcast(std::string_view topic, std::string_view data,
                          const Headers& headers) override;
@@ -50,12 +56,15 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
 
   // Runs the application's code, with a deadline.
   absl::Status Run(const Action& action, absl::FunctionRef<absl::Status()> code);
+  absl::StatusOr<Lease> Listen(std::string_view topic, const Start& start);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
   void Release();
 
   Connection& connection_;
-  const ChannelType& type_;
+  std::shared_ptr<const ChannelType> type_;    // As it was at the join, for the timers.
+  std::shared_ptr<const ChannelType> latest_;  // As of that version of the catalog.
+  uint64_t latest_version_ = 0;
   const std::string handle_;
   const std::string& identity_;
   Params params_;

@@ -1,10 +1,25 @@
 #include "server/dispatcher/publish_job.h"
 
-#include <algorithm>
-
 #include "base/status.h"
 
 namespace hawser {
+namespace {
+
+absl::StatusOr<Bytes> Encode(std::span<const Backplane::Group> groups) {
+  google::protobuf::Arena arena;
+  auto& response = *google::protobuf::Arena::CreateMessage<v1::PublishResponse>(&arena);
+  for (const auto& [publications, first] : groups) {
+    HAWSER_RETURN_IF_ERROR(first.status());
+    for (size_t i = 0; i < publications.size(); ++i) {
+      v1::Position& position = *response.add_positions();
+      position.set_epoch(first->epoch);
+      position.set_offset(first->offset + i);
+    }
+  }
+  return Bytes::Copy(response.SerializeAsString());
+}
+
+}  // namespace
 
 Job::Step PublishJob::Next() {
   if (admission_is_next_) return {dispatcher_.gatekeeper().admission(), 1};
@@ -17,43 +32,41 @@ bool PublishJob::Run() {
     admission_ = dispatcher_.gatekeeper().Admit(handshake_);
   }
   if (std::exchange(admission_is_next_, false)) return false;
-  absl::StatusOr<Bytes> response = Publish();
-  if (!response.ok()) dispatcher_.CountError(response.status());
+  auto respond = [&dispatcher = dispatcher_,
+                  reply = std::move(respond_)](absl::StatusOr<Bytes> response) mutable {
+    if (!response.ok()) dispatcher.CountError(response.status());
+    reply(std::move(response));
+  };
+  absl::StatusOr<std::vector<Backplane::Group>> groups = Check();
+  if (!groups.ok()) {
+    respond(groups.status());
+    return true;
+  }
+  dispatcher_.backplane().Publish(
+      *std::move(groups), handshake_.identity,
+      [respond = std::move(respond)](auto outcomes, Wakeups& /*wakeups*/) mutable {
+        respond(Encode(outcomes));
+      });
   dispatcher_.ShedBacklog();
-  respond_(std::move(response));
   return true;
 }
 
-absl::StatusOr<Bytes> PublishJob::Publish() {
+absl::StatusOr<std::vector<Backplane::Group>> PublishJob::Check() const {
   HAWSER_RETURN_IF_ERROR(*admission_);
-  std::span<const Publication> rest = frame_.publications;
-  for (size_t i = 0; i < rest.size(); ++i) {
-    absl::Status status = dispatcher_.gatekeeper().CheckFit(rest[i]);
-    if (i == 0 || !rest[i].SameTopic(rest[i - 1])) {
-      status.Update(Gatekeeper::CheckPublish(rest[i].topic, handshake_.grants));
+  const std::vector<Publication>& all = frame_.publications;
+  std::vector<Backplane::Group> groups;
+  for (size_t i = 0, first = 0; i < all.size(); ++i) {
+    absl::Status status = dispatcher_.gatekeeper().CheckFit(all[i]);
+    if (i == 0 || !all[i].SameTopic(all[first])) {
+      status.Update(Gatekeeper::CheckPublish(all[i].topic, handshake_.grants));
+      groups.emplace_back();
+      first = i;
     }
     if (!status.ok())
       return Blame(fmt::format("nothing was published: publications[{}]", i), status);
+    groups.back().publications = {&all[first], i + 1 - first};
   }
-
-  google::protobuf::Arena arena;
-  auto& response = *google::protobuf::Arena::CreateMessage<v1::PublishResponse>(&arena);
-  const Time now = Clock::now();
-  Wakeups wakeups;
-  while (!rest.empty()) {
-    const auto end = std::find_if(rest.begin(), rest.end(), [&](const Publication& next) {
-      return !next.SameTopic(rest.front());
-    });
-    const Position first =
-        dispatcher_.hub().Publish({rest.begin(), end}, handshake_.identity, now, wakeups);
-    for (int64_t i = 0; i < end - rest.begin(); ++i) {
-      v1::Position& position = *response.add_positions();
-      position.set_epoch(first.epoch);
-      position.set_offset(first.offset + i);
-    }
-    rest = {end, rest.end()};
-  }
-  return Bytes::Copy(response.SerializeAsString());
+  return groups;
 }
 
 }  // namespace hawser

@@ -29,7 +29,7 @@ class PublishJob final : public Job {
   bool Run() override;
 
  private:
-  absl::StatusOr<Bytes> Publish();
+  absl::StatusOr<std::vector<Backplane::Group>> Check() const;
 
   Dispatcher& dispatcher_;
   Handshake handshake_;

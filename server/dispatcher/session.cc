@@ -13,8 +13,8 @@ namespace hawser {
 namespace {
 
 constexpr size_t kMaxHandleSize = 255;
-// Replies to publishes are sent on once they take this much.
-constexpr size_t kReplyBatchSize = 64 * kKiB;
+// How much of one connection's publishing may overlap in the backplane.
+constexpr size_t kMostOutstanding = 4 * kMiB;
 
 Start StartOf(const v1::Subscribe& subscribe) {
   if (subscribe.has_since()) return Position{subscribe.since().epoch(), subscribe.since().offset()};
@@ -32,52 +32,35 @@ void Session::Begin(std::string identity, Grants grants) {
   grants_ = std::move(grants);
 }
 
-void Session::Publish(std::span<const Publication> publications) {
-  Dispatcher& dispatcher = connection_.dispatcher();
-  const Gatekeeper& gatekeeper = dispatcher.gatekeeper();
-  const Time now = Clock::now();
-  Wakeups wakeups;
-  std::string replies;
-  const auto send_replies = [&](size_t at_least) {
-    if (replies.size() < at_least) return;
-    connection_.outbox().Send(Bytes::Copy(replies), wakeups);
-    replies.clear();
-  };
+uint64_t Session::End() {
+  listening_.reset();
+  return sequence_;
+}
 
-  while (!publications.empty()) {
-    const Publication& first = publications.front();
-    absl::Status status = CheckRate();
-    status.Update(Gatekeeper::CheckPublish(first.topic, grants_));
-    status.Update(gatekeeper.CheckFit(first));
-    size_t count = 1;
-    if (status.ok()) {
-      while (count < publications.size() && publications[count].SameTopic(first) &&
-             gatekeeper.Fits(publications[count]) && rate_limit_.Take()) {
-        ++count;
-      }
-      if (count + 1 < publications.size())
-        dispatcher.hub().Anticipate(publications[count + 1].topic);
-      Position position =
-          dispatcher.hub().Publish(publications.first(count), identity_, now, wakeups);
-      for (const Publication& publication : publications.first(count)) {
-        ++sequence_;
-        if (publication.command_id != 0) {
-          AppendReply({publication.command_id, sequence_, {}, position}, replies);
-        }
-        ++position.offset;
-      }
-    } else {
-      AppendReply({first.command_id, ++sequence_, status}, replies);
+bool Session::MustWaitBefore(const v1::Command* command) const {
+  const Backplane& backplane = connection_.dispatcher().backplane();
+  const size_t outstanding = connection_.outstanding().bytes();
+  if (command == nullptr)
+    return outstanding > kMostOutstanding || (outstanding > 0 && backplane.congested());
+  return outstanding > 0 || (command->has_subscribe() && !listening_ && !backplane.immediate());
+}
+
+void Session::WaitBefore(const v1::Command* command) {
+  if (command != nullptr && command->has_subscribe() && connection_.outstanding().bytes() == 0) {
+    const v1::Subscribe& subscribe = command->subscribe();
+    listening_ = Lease();
+    if (Gatekeeper::CheckSubscribe(subscribe.topic(), grants_).ok()) {
+      listening_ = connection_.dispatcher().backplane().Listen(
+          subscribe.topic(), StartOf(subscribe),
+          [ticket = connection_.BeginOutstanding(0)]() mutable { ticket.reset(); });
     }
-    publications = publications.subspan(count);
-    send_replies(kReplyBatchSize);
   }
-  send_replies(1);
+  connection_.AfterOutstanding([](const absl::Status& /*already_reported*/) {});
 }
 
 void Session::Run(const v1::Command& command) {
   events::Reply reply{.id = command.id(), .sequence = ++sequence_};
-  absl::StatusOr<std::string> result;
+  std::string data;
   switch (command.kind_case()) {
     case v1::Command::kSubscribe:
       reply.status = Subscribe(command.subscribe(), reply);
@@ -91,9 +74,11 @@ void Session::Run(const v1::Command& command) {
       reply.status = Join(command.join());
       break;
     case v1::Command::kPerform:
-      result = Perform(command.perform());
-      reply.status = result.status();
-      if (result.ok()) reply.data = *result;
+      if (absl::StatusOr<std::string> result = Perform(command.perform()); result.ok()) {
+        data = *std::move(result);
+      } else {
+        reply.status = result.status();
+      }
       break;
     case v1::Command::kLeave:
       reply.status = Leave(command.leave().handle());
@@ -102,10 +87,14 @@ void Session::Run(const v1::Command& command) {
       reply.status = absl::InvalidArgumentError(
           "the command is empty, or of a kind that this version of the broker does not know");
   }
-  if (!reply.wanted()) return;
-  std::string encoded;
-  AppendReply(reply, encoded);
-  connection_.outbox().Send(Bytes::Copy(encoded));
+  // The reply waits for the handler's broadcasts. A join or a leave stands even if one fails.
+  connection_.AfterOutstanding(
+      [this, reply = std::move(reply), data = std::move(data),
+       is_action = command.has_perform()](const absl::Status& broadcasts) mutable {
+        if (is_action) reply.status.Update(broadcasts);
+        if (reply.status.ok()) reply.data = data;
+        Answer(reply);
+      });
 }
 
 Action& Session::ActionOf(const v1::Command& command) const {
@@ -113,11 +102,11 @@ Action& Session::ActionOf(const v1::Command& command) const {
   if (command.has_subscribe()) return catalog.subscribe;
   if (command.has_unsubscribe()) return catalog.unsubscribe;
   if (command.has_join()) {
-    if (const ChannelType* type = catalog.Find(command.join().channel())) return *type->join;
+    if (const auto type = catalog.Find(command.join().channel())) return *type->join;
   } else if (command.has_leave()) {
     if (const Instance* instance = Find(command.leave().handle())) return *instance->type().leave;
-  } else if (const Instance* instance = Find(command.perform().handle())) {
-    if (const auto* method = instance->type().FindAction(command.perform().action())) {
+  } else if (Instance* instance = Find(command.perform().handle())) {
+    if (const auto* method = instance->FindAction(command.perform().action())) {
       return *method->action;
     }
   }
@@ -146,14 +135,23 @@ absl::Status Session::CheckParams(const v1::Join& join) const {
 }
 
 absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply reply) {
+  Lease listening = std::exchange(listening_, std::nullopt).value_or(nullptr);
   HAWSER_RETURN_IF_ERROR(CheckRate());
   HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckSubscribe(subscribe.topic(), grants_));
-  return connection_.subscriber().Add(subscriptions_, subscribe.topic(), StartOf(subscribe),
-                                      [&](std::optional<Position> from, uint64_t head) {
-                                        reply.position = from;
-                                        reply.head = head;
-                                        return reply.wanted() ? events::Encode(reply) : Bytes();
-                                      });
+  if (!v1::Presence_IsValid(subscribe.presence()) ||
+      (subscribe.presence() != v1::PRESENCE_UNSPECIFIED && HasWildcard(subscribe.topic()))) {
+    return absl::InvalidArgumentError("presence is JOIN or WATCH, and only on a literal topic");
+  }
+  const auto confirm = [&](std::optional<Position> from, uint64_t head) {
+    reply.position = from;
+    reply.head = head;
+    return reply.wanted() ? events::Encode(reply) : Bytes();
+  };
+  HAWSER_RETURN_IF_ERROR(
+      connection_.subscriber().Add(subscriptions_, subscribe.topic(), StartOf(subscribe), confirm));
+  connection_.Attach(subscriptions_, subscribe.topic(), static_cast<Presence>(subscribe.presence()),
+                     std::move(listening));
+  return absl::OkStatus();
 }
 
 absl::Status Session::Join(const v1::Join& join) {
@@ -161,7 +159,7 @@ absl::Status Session::Join(const v1::Join& join) {
   HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckJoin(join.channel(), grants_));
   HAWSER_RETURN_IF_ERROR(CheckParams(join));
   Dispatcher& dispatcher = connection_.dispatcher();
-  const ChannelType* type = dispatcher.catalog().Find(join.channel());
+  const std::shared_ptr<const ChannelType> type = dispatcher.catalog().Find(join.channel());
   if (type == nullptr)
     return Error(Code::kNotFound, "there is no channel {}", Quoted(join.channel()));
   const std::string& handle = join.handle().empty() ? join.channel() : join.handle();
@@ -177,7 +175,7 @@ absl::Status Session::Join(const v1::Join& join) {
     return Limit("max-channels")
         .Exceeded("this connection already has {} channel instances", instances_.size());
   }
-  auto instance = std::make_shared<Instance>(connection_, *type, handle, identity_);
+  auto instance = std::make_shared<Instance>(connection_, type, handle, identity_);
   HAWSER_RETURN_IF_ERROR(instance->Join(join));
   instances_.emplace(handle, std::move(instance));
   return absl::OkStatus();
@@ -190,7 +188,7 @@ absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform) {
     return Error(Code::kNotFound, "nothing is joined under handle {}; join the channel first",
                  Quoted(perform.handle()));
   }
-  const ChannelType::Method* method = instance->type().FindAction(perform.action());
+  const ChannelType::Method* method = instance->FindAction(perform.action());
   if (method == nullptr) {
     return Error(Code::kNotFound, "channel {} has no action {}", Quoted(instance->type().name),
                  Quoted(perform.action()));
@@ -223,9 +221,9 @@ Instance* Session::Find(std::string_view handle) const {
   return found == instances_.end() ? nullptr : found->second.get();
 }
 
-void Session::AppendReply(const events::Reply& reply, std::string& replies) {
+void Session::Answer(const events::Reply& reply) const {
   if (!reply.status.ok()) connection_.dispatcher().CountError(reply.status);
-  events::Append(reply, replies);
+  if (reply.wanted()) connection_.outbox().Send(events::Encode(reply));
 }
 
 }  // namespace hawser

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -25,6 +26,7 @@ class Subscribe;
 
 class Connection;
 class Instance;
+struct Frame;
 
 // What a connection's commands do. Only the jobs on its serial queue call it, so it has no lock.
 class Session {
@@ -34,7 +36,13 @@ class Session {
   void Begin(std::string identity, Grants grants);
 
   void BeginFrame(Time arrival) { rate_limit_.Advance(arrival); }
-  void Publish(std::span<const Publication> publications);
+  // Whether the backplane has to answer before this command may run; null stands for publishes.
+  bool MustWaitBefore(const v1::Command* command) const;
+  // Asks what needs asking, and sets the connection aside until the answer.
+  void WaitBefore(const v1::Command* command);
+
+  // `frame` holds the publications.
+  void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame);
   // Any command but a publish, and the account that it would run under.
   void Run(const v1::Command& command);
   Action& ActionOf(const v1::Command& command) const;
@@ -44,9 +52,10 @@ class Session {
   // The account that LeaveOne would run under, or null.
   Action* NextToLeave() const;
 
+  // Returns how many commands have run.
+  uint64_t End();
+
   const std::string& identity() const { return identity_; }
-  // How many commands have run.
-  uint64_t sequence() const { return sequence_; }
 
  private:
   absl::Status CheckRate();
@@ -57,7 +66,7 @@ class Session {
   absl::StatusOr<std::string> Perform(const v1::Perform& perform);
   absl::Status Leave(const std::string& handle);
   Instance* Find(std::string_view handle) const;
-  void AppendReply(const events::Reply& reply, std::string& replies);
+  void Answer(const events::Reply& reply) const;
 
   Connection& connection_;
   std::string identity_;
@@ -65,6 +74,7 @@ class Session {
   RateLimit rate_limit_;
   uint64_t sequence_ = 0;
   Subscriber::Holdings subscriptions_;
+  std::optional<Lease> listening_;  // Made ready for the subscribe that is next.
   std::map<std::string, std::shared_ptr<Instance>, std::less<>> instances_;
 };
 

@@ -15,9 +15,11 @@ constexpr Duration kTooShortToBlock = std::chrono::microseconds(5);
 
 }  // namespace
 
-Lane& Executor::AddLane(int max_workers) {
+Lane& Executor::AddLane(int max_workers, bool leaves_room) {
   const MutexLock lock(mu_);
-  return lanes_.emplace_back(false, max_workers);
+  Lane& lane = lanes_.emplace_back(false, max_workers);
+  lane.leaves_room = leaves_room;
+  return lane;
 }
 
 void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr<Job> job) {
@@ -89,6 +91,7 @@ void Executor::Schedule(std::shared_ptr<SerialQueue> queue, Time now) {
 bool Executor::HasRoom(const Lane& lane) const {
   if (lane.built_in) return true;
   const int for_handlers = min_ == max_ ? max_ : std::min(size_, max_ - 1);
+  if (lane.leaves_room && min_ < max_ && lane.workers >= max_ - 1 - max_ / 8) return false;
   return lane.workers < lane.max_workers && running_handlers_ < for_handlers;
 }
 

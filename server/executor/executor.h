@@ -48,7 +48,7 @@ class Executor {
   Lane& built_in_lane() { return *built_in_lane_; }
   Lane& handler_lane() { return *handler_lane_; }
   // A lane for handlers that together may occupy only so many workers.
-  Lane& AddLane(int max_workers) ABSL_LOCKS_EXCLUDED(mu_);
+  Lane& AddLane(int max_workers, bool leaves_room = false) ABSL_LOCKS_EXCLUDED(mu_);
   Action& AddAction(std::string channel, std::string name, Lane& lane) {
     return gauges_->AddAction(std::move(channel), std::move(name), lane);
   }

@@ -145,7 +145,7 @@ bool Hub::Replay(std::string_view name, Outbox& outbox, size_t& room, Wakeups& w
 
 void Hub::SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups) {
   gaps_.Add();
-  outbox.Send(events::Gap(topic.name, {topic.epoch, offset}), wakeups);
+  outbox.Send(events::Gap(topic.name, Position{topic.epoch, offset}), wakeups);
 }
 
 void Hub::AddPattern(std::string_view pattern, Outbox& outbox, absl::FunctionRef<void()> confirm) {

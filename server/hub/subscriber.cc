@@ -1,5 +1,6 @@
 #include "server/hub/subscriber.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -48,10 +49,15 @@ absl::Status Subscriber::Add(Holdings& holdings, std::string_view topic, const S
 
   if (is_new) {
     holdings.emplace(topic);
-    ++holders_[topic];
+    holders_[topic].emplace_back(&holdings, nullptr);
     Count(1);
   }
   return absl::OkStatus();
+}
+
+void Subscriber::Attach(const Holdings& holdings, std::string_view topic, Lease lease) {
+  const MutexLock lock(mu_);
+  if (!closed_) Find(holders_.at(topic), holdings)->second.swap(lease);
 }
 
 bool Subscriber::Remove(Holdings& holdings, std::string_view topic) {
@@ -61,7 +67,10 @@ bool Subscriber::Remove(Holdings& holdings, std::string_view topic) {
   if (closed_) return true;
   Count(-1);
   const auto held = holders_.find(topic);
-  if (--held->second > 0) return true;
+  auto* const holder = Find(held->second, holdings);
+  const Lease lease = std::move(holder->second);  // It outlives the hub's part.
+  held->second.erase(holder);
+  if (!held->second.empty()) return true;
   holders_.erase(held);
   if (HasWildcard(topic)) {
     --patterns_;
@@ -108,6 +117,11 @@ void Subscriber::Close() {
   Count(-count());
   replays_.clear();
   ReplaysChanged();
+}
+
+Subscriber::Holders::iterator Subscriber::Find(Holders& holders, const Holdings& holdings) {
+  return std::find_if(holders.begin(), holders.end(),
+                      [&](const auto& holder) { return holder.first == &holdings; });
 }
 
 void Subscriber::Count(int64_t change) {

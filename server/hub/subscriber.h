@@ -7,9 +7,11 @@
 #include <string>
 #include <string_view>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "base/lease.h"
 #include "base/mutex.h"
 #include "base/string_map.h"
 #include "server/hub/hub.h"
@@ -18,7 +20,7 @@ namespace hawser {
 
 // One connection's subscriptions. The client and each of its channel instances hold their own, and
 // a topic flows, once, while any of them holds it. The connection owns it; any thread may call it.
-// Its lock comes before the hub's.
+// Its lock comes before the hub's and the presence board's.
 class Subscriber {
  public:
   // The topics and patterns of one holder, who keeps it.
@@ -34,6 +36,10 @@ class Subscriber {
   // Fails with FAILED_PRECONDITION if `start` would rewind a topic that already flows.
   // REQUIRES: `topic` is a valid pattern.
   absl::Status Add(Holdings& holdings, std::string_view topic, const Start& start, Confirm confirm)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
+  // Keeps the lease for as long as that holder has the topic, in place of any earlier one.
+  void Attach(const Holdings& holdings, std::string_view topic, Lease lease)
       ABSL_LOCKS_EXCLUDED(mu_);
 
   // Returns false if the holder did not have it.
@@ -52,6 +58,9 @@ class Subscriber {
   int64_t count() const { return count_.Get(); }
 
  private:
+  using Holders = absl::InlinedVector<std::pair<const Holdings*, Lease>, 1>;
+
+  static Holders::iterator Find(Holders& holders, const Holdings& holdings);
   void Count(int64_t change);
   void ReplaysChanged() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
@@ -62,7 +71,7 @@ class Subscriber {
   std::atomic<bool> replaying_ = false;
 
   Mutex mu_;
-  StringMap<int> holders_ ABSL_GUARDED_BY(mu_);
+  StringMap<Holders> holders_ ABSL_GUARDED_BY(mu_);
   size_t patterns_ ABSL_GUARDED_BY(mu_) = 0;
   std::set<std::string, std::less<>> replays_ ABSL_GUARDED_BY(mu_);
   std::string last_replayed_ ABSL_GUARDED_BY(mu_);  // Replays take turns.

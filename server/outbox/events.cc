@@ -79,10 +79,32 @@ Bytes Encode(const Welcome& welcome) {
   });
 }
 
-Bytes Gap(std::string_view topic, Position position) {
+std::vector<Bytes> Encode(const PresenceChange& change) {
+  constexpr size_t kNamesPerEvent = 1000;
+  const size_t total = change.joined.size() + change.left.size();
+  std::vector<Bytes> all;
+  for (size_t next = 0; next < total || (all.empty() && change.snapshot);) {
+    all.push_back(EncodeEvent([&](v1::Event& event) {
+      v1::PresenceChange& out = *event.mutable_presence();
+      out.set_topic(std::string(change.topic));
+      out.set_snapshot(change.snapshot && next == 0);
+      for (const size_t end = std::min(total, next + kNamesPerEvent); next < end; ++next) {
+        if (next < change.joined.size()) {
+          out.add_joined(std::string(change.joined[next]));
+        } else {
+          out.add_left(std::string(change.left[next - change.joined.size()]));
+        }
+      }
+      out.set_more(next < total);
+    }));
+  }
+  return all;
+}
+
+Bytes Gap(std::string_view topic, std::optional<Position> position) {
   return EncodeEvent([&](v1::Event& event) {
     event.mutable_gap()->set_topic(std::string(topic));
-    Set(*event.mutable_gap()->mutable_position(), position);
+    if (position) Set(*event.mutable_gap()->mutable_position(), *position);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "base/bytes.h"
@@ -36,10 +37,20 @@ struct Welcome {
   size_t max_frame_commands = 0;
 };
 
+struct PresenceChange {
+  std::string_view topic;
+  bool snapshot = false;
+  std::vector<std::string_view> joined;
+  std::vector<std::string_view> left;
+};
+
 void Append(const Reply& reply, std::string& frame);
 Bytes Encode(const Reply& reply);
 Bytes Encode(const Welcome& welcome);
-Bytes Gap(std::string_view topic, Position position);
+// As many events as it takes: none if there is nothing to say.
+std::vector<Bytes> Encode(const PresenceChange& change);
+// A pattern has no position.
+Bytes Gap(std::string_view topic, std::optional<Position> position);
 Bytes Transmission(std::string_view handle, std::string_view data);
 // Without a position, the stream has stopped.
 Bytes StreamChange(std::string_view handle, std::string_view topic,

@@ -12,6 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+void Ignore(const absl::Status& /*outcome*/) {}
+
 struct Tally {
   std::atomic<int> joined = 0;
   std::atomic<int> left = 0;
@@ -108,8 +110,8 @@ TEST_F(DispatcherTest, TheOverallSendLimitCutsOnlyTheFurthestBehind) {
   Subscribe(*far, "far");
   Subscribe(*near, "near");
   const std::string data(100 * kKiB, 'x');
-  for (int i = 0; i < 8; ++i) ASSERT_TRUE(dispatcher_->Broadcast("far", data, {}, "").ok());
-  for (int i = 0; i < 4; ++i) ASSERT_TRUE(dispatcher_->Broadcast("near", data, {}, "").ok());
+  for (int i = 0; i < 8; ++i) ASSERT_TRUE(dispatcher_->Broadcast("far", data, {}, "", Ignore).ok());
+  for (int i = 0; i < 4; ++i) ASSERT_TRUE(dispatcher_->Broadcast("near", data, {}, "", Ignore).ok());
   EXPECT_TRUE(far->outbox().state().cut);
   EXPECT_FALSE(near->outbox().state().ending);
 }

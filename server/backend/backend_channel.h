@@ -1,0 +1,45 @@
+#ifndef HAWSER_SERVER_BACKEND_BACKEND_CHANNEL_H_
+#define HAWSER_SERVER_BACKEND_BACKEND_CHANNEL_H_
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "server/backend/backend.h"
+#include "server/channel/channel.h"
+
+namespace hawser {
+
+// A channel like any other, whose hooks and actions call a backend and carry out its answer.
+class BackendChannel final : public Channel {
+ public:
+  // What all instances of one channel share.
+  struct Route {
+    std::string channel;
+    std::unique_ptr<Backend> backend;
+    size_t max_message_size = 0;
+    // Learns the channel's actions, if they are not known yet.
+    std::function<absl::Status(Time deadline)> describe;
+  };
+
+  explicit BackendChannel(const Route& route) : route_(route) {}
+
+  absl::Status Joined() override;
+  void Left() override;
+  absl::StatusOr<std::string> Perform(const std::string& action, std::string_view data);
+
+ private:
+  using Method = grpc::Status (Backend::Stub::*)(grpc::ClientContext*, const v1::ChannelCall&,
+                                                 v1::Effects*);
+
+  absl::StatusOr<std::string> Call(Method method, Time by, v1::ChannelCall call = {});
+  absl::Status Validate(const v1::Effect& effect) const;
+  absl::Status Apply(const v1::Effect& effect, std::string& reply);
+
+  const Route& route_;
+  std::string state_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_BACKEND_BACKEND_CHANNEL_H_

@@ -1,0 +1,101 @@
+#ifndef HAWSER_SERVER_DISPATCHER_CONNECTION_JOBS_H_
+#define HAWSER_SERVER_DISPATCHER_CONNECTION_JOBS_H_
+
+// The jobs that a connection puts on its serial queue. Only connection.cc includes this.
+
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "server/dispatcher/connection.h"
+#include "server/dispatcher/frame.h"
+
+namespace hawser {
+
+// A frame's commands. Consecutive publishes are one step, and any other command is its own. A step
+// that counts as no command comes first wherever one must wait for the backplane.
+class Connection::FrameJob final : public Job {
+ public:
+  FrameJob(std::shared_ptr<Connection> connection, Frame frame)
+      : Job(frame.commands, frame.footprint()),
+        connection_(std::move(connection)),
+        frame_(std::make_shared<Frame>(std::move(frame))),
+        publications_(frame_->publications) {}
+
+  Step Next() override {
+    Catalog& catalog = connection_->dispatcher_.catalog();
+    Session& session = connection_->session_;
+    const Frame::Part& part = frame_->parts[next_];
+    if (next_ == 0 && connection_->expelled_) {
+      step_ = kSkip;
+      return {&catalog.close, frame_->commands};
+    }
+    step_ = session.MustWaitBefore(part.command.get()) ? kWait : kRun;
+    if (step_ == kWait) return {&catalog.wait, 0};
+    return {part.command ? &session.ActionOf(*part.command) : &catalog.publish, part.commands};
+  }
+
+  bool Run() override {
+    Session& session = connection_->session_;
+    const Frame::Part& part = frame_->parts[next_];
+    if (step_ == kWait) session.WaitBefore(part.command.get());
+    if (step_ != kRun) return step_ == kSkip;
+
+    if (next_++ == 0) session.BeginFrame(arrival_);
+    if (part.command != nullptr) {
+      session.Run(*part.command);
+    } else {
+      session.Publish(publications_.first(part.commands), frame_);
+      publications_ = publications_.subspan(part.commands);
+    }
+    connection_->dispatcher_.ShedBacklog();
+    return next_ == frame_->parts.size();
+  }
+
+ private:
+  const std::shared_ptr<Connection> connection_;
+  const std::shared_ptr<const Frame> frame_;
+  const Time arrival_ = Clock::now();
+  std::span<const Publication> publications_;  // Those still to run.
+  size_t next_ = 0;
+  enum { kSkip, kWait, kRun } step_ = kRun;
+};
+
+// A connection's last job: a step to wait for replies and replays, one for each channel instance,
+// and one to say goodbye.
+class Connection::CloseJob final : public Job {
+ public:
+  CloseJob(std::shared_ptr<Connection> connection, bool finish_replays)
+      : Job(0, 0), connection_(std::move(connection)), finish_replays_(finish_replays) {}
+
+  Step Next() override {
+    Action* leave = waited_ ? connection_->session_.NextToLeave() : nullptr;
+    return {leave != nullptr ? leave : &connection_->dispatcher_.catalog().close, 0};
+  }
+
+  bool Run() override {
+    Connection& connection = *connection_;
+    if (!std::exchange(waited_, true)) {
+      connection.AfterOutstanding([](const absl::Status& /*already_reported*/) {});
+      if (!finish_replays_) return false;
+      Executor& executor = connection.dispatcher_.executor();
+      executor.Suspend(*connection.queue_);
+      connection.subscriber_.AfterReplays(
+          [&executor, queue = connection.queue_] { executor.Resume(queue); });
+      return false;
+    }
+    if (connection.session_.LeaveOne()) return false;
+    connection.subscriber_.Close();
+    connection.outbox_->Finish(connection.session_.End());
+    return true;
+  }
+
+ private:
+  const std::shared_ptr<Connection> connection_;
+  const bool finish_replays_;
+  bool waited_ = false;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_DISPATCHER_CONNECTION_JOBS_H_
