@@ -28,8 +28,15 @@ class Fifo {
   T& back() { return (*this)[size_ - 1]; }
 
   void Push(T value) {
-    if (size_ == capacity()) Resize(size_ == 0 ? 1 : size_ < 16 ? 4 * size_ : 2 * size_);
+    MakeRoom();
     (*this)[size_++] = std::move(value);
+  }
+
+  void PushFront(T value) {
+    MakeRoom();
+    head_ = (head_ - 1) & (capacity() - 1);
+    ++size_;
+    front() = std::move(value);
   }
 
   // REQUIRES: !empty().
@@ -47,6 +54,10 @@ class Fifo {
 
  private:
   static constexpr size_t kKeptCapacity = 128;
+
+  void MakeRoom() {
+    if (size_ == capacity()) Resize(size_ == 0 ? 1 : size_ < 16 ? 4 * size_ : 2 * size_);
+  }
 
   void Resize(size_t power_of_two) {
     auto slots = std::make_unique<T[]>(power_of_two);

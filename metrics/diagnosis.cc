@@ -54,6 +54,14 @@ bool Starved(const Snapshot& s) {
   return s.executor.runnable_connections > 0 && s.executor.oldest_wait >= kStarvedSeconds;
 }
 
+Verdict BackplaneDown(const Window& w) {
+  if (w.last.backplane.outage.empty()) return {};
+  return Finding{
+      State::kBackplaneDown,
+      w.last.backplane.outage + ". Publishes fail, and new subscriptions wait.",
+      "Restore Redis, or the way to it. Connections stay up, and the broker recovers by itself."};
+}
+
 Verdict StuckHandler(const Window& w) {
   const int64_t stuck = CountStuck(w.pool);
   if (stuck == 0) return {};
@@ -292,7 +300,7 @@ std::vector<Finding> Diagnose(std::span<const Snapshot> snapshots) {
   };
   check(StuckHandler);
   // Within each group, an earlier state explains the symptoms of the later ones.
-  check(CpuBound) || check(PoolTooSmall) || check(HotConnection);
+  check(BackplaneDown) || check(CpuBound) || check(PoolTooSmall) || check(HotConnection);
   check(DeliveryBacklog) || check(SlowSubscribers);
   if (findings.empty()) findings.push_back(Healthy(window));
   std::sort(findings.begin(), findings.end(),

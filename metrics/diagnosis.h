@@ -13,6 +13,7 @@ namespace hawser {
 
 // In order of urgency. docs/runbook.md describes each.
 enum class State {
+  kBackplaneDown,
   kStuckHandler,
   kCpuBound,
   kPoolTooSmall,
@@ -27,7 +28,8 @@ struct StateName {
   std::string_view title;
 };
 
-inline constexpr std::array<StateName, 7> kStateNames = {{
+inline constexpr std::array<StateName, 8> kStateNames = {{
+    {"backplane_down", "Redis is away"},
     {"stuck_handler", "Stuck handler"},
     {"cpu_bound", "CPU-bound"},
     {"pool_too_small", "Pool too small"},

@@ -147,6 +147,21 @@ void AddTransport(const TransportStats& transport, Families& out) {
       .Add(transport.sockets_refused);
 }
 
+void AddBackplane(const BackplaneStats& backplane, Families& out) {
+  out.Gauge("hawser_backplane_up", "0 while Redis is away, else 1.").Add(backplane.outage.empty());
+  out.Counter("hawser_backplane_outages_total", "Times that Redis was lost.")
+      .Add(backplane.outages);
+  out.Gauge("hawser_backplane_channels", "Topics, patterns and presences listened to in Redis.")
+      .Add(backplane.channels);
+  out.Gauge("hawser_backplane_pending_bytes", "Publishes that Redis has not answered yet.")
+      .Add(backplane.pending_bytes);
+  out.Histogram("hawser_backplane_round_trip_seconds",
+                "Time that Redis takes over a batch of publishes.")
+      .Add(backplane.round_trip);
+  out.Counter("hawser_backplane_catch_ups_total", "Reads of Redis's history to fill a hole.")
+      .Add(backplane.catch_ups);
+}
+
 void AddDiagnosis(std::span<const Finding> findings, Families& out) {
   out.Gauge("hawser_diagnosis", "1 for each state that holds now, else 0.");
   for (const StateName& name : kStateNames) {
@@ -179,6 +194,7 @@ std::string ToPrometheusText(const Snapshot& snapshot, std::span<const Finding> 
   AddHub(snapshot.hub, out);
   AddConnections(snapshot.connections, out);
   AddTransport(snapshot.transport, out);
+  AddBackplane(snapshot.backplane, out);
   AddProcess(snapshot, start_unix_seconds, out);
   return out.Text();
 }

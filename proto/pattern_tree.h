@@ -43,6 +43,22 @@ class PatternTree {
     Match(root_, Tokens(topic), visit);
   }
 
+  // Calls `visit(value)` for each value that is filed under exactly this pattern.
+  template <typename Visit>
+  void ForEachUnder(std::string_view pattern, const Visit& visit) const {
+    const Node* node = &root_;
+    for (Tokens tokens(pattern); !tokens.done();) {
+      const std::string_view token = tokens.Next();
+      const auto named = node->named.find(token);
+      node = token == "*"                 ? node->one.get()
+             : token == ">"               ? node->rest.get()
+             : named != node->named.end() ? named->second.get()
+                                          : nullptr;
+      if (node == nullptr) return;
+    }
+    for (const Value& value : node->values) visit(value);
+  }
+
  private:
   struct Node {
     bool empty() const { return values.empty() && named.empty() && !one && !rest; }

@@ -11,6 +11,7 @@
 #include "metrics/pages.h"
 #include "server/auth/exposure.h"
 #include "server/channel/demo.h"
+#include "server/cluster/redis_backplane.h"
 #include "server/dispatcher/connection.h"
 #include "server/transport/credentials.h"
 
@@ -81,6 +82,12 @@ absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(Options options, ConnectHo
   for (const ChannelDefinition& channel : channels) {
     HAWSER_RETURN_IF_ERROR(broker->dispatcher_.catalog().Add(channel));
   }
+  if (!options.redis.empty()) {
+    absl::StatusOr<std::unique_ptr<Backplane>> redis =
+        cluster::MakeRedisBackplane(broker->dispatcher_);
+    HAWSER_RETURN_IF_ERROR(redis.status());
+    broker->dispatcher_.UseBackplane(*std::move(redis));
+  }
   Catalog& catalog = broker->dispatcher_.catalog();
   broker->backends_->Start(
       [&catalog](const ChannelDefinition& channel) { return catalog.Redefine(channel); });
@@ -115,15 +122,18 @@ absl::Status Broker::Listen(bool has_connect_hook) {
 }
 
 Snapshot Broker::Read() {
-  return {.time = Clock::now(),
-          .unix_seconds = UnixSeconds(),
-          .cpu = ToSeconds(CpuTime(CLOCK_PROCESS_CPUTIME_ID)),
-          .cores = dispatcher_.executor().cores(),
-          .executor = dispatcher_.executor().gauges().Read(),
-          .hub = dispatcher_.hub().Read(),
-          .connections = dispatcher_.Read(),
-          .transport = transport_->Read(),
-          .backplane = dispatcher_.backplane().Read()};
+  Snapshot snapshot{.time = Clock::now(),
+                    .unix_seconds = UnixSeconds(),
+                    .cpu = ToSeconds(CpuTime(CLOCK_PROCESS_CPUTIME_ID)),
+                    .cores = dispatcher_.executor().cores(),
+                    .executor = dispatcher_.executor().gauges().Read(),
+                    .hub = dispatcher_.hub().Read(),
+                    .connections = dispatcher_.Read(),
+                    .transport = transport_->Read(),
+                    .backplane = dispatcher_.backplane().Read()};
+  snapshot.hub.published += snapshot.backplane.published;
+  snapshot.hub.published_bytes += snapshot.backplane.published_bytes;
+  return snapshot;
 }
 
 void Broker::Sample() {
@@ -135,10 +145,10 @@ void Broker::Sample() {
   monitor_->Record(std::move(snapshot));
 }
 
-absl::Status Broker::Readiness() const {
+absl::Status Broker::Readiness() {
   if (!dispatcher_.accepting()) return ShutdownEnding().status;
   if (monitor_->Jammed()) return absl::UnavailableError("every worker is stuck in a handler");
-  return absl::OkStatus();
+  return dispatcher_.backplane().health();
 }
 
 bool Broker::Drain() {

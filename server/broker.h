@@ -39,7 +39,7 @@ class Broker {
   absl::Status Listen(bool has_connect_hook);
   Snapshot Read();
   void Sample();
-  absl::Status Readiness() const;
+  absl::Status Readiness();
 
   // Each depends on those above it.
   const std::unique_ptr<Backends> backends_;

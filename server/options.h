@@ -54,6 +54,16 @@ struct Options {
   size_t history_size = 256 * kMiB;
   Duration history_ttl = std::chrono::minutes(5);
 
+  std::string redis;
+  std::string redis_password;
+  std::string redis_password_file;
+  std::string redis_tls_ca;
+  std::vector<std::string> redis_sentinels;
+  std::string redis_sentinel_password_file;
+  std::string redis_prefix = "hawser";
+  size_t redis_history_size = 128 * kMiB;
+  Duration redis_timeout = std::chrono::seconds(3);
+
   Duration heartbeat = std::chrono::seconds(45);
   Duration keepalive = std::chrono::seconds(60);
   Duration drain_period = std::chrono::seconds(5);

@@ -176,6 +176,24 @@ std::vector<OptionSpec> OptionTable(Options& options) {
   add("history-ttl", Period(o.history_ttl, Duration::zero()),
       "How long a message is kept, and the position of a topic that is not in use.");
 
+  add("redis", Text("URL", o.redis),
+      "Joins the brokers on this Redis: redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].");
+  add("redis-password", Text("TEXT", o.redis_password),
+      "Its password. Set it as a variable: ps shows flags.");
+  add("redis-password-file", Text("FILE", o.redis_password_file), "Its password, from a file.");
+  add("redis-tls-ca", Text("FILE", o.redis_tls_ca),
+      "Whom to trust for rediss://, instead of the system's authorities.");
+  add("redis-sentinel", List("HOST:PORT", o.redis_sentinels),
+      "A sentinel to ask for the primary, whose name is then the URL's host. Repeatable.");
+  add("redis-sentinel-password-file", Text("FILE", o.redis_sentinel_password_file),
+      "The sentinels' password.");
+  add("redis-prefix", Text("TEXT", o.redis_prefix),
+      "What the names of keys and channels start with.");
+  add("redis-history-size", Size(o.redis_history_size, 0),
+      "History that Redis keeps for each topic.");
+  add("redis-timeout", Period(o.redis_timeout, milliseconds(100)),
+      "Silence after which Redis counts as away.");
+
   add("heartbeat", Period(o.heartbeat, milliseconds(10)),
       "Silence after which a client is sent an empty frame.");
   add("keepalive", Period(o.keepalive, milliseconds(100)),

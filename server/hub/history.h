@@ -32,6 +32,19 @@ class History {
     runs_.Push(std::move(run));
   }
 
+  // REQUIRES: run.last() == forgotten().
+  void Prepend(Run run) {
+    footprint_ += run.bytes.size() + kRunOverhead;
+    runs_.PushFront(std::move(run));
+  }
+
+  // Forgets everything, and goes on from that offset.
+  void Restart(uint64_t head) {
+    runs_.Clear();
+    head_ = head;
+    footprint_ = 0;
+  }
+
   // REQUIRES: !empty().
   void DropOldest() {
     footprint_ -= runs_.Pop().bytes.size() + kRunOverhead;

@@ -44,18 +44,25 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
     topic.history.PrepareToAppend();
     first = {topic.epoch, topic.history.head() + 1};
     shard.published.Add(publications.size());
-    while (!publications.empty()) {
-      Run run = Run::Encode(publications, {topic.epoch, topic.history.head() + 1}, sender, now);
-      publications = publications.subspan(run.count);
-      shard.published_bytes.Add(run.bytes.size());
-      Deliver(topic, run, wakeups);
-      topic.history.Append(std::move(run));
-    }
-    topic.last_used = now;
+    shard.published_bytes.Add(Append(topic, publications, sender, now, wakeups));
     shard.Account(topic);
   }
   Trim();
   return first;
+}
+
+size_t Hub::Append(Topic& topic, std::span<const Publication> publications, std::string_view sender,
+                   Time now, Wakeups& wakeups) {
+  size_t size = 0;
+  while (!publications.empty()) {
+    Run run = Run::Encode(publications, {topic.epoch, topic.history.head() + 1}, sender, now);
+    publications = publications.subspan(run.count);
+    size += run.bytes.size();
+    Deliver(topic, run, wakeups);
+    topic.history.Append(std::move(run));
+  }
+  topic.last_used = now;
+  return size;
 }
 
 void Hub::Anticipate(std::string_view topic) {

@@ -47,6 +47,31 @@ class Hub {
   // what a publish costs, and this lets the wait overlap with other work.
   void Anticipate(std::string_view topic);
 
+  // In a cluster the messages come numbered, and the hub mirrors them: mirror.cc. One thread does
+  // so.
+
+  struct Extent {
+    uint64_t epoch;
+    uint64_t forgotten;  // History has what comes after this offset, up to the head.
+    uint64_t head;
+  };
+
+  // A pinned topic exists. If it is `behind` when unpinned, its next hole is a Gap.
+  void Pin(std::string_view topic);
+  void Unpin(std::string_view topic, bool behind);
+  // These three need the topic to be pinned.
+  Extent ExtentOf(std::string_view topic);
+  // Drops the history and goes on from `head`. Readers are told; patterns only if it `is_gap`.
+  void Restart(std::string_view topic, Position head, bool is_gap, Wakeups& wakeups);
+  // Adds to the old end of history, if they join up with it.
+  void MirrorOlder(std::span<const Publication> publications, std::string_view sender,
+                   Position first, Time published);
+  // Delivers, after a Restart if they do not follow on from the head.
+  void Mirror(std::span<const Publication> publications, std::string_view sender, Position first,
+              bool hole_is_gap, Wakeups& wakeups);
+  // Tells the subscribers of that very pattern that they may have missed messages.
+  void ReportGap(std::string_view pattern) ABSL_LOCKS_EXCLUDED(patterns_mu_);
+
   // Frees what has expired in the next shard. One thread should call it a few times a second.
   void Sweep();
 
@@ -77,6 +102,10 @@ class Hub {
   // These require the topic's shard to be locked.
   const Topic::Matches& Matches(Topic& topic) ABSL_LOCKS_EXCLUDED(patterns_mu_);
   bool IsMatch(Topic& topic, Outbox& outbox);
+  // Returns the encoded size.
+  size_t Append(Topic& topic, std::span<const Publication> publications, std::string_view sender,
+                Time now, Wakeups& wakeups);
+  void Restart(Topic& topic, Position head, bool is_gap, Wakeups& wakeups);
   void Deliver(Topic& topic, const Run& run, Wakeups& wakeups);
   void SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups);
   // This requires that no shard is.

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kEvictionSize = 4096;
 
 int SizeClass(const Topic& topic) {
-  if (topic.history.empty() && !topic.readers.empty()) return 0;
+  if (topic.history.empty() && topic.in_use()) return 0;
   const size_t size = topic.footprint();
   const int width = static_cast<int>(std::bit_width(size));
   return 2 * width + static_cast<int>((size >> (width - 2)) & 1);
@@ -65,7 +65,7 @@ void Shard::Expire(Time time) {
   for (auto next = topics_.begin(); next != topics_.end();) {
     Topic& topic = **next++;
     topic.history.DropOlderThan(time);
-    if (topic.readers.empty() && topic.history.empty() && topic.last_used < time) {
+    if (!topic.in_use() && topic.history.empty() && topic.last_used < time) {
       Erase(topic);
     } else {
       Account(topic);

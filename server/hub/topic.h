@@ -26,8 +26,10 @@ struct alignas(64) Topic {
 
   size_t footprint() const { return kOverhead + name.size() + history.footprint(); }
 
+  bool in_use() const { return pinned || !readers.empty(); }
+
   const std::string name;
-  const uint64_t epoch;
+  uint64_t epoch;
   History history;
 
   // Those subscribed by name, each with the last offset it was sent, or kLive once it has caught
@@ -38,6 +40,9 @@ struct alignas(64) Topic {
   Matches matches;
   uint64_t matches_version = 0;
   Time last_used;
+  // For a mirror: it is being kept in step; it was let go with messages still to come.
+  bool pinned = false;
+  bool behind = false;
 
   // For the shard's accounts.
   size_t charged = 0;

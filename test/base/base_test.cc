@@ -20,8 +20,8 @@ TEST(Fifo, AgreesWithDequeAsItGrowsAndShrinks) {
   for (int i = 0; i < 100'000; ++i) {
     const bool filling = (i / 5'000) % 2 == 0;
     if (model.empty() || random() % 10 < (filling ? 8U : 1U)) {
-      fifo.Push(i);
-      model.push_back(i);
+      i % 7 == 0 ? fifo.PushFront(i) : fifo.Push(i);
+      i % 7 == 0 ? model.push_front(i) : model.push_back(i);
     } else {
       ASSERT_EQ(fifo.Pop(), model.front());
       model.pop_front();

@@ -1,0 +1,67 @@
+#ifndef HAWSER_SERVER_CLUSTER_LINE_H_
+#define HAWSER_SERVER_CLUSTER_LINE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/random/random.h"
+#include "absl/status/statusor.h"
+#include "server/cluster/config.h"
+#include "server/cluster/layout.h"
+#include "server/cluster/link.h"
+
+namespace hawser::cluster {
+
+// A working pair of connections to the primary. If either fails, both are dropped. Not
+// synchronized.
+class Line {
+ public:
+  // Blocks until a message has made it through both, or something has failed.
+  static absl::StatusOr<std::unique_ptr<Line>> Open(const Config& config, const Names& names);
+
+  // Once a second: sends a probe, and asks a sentinel who the primary is. Fails if no probe has
+  // come back for too long, since a connection can answer PING and yet deliver nothing.
+  absl::Status Check();
+  void HeardProbe() { last_probe_ = Clock::now(); }
+
+  absl::Status Pump();
+  void AddInterests(std::vector<pollfd>& interests) const;
+
+  // A number that was never used before, below 2^53: an epoch, or a version.
+  std::string Fresh() {
+    return std::to_string(absl::Uniform<uint64_t>(random_, 1, uint64_t{1} << 53));
+  }
+
+  std::string address;
+  std::unique_ptr<Link> commands;
+  std::unique_ptr<Link> messages;
+  std::string private_channel;
+  // The scripts' hashes, and the two TTLs as the first two take them.
+  std::string publish_script;
+  std::string read_script;
+  std::string presence_script;
+  std::string history_ttl;
+  std::string state_ttl;
+
+ private:
+  explicit Line(const Config& config) : config_(config) {}
+
+  absl::Status FindPrimary();
+  void AskSentinel(std::function<absl::Status(std::string primary)> answer);
+  absl::Status Connect(const Names& names);
+
+  const Config& config_;
+  std::unique_ptr<Link> sentinel_;
+  Time last_probe_;
+  absl::BitGen random_;
+};
+
+// How long a topic's state outlives its last use. A broker that listens renews it well before.
+inline Duration StateTtl(const Config& config) {
+  return std::max<Duration>(config.history_ttl, std::chrono::seconds(30));
+}
+
+}  // namespace hawser::cluster
+
+#endif  // HAWSER_SERVER_CLUSTER_LINE_H_

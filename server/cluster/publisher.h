@@ -1,0 +1,67 @@
+#ifndef HAWSER_SERVER_CLUSTER_PUBLISHER_H_
+#define HAWSER_SERVER_CLUSTER_PUBLISHER_H_
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "metrics/instruments.h"
+#include "server/backplane/backplane.h"
+#include "server/cluster/line.h"
+
+namespace hawser::cluster {
+
+// Takes publishes to Redis in order. Two scripts are in flight at most, and what gathers meanwhile,
+// from any number of connections, is the next. It belongs to the backplane's thread.
+class Publisher {
+ public:
+  // One call of Backplane::Publish. Any thread may make it, which is where the encoding happens.
+  struct Request {
+    Request(std::vector<Backplane::Group> groups, std::string_view sender,
+            Backplane::Published done);
+
+    struct Run {
+      size_t group;
+      std::string topic;
+      std::string count;
+      std::string bytes;
+    };
+
+    std::vector<Backplane::Group> groups;
+    Backplane::Published done;
+    std::vector<Run> runs;
+    size_t bytes = 0;
+    size_t sent = 0;
+    size_t answered = 0;
+  };
+
+  Publisher(const Config& config, const Names& names)
+      : names_(names), history_size_(std::to_string(config.history_size)) {}
+
+  void Add(std::unique_ptr<Request> request) { requests_.push_back(std::move(request)); }
+  void Send(Line& line);
+  // Fails all that it has, for want of a line.
+  void Fail(const absl::Status& cause);
+  bool idle() const { return requests_.empty(); }
+
+  // Any thread may use these. Whoever makes a request adds its bytes.
+  Gauge pending_bytes;
+  Counter published;
+  Counter published_bytes;
+  Histogram round_trip;
+
+ private:
+  absl::Status Answer(const redisReply& reply, size_t runs);
+  void FinishAnswered();
+
+  const Names& names_;
+  const std::string history_size_;
+  std::deque<std::unique_ptr<Request>> requests_;
+  size_t next_to_send_ = 0;  // An index into requests_.
+  int in_flight_ = 0;
+};
+
+}  // namespace hawser::cluster
+
+#endif  // HAWSER_SERVER_CLUSTER_PUBLISHER_H_
