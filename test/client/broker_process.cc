@@ -33,8 +33,10 @@ BrokerProcess::BrokerProcess(std::vector<std::string> flags) {
   for (char line[1024]; address_.empty() && std::fgets(line, sizeof line, log) != nullptr;) {
     std::fputs(line, stderr);
     const char* found = std::strstr(line, "listening: ");
-    if (char address[64]; found && std::sscanf(found, "listening: grpc=%63s", address) == 1) {
-      address_ = address;
+    if (char grpc[64], admin[64];
+        found && std::sscanf(found, "listening: grpc=%63s http=%*s admin=%63s", grpc, admin) == 2) {
+      address_ = grpc;
+      admin_address_ = admin;
     }
   }
   HAWSER_CHECK(!address_.empty());
@@ -48,6 +50,11 @@ BrokerProcess::~BrokerProcess() {
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
   log_copier_.join();
+}
+
+bool BrokerProcess::running() const {
+  siginfo_t exited = {};
+  return waitid(P_PID, pid_, &exited, WEXITED | WNOHANG | WNOWAIT) == 0 && exited.si_pid == 0;
 }
 
 }  // namespace hawser::client

@@ -17,10 +17,14 @@ class BrokerProcess {
   ~BrokerProcess();
 
   const std::string& address() const { return address_; }
+  const std::string& admin_address() const { return admin_address_; }
+  // False once it has exited by itself.
+  bool running() const;
 
  private:
   pid_t pid_ = 0;
   std::string address_;
+  std::string admin_address_;
   std::thread log_copier_;
 };
 
