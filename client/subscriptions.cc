@@ -74,6 +74,8 @@ std::vector<Request> Subscriptions::RestorePatterns() {
   std::vector<Request> requests;
   for (const auto& [pattern, ids] : by_pattern_) {
     if (!HasWildcard(pattern) || Confirmed(pattern).empty()) continue;
+    // Until its gap, it must not hear what an overlapping pattern, restored sooner, brings in.
+    for (const SubscriptionId id : ids) router_.Remove(pattern, by_id_.at(id).listener);
     requests.push_back(Restore(pattern, FromNow()));
   }
   return requests;
@@ -104,6 +106,8 @@ Request Subscriptions::Restore(const std::string& pattern, Start start) {
     if (!status.ok()) {
       for (const SubscriptionId id : Confirmed(pattern)) End(id, status);
     } else if (HasWildcard(pattern)) {
+      for (const SubscriptionId id : Confirmed(pattern))
+        router_.Add(pattern, by_id_.at(id).listener, {});
       ReportGap(pattern);
     }
   };

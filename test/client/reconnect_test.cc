@@ -206,5 +206,28 @@ TEST_F(ReconnectTest, RepeatedCutsUnderLoadLoseAndRepeatNothing) {
   EXPECT_NEXT(heard_);
 }
 
+TEST_F(ReconnectTest, APatternHearsNothingBeforeItsGapWhileOverlappingOnesAreRestored) {
+  constexpr int kTokens = 12;
+  Begin();
+  bool gap_due[1 << kTokens] = {};
+  std::atomic<int> early = 0;
+  for (int wild = 0; wild < 1 << kTokens; ++wild) {
+    std::string pattern = "*";
+    for (int i = 0; i < kTokens; ++i) pattern += (wild >> i) % 2 == 0 ? ".a" : ".*";
+    bool& due = gap_due[wild];
+    due = true;
+    const Handlers handlers = {.on_message = [&](const Message&) { early += due ? 1 : 0; },
+                               .on_gap = [&](const Gap&) { due = false; }};
+    ASSERT_OK(client_->Subscribe(pattern, handlers).status());
+  }
+  GoOffline();
+  std::jthread publisher([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) PeerPublishes("a.a.a.a.a.a.a.a.a.a.a.a.a", {""});
+  });
+  GoOnline();
+  client_->Close();
+  EXPECT_EQ(early, 0);
+}
+
 }  // namespace
 }  // namespace hawser::client
