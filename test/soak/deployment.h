@@ -1,0 +1,41 @@
+#ifndef HAWSER_TEST_SOAK_DEPLOYMENT_H_
+#define HAWSER_TEST_SOAK_DEPLOYMENT_H_
+
+#include <functional>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace hawser::soak {
+
+using Random = std::mt19937_64;
+
+struct Fault {
+  std::string name;
+  // How many times it comes up in each round of faults.
+  int weight = 1;
+  // If so, it is the cause for one new epoch on each topic and one Gap on each subscription.
+  bool loses_history = false;
+  // Does the damage and, where that takes an operator, the repair. An error fails the test.
+  std::function<absl::Status(Random&)> inject;
+};
+
+// The brokers under test. They run for as long as it lives. One thread uses it.
+class Deployment {
+ public:
+  virtual ~Deployment() = default;
+
+  // Each broker's "127.0.0.1:PORT". Clients are spread over them. A fault may change them.
+  virtual std::vector<std::string> addresses() const = 0;
+  virtual std::vector<Fault> faults() = 0;
+};
+
+// One hawser-server, whose pool is resized and which is killed and replaced.
+std::unique_ptr<Deployment> StartSingleBroker();
+
+}  // namespace hawser::soak
+
+#endif  // HAWSER_TEST_SOAK_DEPLOYMENT_H_

@@ -1,0 +1,153 @@
+#include "test/soak/soak.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <deque>
+#include <map>
+#include <thread>
+
+#include "base/status.h"
+#include "test/soak/clients.h"
+
+namespace hawser::soak {
+namespace {
+
+using client::Proxy;
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+constexpr uint32_t kPublishers = 3;
+constexpr size_t kLedgerWindow = 1 << 19;  // Over a minute, at the default rate.
+constexpr Duration kFaultInterval = milliseconds(500);
+// Long enough to fill gRPC's window and --max-pending; short enough to be told Goodbye.
+constexpr Duration kStall = milliseconds(2500);
+constexpr Duration kReportInterval = seconds(30);
+constexpr Duration kTailTimeout = seconds(30);
+
+std::vector<std::string> Topics() { return {"eu.1", "eu.2", "eu.3", "us.1", "us.2", "us.3"}; }
+
+// What each reader subscribes to.
+std::vector<std::vector<std::string>> Interests() {
+  return {Topics(), Topics(), Topics(), Topics(), {">"}, {"eu.*", "*.1"}, {"us.1", "us.2", "*.*"}};
+}
+
+// Loses what is on its way in one direction, then hangs up and stays away for a moment.
+absl::Status Cut(Proxy& proxy, Random& random) {
+  proxy.Swallow(random() % 2 == 0 ? Proxy::kToBroker : Proxy::kToClient);
+  std::this_thread::sleep_for(milliseconds(random() % 40));
+  proxy.Cut();
+  std::this_thread::sleep_for(milliseconds(random() % 100));
+  return absl::OkStatus();
+}
+
+class Soak {
+ public:
+  Soak(Deployment& deployment, const Plan& plan)
+      : deployment_(deployment), random_(plan.seed), proxies_(Interests().size() + kPublishers) {
+    RouteProxies();
+    auto proxy = proxies_.begin();
+    for (const auto& patterns : Interests()) readers_.emplace_back(*proxy++, checker_, patterns);
+    const double rate = plan.deliveries_per_second / checker_.fan_out() / kPublishers;
+    for (uint32_t i = 0; i < kPublishers; ++i) {
+      publishers_.emplace_back(i, *proxy++, checker_, Topics(), rate, random_());
+    }
+  }
+
+  absl::Status Run(Duration duration) {
+    const std::vector<Fault> faults = Faults();
+    std::vector<const Fault*> round;
+    for (Duration at = kFaultInterval; at < duration && checker_.status().ok();
+         at += kFaultInterval) {
+      std::this_thread::sleep_until(start_ + at);
+      if (round.empty()) round = Shuffled(faults);
+      Inject(*round.back());
+      round.pop_back();
+      if (at % kReportInterval == Duration::zero()) Report();
+    }
+    if (checker_.status().ok()) std::this_thread::sleep_until(start_ + duration);
+    Settle();
+    Report();
+    for (const auto& [name, count] : injected_) fmt::print("{:>8} x {}\n", count, name);
+    return checker_.status();
+  }
+
+ private:
+  std::vector<Fault> Faults() {
+    std::vector<Fault> faults = deployment_.faults();
+    faults.push_back({.name = "connection cut", .weight = 8, .inject = [this](Random& random) {
+                        return Cut(proxies_[random() % proxies_.size()], random);
+                      }});
+    faults.push_back({.name = "reader stalled", .weight = 3, .inject = [this](Random& random) {
+                        readers_[random() % readers_.size()].Stall(kStall);
+                        return absl::OkStatus();
+                      }});
+    return faults;
+  }
+
+  // Faults are dealt like cards, so that even a short run has every kind.
+  std::vector<const Fault*> Shuffled(const std::vector<Fault>& faults) {
+    std::vector<const Fault*> round;
+    for (const Fault& fault : faults) round.insert(round.end(), fault.weight, &fault);
+    std::shuffle(round.begin(), round.end(), random_);
+    return round;
+  }
+
+  void Inject(const Fault& fault) {
+    if (fault.loses_history) checker_.ExpectHistoryLoss();
+    if (const absl::Status status = fault.inject(random_); !status.ok()) {
+      checker_.Fail(Blame(fault.name, status));
+    }
+    ++injected_[fault.name];
+    RouteProxies();
+  }
+
+  void RouteProxies() {
+    const std::vector<std::string> addresses = deployment_.addresses();
+    for (size_t i = 0; i < proxies_.size(); ++i)
+      proxies_[i].Forward(addresses[i % addresses.size()]);
+  }
+
+  // Stops publishing, and gives the readers time to catch up.
+  void Settle() {
+    for (Publisher& publisher : publishers_) publisher.Finish();
+    const Time deadline = Clock::now() + kTailTimeout;
+    while (checker_.status().ok() && !checker_.CheckTails().ok() && Clock::now() < deadline) {
+      std::this_thread::sleep_for(milliseconds(10));
+    }
+    checker_.Fail(checker_.CheckTails());
+    if (checker_.counts().acknowledgements == 0) {
+      checker_.Fail(absl::InternalError("no publish was acknowledged"));
+    }
+  }
+
+  void Report() const {
+    uint64_t unacknowledged = 0;
+    for (const Publisher& publisher : publishers_) unacknowledged += publisher.unacknowledged();
+    uint64_t evictions = 0;
+    for (const Reader& reader : readers_) evictions += reader.evictions();
+    const Checker::Counts counts = checker_.counts();
+    fmt::print(
+        "{:.0f} s: {} deliveries, {} acknowledgements, {} publishes in doubt, {} gaps on topics, "
+        "{} on patterns, at least {} slow readers cut\n",
+        ToSeconds(Clock::now() - start_), counts.deliveries, counts.acknowledgements,
+        unacknowledged, counts.topic_gaps, counts.pattern_gaps, evictions);
+    std::fflush(stdout);
+  }
+
+  Deployment& deployment_;
+  Random random_;
+  Checker checker_{Topics(), kLedgerWindow};
+  std::deque<Proxy> proxies_;
+  std::deque<Reader> readers_;
+  std::deque<Publisher> publishers_;
+  std::map<std::string, int> injected_;
+  const Time start_ = Clock::now();
+};
+
+}  // namespace
+
+absl::Status RunSoak(Deployment& deployment, const Plan& plan) {
+  return Soak(deployment, plan).Run(plan.duration);
+}
+
+}  // namespace hawser::soak
