@@ -15,8 +15,19 @@ def hawser_test(name, deps, size = "small", **kwargs):
         srcs = kwargs.pop("srcs", [name + ".cc"]),
         size = size,
         copts = _COPTS,
-        deps = deps + ["@system//:gtest"],
+        deps = deps + ["//test:suppressions", "@system//:gtest"],
         **kwargs
+    )
+
+def hawser_fuzzer(name, deps):
+    """A libFuzzer program, from NAME.cc. It links only with --config=fuzz; see tools/fuzz."""
+    hawser_binary(
+        name = name,
+        testonly = True,
+        srcs = [name + ".cc"],
+        linkopts = ["-fsanitize=fuzzer"],
+        tags = ["manual"],
+        deps = deps + ["//test/fuzz"],
     )
 
 def grpc_library(name, src, path, imports = [], **kwargs):
