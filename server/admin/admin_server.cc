@@ -67,7 +67,7 @@ AdminServer::AdminServer(Dispatcher& dispatcher, const Monitor& monitor, Descrip
                          std::shared_ptr<grpc::ServerCredentials> credentials)
     : service_(std::make_unique<AdminService>(dispatcher, monitor)) {
   grpc::ServerBuilder builder;
-  Harden(builder, dispatcher.options());
+  Harden(builder, listener, dispatcher.options());
   builder.RegisterService(service_.get());
   // gRPC keeps all of a process's sockets in one epoll set. If this server's threads polled too,
   // they would take turns with the I/O threads at reading the clients, which costs a third of the

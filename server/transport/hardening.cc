@@ -1,10 +1,14 @@
 #include "server/transport/hardening.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include "grpcpp/resource_quota.h"
 
 namespace hawser {
 
-void Harden(grpc::ServerBuilder& builder, const Options& options) {
+void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options) {
   // A frame that is only somewhat too large gets an orderly Goodbye, from its connection.
   builder.SetMaxReceiveMessageSize(static_cast<int>(2 * options.frame_limit()));
   // gRPC checks that size only after buffering the message. The threads are those of reflection and
@@ -26,6 +30,9 @@ void Harden(grpc::ServerBuilder& builder, const Options& options) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // A ping cannot pass a stalled write, so only the kernel can find a peer that died in mid-write.
+  // gRPC asks for that only on listeners of its own. Accepted sockets inherit it.
+  setsockopt(listener.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &keepalive, sizeof(keepalive));
   // By default, a client that pings more often than every five minutes is dropped.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 500);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);

@@ -1,13 +1,14 @@
 #ifndef HAWSER_SERVER_TRANSPORT_HARDENING_H_
 #define HAWSER_SERVER_TRANSPORT_HARDENING_H_
 
+#include "base/socket.h"
 #include "grpcpp/server_builder.h"
 #include "server/options.h"
 
 namespace hawser {
 
 // Sets what every listener needs against peers that are dead, idle or greedy.
-void Harden(grpc::ServerBuilder& builder, const Options& options);
+void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options);
 
 }  // namespace hawser
 

@@ -19,7 +19,7 @@ Transport::Transport(Dispatcher& dispatcher, Descriptor listener,
     : services_(new Services{dispatcher}) {
   const Options& options = dispatcher.options();
   grpc::ServerBuilder builder;
-  Harden(builder, options);
+  Harden(builder, listener, options);
   builder.RegisterService(&services_->broker);
   builder.RegisterService(&services_->health);
   acceptor_ = std::make_unique<Acceptor>(std::move(listener), DescriptorsForClients(), builder,
