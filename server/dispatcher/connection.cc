@@ -164,7 +164,7 @@ void Connection::Abandon() {
 }
 
 void Connection::CheckDeadlines(Time now) {
-  if (closed_) return;
+  if (abandoned_) return;  // One that has only half-closed may still be receiving.
   const Duration timeout = dispatcher_.options().auth_timeout;
   if (admitted_ && now >= expires_) {
     Expel({CloseReason::kTokenExpired,
