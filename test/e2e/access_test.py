@@ -1,15 +1,8 @@
 """The connect hook, and channels that cannot be bypassed (promise 8)."""
 
-import grpc
 import pytest
 
 from harness import Code, code_of, join, offsets, perform, publish, subscribe, workers
-
-
-def unary_refusal(broker, *commands, **metadata):
-    with pytest.raises(grpc.RpcError) as refusal:
-        broker.publish(*commands, **metadata)
-    return refusal.value.code()
 
 
 @pytest.mark.parametrize("without", ["hook", "channels"])
@@ -18,7 +11,7 @@ def test_a_hook_or_a_channel_alone_closes_plain_topics(start_channel_server, wit
     client = broker.connect()
     for command in (publish("a"), subscribe("a"), subscribe(">"), subscribe("a", last=1)):
         client.refused(command, Code.PERMISSION_DENIED)
-    assert unary_refusal(broker, publish("a")) == Code.PERMISSION_DENIED
+    assert broker.refusal(publish("a")).code() == Code.PERMISSION_DENIED
 
 
 def test_allow_topics_opens_only_what_lies_wholly_inside_it(start_channel_server):
@@ -29,7 +22,7 @@ def test_allow_topics_opens_only_what_lies_wholly_inside_it(start_channel_server
     for topic in ("open", "open.a.b", "open.>", "*.a", ">", "news"):
         client.refused(subscribe(topic), Code.PERMISSION_DENIED)
     client.refused(publish("open.a.b"), Code.PERMISSION_DENIED)
-    assert unary_refusal(broker, publish("open.a"), publish("shut")) == Code.PERMISSION_DENIED
+    assert broker.refusal(publish("open.a"), publish("shut")).code() == Code.PERMISSION_DENIED
     assert offsets(broker.publish(publish("open.a"))) == [2]
 
 
@@ -95,5 +88,5 @@ def test_a_client_that_the_hook_refuses_runs_nothing(start_channel_server, order
     goodbye = client.expect("goodbye")
     assert (goodbye.cause, goodbye.reconnect, goodbye.last_sequence) == ("rejected", reconnect, 0)
     broker.wait_for_metric("hawser_disconnects_total", 1, reason="rejected")
-    assert unary_refusal(broker, publish("a"), on_connect=order) == code
+    assert broker.refusal(publish("a"), on_connect=order).code() == code
     assert offsets(broker.publish(publish("a"))) == [1]

@@ -65,6 +65,7 @@ class Probe : public Channel {
   static ChannelBuilder<Probe> Register(Server& server, const std::string& name) {
     return server.AddChannel<Probe>(name)
         .Action("obey", [](Probe&, std::string_view order) { return Obey(order); })
+        .Action("linger", &Probe::Linger)
         .Action("identity", [](Probe& self) { return self.identity(); })
         .Action("param", &Probe::param)
         .Action("transmit", &Probe::Transmit)
@@ -76,6 +77,7 @@ class Probe : public Channel {
 
   absl::Status Joined() override {
     if (params().contains("stream")) HAWSER_RETURN_IF_ERROR(StreamFrom(param("stream")));
+    if (params().contains("linger")) Linger();
     HAWSER_RETURN_IF_ERROR(Obey(param("on_joined")));
     return Broadcast("journal", "joined");
   }
@@ -91,6 +93,12 @@ class Probe : public Channel {
   }
 
  private:
+  // Runs until it is cancelled, and says why that was.
+  std::string Linger() const {
+    while (!cancelled()) AwaitCancellation(std::chrono::hours(1));
+    return Clock::now() >= deadline() ? "overdue" : "abandoned";
+  }
+
   absl::Status BroadcastWithHeader(std::string_view data) {
     return Broadcast(param("stream"), data, {{"via", "probe"}});
   }

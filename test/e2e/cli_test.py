@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, built, environment, publish, run, subscribe, wait_until
+from harness import built, publish, run, subscribe, wait_until
 
 HAWSER = built("client/hawser")
 FAILURE, USAGE, GAP = 1, 2, 3
@@ -19,56 +19,6 @@ FAILURE, USAGE, GAP = 1, 2, 3
 
 def hawser(broker, *arguments, input=b""):
     return run(HAWSER, *arguments, env={"HAWSER_SERVER": broker.address}, input=input, text=False)
-
-
-class Running:
-    """A hawser in the background. Its output goes to files, unless `stdout` says otherwise."""
-
-    def __init__(self, folder, broker, arguments, **streams):
-        folder.mkdir()
-        self._out, self._err = folder / "out", folder / "err"
-        with self._out.open("wb") as out, self._err.open("wb") as err:
-            self.process = subprocess.Popen(
-                [HAWSER, "--server", broker.address, *map(str, arguments)],
-                env=environment(),
-                **({"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err} | streams),
-            )
-
-    @property
-    def out(self):
-        return self._out.read_bytes()
-
-    @property
-    def err(self):
-        return self._err.read_text()
-
-    def wait_until_it_says(self, words):
-        wait_until(lambda: words in self.err, lambda: self.err)
-
-    def type(self, text):
-        self.process.stdin.write(text)
-        self.process.stdin.flush()
-
-    def exit_code(self):
-        return self.process.wait(PATIENCE)
-
-
-@pytest.fixture
-def start(tmp_path, start_broker):
-    """Depends on start_broker so as to end its processes before the brokers are stopped."""
-    started = []
-
-    def start(broker, *arguments, **streams):
-        running = Running(tmp_path / f"hawser{len(started)}", broker, arguments, **streams)
-        started.append(running)
-        if arguments[0] == "sub":
-            running.wait_until_it_says("subscribed")
-        return running
-
-    yield start
-    for running in started:
-        with running.process:
-            running.process.kill()
 
 
 @pytest.fixture

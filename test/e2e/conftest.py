@@ -8,7 +8,7 @@ import pytest
 os.environ["no_grpc_proxy"] = "127.0.0.1"  # gRPC obeys http_proxy for loopback too.
 pytest.register_assert_rewrite("harness")
 
-from harness import Broker, Gate, built  # noqa: E402
+from harness import Broker, Gate, Running, built  # noqa: E402
 
 
 @pytest.fixture
@@ -45,3 +45,21 @@ def start_channel_server(start_broker, gate):
 def client(broker):
     """A connection to `broker`."""
     return broker.connect()
+
+
+@pytest.fixture
+def start(tmp_path, start_broker):
+    """Starts a Running. Depends on start_broker so as to end it before the brokers are stopped."""
+    started = []
+
+    def start(broker, *arguments, **streams):
+        running = Running(tmp_path / f"hawser{len(started)}", broker, arguments, **streams)
+        started.append(running)
+        if arguments[0] == "sub":
+            running.wait_until_it_says("subscribed")
+        return running
+
+    yield start
+    for running in started:
+        with running.process:
+            running.process.kill()

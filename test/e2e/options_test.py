@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ANY_PORTS, SERVER, Code, built, join, publish, run
+from harness import SERVER, Code, built, failure, join, publish, run
 
 
 @pytest.fixture
@@ -19,14 +19,6 @@ def config(tmp_path):
 
 def max_workers(broker):
     return broker.metric("hawser_executor_max_threads")
-
-
-def failure(*flags, env=None):
-    """What a broker that must not start says."""
-    result = run(SERVER, *flags, env=ANY_PORTS | (env or {}))
-    assert result.returncode > 0
-    assert "listening" not in result.stderr
-    return result.stderr
 
 
 def test_flags_beat_the_environment_which_beats_the_file(start_broker, config):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import Code, code_of, join, publish, span, subscribe, wait_until
+from harness import Code, code_of, join, perform, publish, span, subscribe, wait_until
 
 
 def final_goodbye(client):
@@ -64,3 +64,24 @@ def test_the_port_is_free_for_a_successor_at_once(start_broker, broker, client):
     assert broker.wait_for_exit() == 0
     successor = start_broker("--listen", broker.address, "--http-listen", broker.addresses["http"])
     assert successor.addresses["grpc"] == broker.address
+
+
+def test_a_handler_that_watches_for_cancellation_lets_it_exit_cleanly(start_channel_server):
+    broker = start_channel_server("--shutdown-timeout", "3s", "--handler-timeout", "1h")
+    client = broker.connect()
+    client.reply(client.request(join("probe"), perform("probe", "linger"))[0])
+    terminate(broker)
+    (event,), _ = final_goodbye(client)
+    assert event.reply.data == b"abandoned"
+    assert broker.wait_for_exit() == 0
+
+
+def test_a_stuck_handler_delays_neither_others_goodbyes_nor_the_exit(start_channel_server):
+    broker = start_channel_server("--shutdown-timeout", "2s")
+    stuck, bystander = broker.connect(), broker.connect()
+    stuck.request(join("probe", on_joined="wait"))
+    wait_until(lambda: broker.metric("hawser_executor_longest_running_seconds") > 0.05)
+    terminate(broker)
+    final_goodbye(bystander)
+    assert broker.wait_for_exit() == 1
+    assert "--shutdown-timeout" in broker.log

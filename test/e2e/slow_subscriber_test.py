@@ -51,6 +51,7 @@ def test_a_stalled_reader_is_cut_counted_and_released(start_broker, limit, own_s
     assert slow.wait_for_end() != Code.OK
     broker.wait_for_metric("hawser_outbound_pending_bytes", 0)
     assert cut(broker) == broker.metric("hawser_disconnects_total") == 1
+    assert broker.metric("hawser_limit_hits_total", limit=limit.removeprefix("--")) == 1
 
 
 def test_a_reader_that_was_cut_resumes_without_loss(start_broker):

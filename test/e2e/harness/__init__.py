@@ -1,7 +1,7 @@
 """Drives Hawser's programs from outside, knowing only the .proto files and the command line."""
 
-from harness.broker import ANY_PORTS, Broker, workers
-from harness.cli import Cli
+from harness.broker import ANY_PORTS, Broker, failure, workers
+from harness.cli import Cli, Running
 from harness.commands import join, leave, perform, publish, subscribe, unsubscribe
 from harness.connection import Code, Connection, code_of, kind_of
 from harness.events import data_of, kinds, offsets, span
@@ -24,10 +24,12 @@ __all__ = [
     "Code",
     "Connection",
     "Gate",
+    "Running",
     "built",
     "code_of",
     "data_of",
     "environment",
+    "failure",
     "join",
     "kind_of",
     "kinds",

@@ -8,10 +8,11 @@ import tempfile
 from pathlib import Path
 
 import grpc
+import pytest
 
 from harness.connection import Connection
 from harness.metrics import Scrape
-from harness.programs import SERVER, environment
+from harness.programs import SERVER, environment, run
 from harness.waiting import PATIENCE, wait_until
 from hawser.v1 import broker_pb2 as pb
 from hawser.v1 import broker_pb2_grpc
@@ -29,13 +30,23 @@ def workers(count):
     return ("--min-workers", count, "--max-workers", count)
 
 
+def failure(*flags, env=None):
+    """What a broker that must not start says."""
+    result = run(SERVER, *flags, env=ANY_PORTS | (env or {}))
+    assert result.returncode > 0
+    assert "listening" not in result.stderr
+    return result.stderr
+
+
 class Broker:
     """Runs `program` with `flags` for the length of a `with` block.
 
     `address` is its gRPC address, and `addresses` has every listener by the name in its log.
+    `credentials` are for talking to it over TLS.
     """
 
-    def __init__(self, *flags, program=SERVER, env=None):
+    def __init__(self, *flags, program=SERVER, env=None, credentials=None):
+        self._credentials = credentials
         self._command = [str(word) for word in (program, *flags)]
         self._environment = environment(ANY_PORTS | (env or {}))
         self._exit_expected = False
@@ -49,8 +60,8 @@ class Broker:
             )
             self._cleanup.callback(self._stop)
             self.addresses = wait_until(self._listeners, lambda: self.log)
-            self.address = self.addresses["grpc"]
-            self.channel = self._open_channel()
+            self.address = self.addresses["grpc"].replace("0.0.0.0", "127.0.0.1")
+            self.channel = self.dial(self.address, self._credentials)
             self._cleanup = self._cleanup.pop_all()
         return self
 
@@ -61,10 +72,17 @@ class Broker:
     def log(self):
         return Path(self._log.name).read_text(errors="replace")
 
-    def open(self, own_socket=False, **metadata):
-        """Opens a stream and waits for nothing. Streams share a socket, as gRPC's default is."""
+    def dial(self, address, credentials=None):
+        """A channel with a socket of its own, to a listener or to a proxy in front of one."""
         options = [("grpc.use_local_subchannel_pool", 1)]
-        channel = self._open_channel(options) if own_socket else self.channel
+        if credentials:
+            return self._cleanup.enter_context(grpc.secure_channel(address, credentials, options))
+        return self._cleanup.enter_context(grpc.insecure_channel(address, options))
+
+    def open(self, own_socket=False, channel=None, **metadata):
+        """Opens a stream and waits for nothing. Streams share a socket, as gRPC's default is."""
+        if channel is None:
+            channel = self.dial(self.address, self._credentials) if own_socket else self.channel
         connection = Connection(channel, metadata)
         self._cleanup.callback(connection.cancel)
         return connection
@@ -80,6 +98,12 @@ class Broker:
         request = pb.PublishRequest(publications=[command.publish for command in commands])
         stub = broker_pb2_grpc.BrokerStub(self.channel)
         return list(stub.Publish(request, PATIENCE, tuple(metadata.items())).positions)
+
+    def refusal(self, *commands, **metadata):
+        """Like `publish`, for a call that must fail. Returns its grpc.RpcError."""
+        with pytest.raises(grpc.RpcError) as refusal:
+            self.publish(*commands, **metadata)
+        return refusal.value
 
     def get(self, path):
         """Returns the status and text of an HTTP response."""
@@ -125,9 +149,6 @@ class Broker:
         assert self.process.poll() is None, "the broker did not start"
         line = re.search(r"listening: (.*)\n", self.log)
         return line and dict(re.findall(r"(\w+)=(\S+:\d+)", line[1]))
-
-    def _open_channel(self, options=None):
-        return self._cleanup.enter_context(grpc.insecure_channel(self.address, options))
 
     def _stop(self):
         try:

@@ -5,6 +5,7 @@ import json
 import subprocess
 
 from harness.programs import built, environment, run
+from harness.waiting import PATIENCE, wait_until
 
 
 class Cli:
@@ -36,3 +37,35 @@ class Cli:
                 yield process
             finally:
                 process.kill()
+
+
+class Running:
+    """A hawser in the background. Its output goes to files, unless `stdout` says otherwise."""
+
+    def __init__(self, folder, broker, arguments, **streams):
+        folder.mkdir()
+        self._out, self._err = folder / "out", folder / "err"
+        with self._out.open("wb") as out, self._err.open("wb") as err:
+            self.process = subprocess.Popen(
+                [built("client/hawser"), "--server", broker.address, *map(str, arguments)],
+                env=environment(),
+                **({"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err} | streams),
+            )
+
+    @property
+    def out(self):
+        return self._out.read_bytes()
+
+    @property
+    def err(self):
+        return self._err.read_text()
+
+    def wait_until_it_says(self, words):
+        wait_until(lambda: words in self.err, lambda: self.err)
+
+    def type(self, text):
+        self.process.stdin.write(text)
+        self.process.stdin.flush()
+
+    def exit_code(self):
+        return self.process.wait(PATIENCE)

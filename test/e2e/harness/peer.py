@@ -1,0 +1,105 @@
+"""A client that costs one socket and no thread, so that a test can have ten thousand.
+
+It speaks just enough HTTP/2 for one Broker.Open stream, and sends too little to need flow control.
+"""
+
+import collections
+import socket
+import struct
+
+from harness.connection import kind_of
+from harness.waiting import PATIENCE
+from hawser.v1 import broker_pb2 as pb
+
+_DATA, _HEADERS, _SETTINGS, _PING, _WINDOW_UPDATE = 0, 1, 4, 6, 8
+_ACK, _END_HEADERS = 1, 4
+_HEAD = struct.Struct(">xHBBI")  # Length, type, flags and stream. No frame is over 16 KiB.
+_PREFIX = struct.Struct(">xI")  # Of a gRPC message: its length.
+
+
+def _frame(kind, flags=0, stream=0, payload=b""):
+    return _HEAD.pack(len(payload), kind, flags, stream) + payload
+
+
+def _literal(name, value):
+    return bytes([0, len(name)]) + name + bytes([len(value)]) + value
+
+
+GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + _frame(_SETTINGS)
+_REQUEST = (
+    _literal(b":method", b"POST")
+    + _literal(b":scheme", b"http")
+    + _literal(b":path", b"/hawser.v1.Broker/Open")
+    + _literal(b":authority", b"localhost")
+    + _literal(b"content-type", b"application/grpc")
+    + _literal(b"te", b"trailers")
+)
+
+
+def dial(address):
+    """A socket that is reset when closed, and so leaves no port in TIME_WAIT."""
+    host, port = address.split(":")
+    connection = socket.socket()
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.settimeout(PATIENCE)
+    connection.connect((host, int(port)))
+    return connection
+
+
+class Peer:
+    """Connects, and sends `commands` in one frame, each asking for a reply."""
+
+    def __init__(self, address, *commands):
+        frame = pb.ClientFrame(commands=commands)
+        for id, command in enumerate(frame.commands, 1):
+            command.id = id
+        body = frame.SerializeToString()
+        self._socket = dial(address)
+        self._socket.sendall(
+            GREETING
+            + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST)
+            + _frame(_DATA, 0, 1, _PREFIX.pack(len(body)) + body)
+        )
+        self._input = self._socket.makefile("rb")
+        self._data = b""
+        self._unacknowledged = 0
+        self._events = collections.deque()
+
+    def next(self, kind):
+        """The next event of this kind, unwrapped. It passes over others, but never over a Gap."""
+        while True:
+            while not self._events:
+                self._read_frame()
+            event = self._events.popleft()
+            if kind_of(event) == kind:
+                return getattr(event, kind)
+            assert kind_of(event) not in ("gap", "goodbye"), event
+
+    def close(self):
+        self._input.close()
+        self._socket.close()
+
+    def _acknowledge(self, length):
+        """Reopens the receive windows once half of their 64 KiB is used."""
+        self._unacknowledged += length
+        if self._unacknowledged >= 32768:
+            credit, self._unacknowledged = struct.pack(">I", self._unacknowledged), 0
+            self._socket.sendall(b"".join(_frame(_WINDOW_UPDATE, 0, id, credit) for id in (0, 1)))
+
+    def _read_frame(self):
+        head = self._input.read(_HEAD.size)
+        assert head, "the broker closed the socket"
+        length, kind, flags, _ = _HEAD.unpack(head)
+        payload = self._input.read(length)
+        if kind in (_SETTINGS, _PING) and not flags & _ACK:
+            self._socket.sendall(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
+        elif kind == _DATA:
+            self._data += payload
+            self._acknowledge(length)
+        while len(self._data) >= _PREFIX.size:
+            end = _PREFIX.size + _PREFIX.unpack_from(self._data)[0]
+            if len(self._data) < end:
+                break
+            self._events.extend(pb.ServerFrame.FromString(self._data[_PREFIX.size : end]).events)
+            self._data = self._data[end:]

@@ -1,0 +1,108 @@
+"""examples/nginx/nginx.conf, in front of a broker."""
+
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+import grpc
+import pytest
+
+from harness import MIB, PATIENCE, Cli, Code, publish, subscribe, wait_until
+from harness.keys import Certificate, Signer, bearer
+
+EXAMPLE = Path(__file__).parents[2] / "examples/nginx/nginx.conf"
+NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+
+
+@pytest.fixture
+def signer(tmp_path):
+    return Signer(tmp_path)
+
+
+@pytest.fixture
+def token(signer):
+    return signer.token(publish="a", subscribe="a")
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Certificate(tmp_path, "authority")
+
+
+@pytest.fixture
+def broker(start_broker, signer):
+    return start_broker(*signer.flags, "--heartbeat", "200ms")
+
+
+@pytest.fixture
+def nginx(broker, authority, tmp_path):
+    """Its address. The example changes only in where things are, and in a default cut short."""
+    with socket.create_server(("127.0.0.1", 0)) as vacancy:
+        host, port = vacancy.getsockname()
+    certificate = authority.issue("proxy")
+    kinds = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
+    folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in kinds)
+    text = EXAMPLE.read_text()
+    for original, here in {
+        "listen 443": f"listen {host}:{port}",
+        "127.0.0.1:50051": broker.address,
+        "/etc/hawser/cert.pem": certificate.path,
+        "/etc/hawser/key.pem": certificate.key,
+        "http {": "http { client_body_timeout 1s;" + folders,
+    }.items():
+        assert original in text
+        text = text.replace(original, str(here))
+    (tmp_path / "nginx.conf").write_text(text)
+
+    pid = tmp_path / "nginx.pid"  # Written once it listens.
+    settings = f"daemon off; master_process off; pid {pid}; error_log stderr;"
+    command = [NGINX, "-e", "stderr", "-c", tmp_path / "nginx.conf", "-g", settings]
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(lambda: pid.exists() or process.poll() is not None)
+            assert process.poll() is None
+            yield f"{host}:{port}"
+        finally:
+            process.kill()
+
+
+@pytest.fixture(autouse=True)
+def route_through_nginx(broker, nginx, authority):
+    broker.channel = broker.dial(nginx, authority.trusted())
+
+
+def test_a_stream_outlasts_nginxs_bounds_on_a_request(broker, token):
+    reader = broker.connect(**bearer(token))
+    reader.call(subscribe("a"))
+    wait_until(lambda: reader.heartbeats >= 8)
+    writer = broker.connect(**bearer(token))
+    for _ in range(8):
+        writer.call(publish("a", bytes(MIB)))
+        assert len(reader.expect("message").data) == MIB
+
+
+def test_calls_tokens_and_the_cli_pass(broker, nginx, authority, token, tmp_path):
+    broker.publish(*[publish("a", bytes(MIB))] * 3, **bearer(token))
+    assert broker.refusal(publish("a")).code() == Code.UNAUTHENTICATED
+    (tmp_path / "token").write_text(token)
+    flags = ("--server", nginx, "--tls-ca", authority.path, "--token-file", tmp_path / "token")
+    Cli(broker).output("pub", "a", "hello", *flags)
+    assert Cli(broker).output("sub", "a", "--last", 1, "--count", 1, *flags) == "hello\n"
+
+
+def test_goodbyes_pass(broker, token):
+    client, stranger = broker.connect(**bearer(token)), broker.open()
+    assert stranger.wait_for_end() == Code.UNAUTHENTICATED
+    assert stranger.expect("goodbye").cause == "rejected"
+    broker.process.terminate()
+    assert client.wait_for_end() == Code.UNAVAILABLE
+    assert client.expect("goodbye").cause == "shutdown"
+    assert broker.wait_for_exit() == 0
+
+
+def test_what_needs_no_token_does_not_pass(broker):
+    with pytest.raises(grpc.RpcError) as refusal:
+        broker.channel.unary_unary("/grpc.health.v1.Health/Check")(b"", PATIENCE)
+    assert refusal.value.code() == Code.UNIMPLEMENTED
