@@ -2,6 +2,14 @@ groups:
   # The broker's own diagnosis. Averaging keeps a state that flickers from resetting the alert.
   - name: hawser-diagnosis
     rules:
+      - alert: HawserBackplaneDown
+        expr: avg_over_time(hawser_diagnosis{state="backplane_down"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot use Redis, so publishes fail"
+          runbook_url: docs/runbook.md#backplane_down
+
       - alert: HawserStuckHandler
         expr: avg_over_time(hawser_diagnosis{state="stuck_handler"}[1m]) > 0.5
         for: 1m

@@ -7,6 +7,21 @@ evaluation_interval: 15s
 tests:
   - interval: 15s
     input_series:
+      - series: hawser_diagnosis{state="backplane_down", job="hawser", instance="a"}
+        values: 0x7 1x60
+      - series: hawser_diagnosis{state="backplane_down", job="hawser", instance="b"}
+        values: 0x59 1 0x10
+    alert_rule_test:
+      - alertname: HawserBackplaneDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical, state: backplane_down }
+            exp_annotations:
+              summary: a cannot use Redis, so publishes fail
+              runbook_url: docs/runbook.md#backplane_down
+
+  - interval: 15s
+    input_series:
       - series: hawser_diagnosis{state="stuck_handler", job="hawser", instance="a"}
         values: 0x7 1x60
       - series: hawser_diagnosis{state="stuck_handler", job="hawser", instance="b"}

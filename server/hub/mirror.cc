@@ -68,6 +68,7 @@ void Hub::Mirror(std::span<const Publication> publications, std::string_view sen
     }
     Topic& topic = shard.FindOrCreate(name);
     hole_is_gap |= std::exchange(topic.behind, false);
+    hole_is_gap |= first.epoch != topic.epoch && topic.history.head() > 0;
     if (first != Position{topic.epoch, topic.history.head() + 1}) {
       Restart(topic, {first.epoch, first.offset - 1}, hole_is_gap, wakeups);
     }

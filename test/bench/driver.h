@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -39,6 +40,10 @@ class Driver {
 };
 
 std::unique_ptr<Driver> MakeGrpcDriver(int port);
+// Connection `publisher` goes to `port`, and the others take turns at `subscriber_ports`. Each
+// publish asks for its acknowledgement, and is unconfirmed until then.
+std::unique_ptr<Driver> MakeClusterDriver(int port, size_t publisher,
+                                          std::vector<int> subscriber_ports);
 std::unique_ptr<Driver> MakeNatsDriver(int port);
 std::unique_ptr<Driver> MakeRedisDriver(int port);
 std::unique_ptr<Driver> MakeCableDriver(int port);

@@ -37,7 +37,9 @@ int Main(int argc, char** argv) {
   app.add_option("--protocol", protocol)->required()->check(CLI::IsMember(drivers));
   app.add_option("--mode", mode)->required()->check(CLI::IsMember(modes));
   app.add_option("--port", port)->required();
-  app.add_option("--pid", workload.server)->required();
+  app.add_option("--pid", workload.servers)->required()->delimiter(',');
+  std::vector<int> subscriber_ports;
+  app.add_option("--subscriber-ports", subscriber_ports)->delimiter(',');
   app.add_option("--subscribers", workload.subscribers);
   app.add_option("--topics", workload.topics);
   app.add_option("--fan-out", workload.fan_out);
@@ -51,7 +53,9 @@ int Main(int argc, char** argv) {
 
   Mutex::DisableDeadlockDetection();
   RaiseDescriptorLimit();
-  const std::unique_ptr<Driver> driver = drivers.at(protocol)(port);
+  const std::unique_ptr<Driver> driver =
+      subscriber_ports.empty() ? drivers.at(protocol)(port)
+                               : MakeClusterDriver(port, workload.subscribers, subscriber_ports);
   std::string json;
   for (const auto& [name, value] : modes.at(mode)(*driver, workload)) {
     json += fmt::format("{}\"{}\": {}", json.empty() ? "" : ", ", name, value);

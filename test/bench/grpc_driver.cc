@@ -14,12 +14,14 @@ namespace {
 
 class GrpcDriver final : public Driver {
  public:
-  explicit GrpcDriver(int port) : endpoint_{fmt::format("127.0.0.1:{}", port)} {}
+  GrpcDriver(std::function<int(size_t connection)> port_of, bool acks)
+      : port_of_(std::move(port_of)), acks_(acks) {}
 
   void Connect(size_t count) override {
     for (size_t i = 0; i < count; ++i) {
+      const client::Endpoint endpoint{fmt::format("127.0.0.1:{}", port_of_(streams_.size()))};
       Stream& stream = streams_.emplace_back();
-      stream.call = grpc::GenericStub(client::Dial(endpoint_)->channel)
+      stream.call = grpc::GenericStub(client::Dial(endpoint)->channel)
                         .PrepareCall(&stream.context, "/hawser.v1.Broker/Open", &queue_);
       stream.call->StartCall(Tag(streams_.size() - 1, kStarted));
       ++unconfirmed;
@@ -48,11 +50,16 @@ class GrpcDriver final : public Driver {
     Send(connection, command);
   }
 
-  // As with NATS, only a failure is answered.
+  // Without acknowledgements only a failure is answered, as with NATS.
   void Publish(size_t connection, std::string_view topic, std::string_view payload) override {
     const size_t size = wire::FieldSize(topic.size()) + wire::FieldSize(payload.size());
-    wire::Writer out(Extend(connection, wire::FieldSize(wire::FieldSize(size))));
-    out.Begin(v1::ClientFrame::kCommandsFieldNumber, wire::FieldSize(size));
+    const size_t command_size = wire::FieldSize(size) + (acks_ ? 2 : 0);
+    wire::Writer out(Extend(connection, wire::FieldSize(command_size)));
+    out.Begin(v1::ClientFrame::kCommandsFieldNumber, command_size);
+    if (acks_) {
+      out.Varint(v1::Command::kIdFieldNumber, 1);
+      ++unconfirmed;
+    }
     out.Begin(v1::Command::kPublishFieldNumber, size);
     out.Bytes(v1::Publication::kTopicFieldNumber, topic);
     out.Bytes(v1::Publication::kDataFieldNumber, payload);
@@ -157,7 +164,8 @@ class GrpcDriver final : public Driver {
     }
   }
 
-  const client::Endpoint endpoint_;
+  const std::function<int(size_t)> port_of_;
+  const bool acks_;
   grpc::CompletionQueue queue_;
   std::deque<Stream> streams_;
   std::vector<size_t> dirty_;
@@ -167,6 +175,16 @@ class GrpcDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> MakeGrpcDriver(int port) { return std::make_unique<GrpcDriver>(port); }
+std::unique_ptr<Driver> MakeGrpcDriver(int port) {
+  return std::make_unique<GrpcDriver>([port](size_t) { return port; }, false);
+}
+
+std::unique_ptr<Driver> MakeClusterDriver(int port, size_t publisher,
+                                          std::vector<int> subscriber_ports) {
+  const auto port_of = [=](size_t connection) {
+    return connection == publisher ? port : subscriber_ports[connection % subscriber_ports.size()];
+  };
+  return std::make_unique<GrpcDriver>(port_of, true);
+}
 
 }  // namespace hawser::bench

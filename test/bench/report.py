@@ -54,7 +54,7 @@ def draw(outcomes: list[Outcome], path: Path) -> None:
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "hawser", "font.size": 9})
     names = list(dict.fromkeys(each.scenario.name for each in outcomes if each.system != "hawser"))
-    names = [name for name in names if name not in ("actions/1", "latency/after-idle")]
+    names = [name for name in names if name not in ("actions/1", "latency/after-idle", "cluster/fanout", "backend")]
     chart, panels = pyplot.subplots(3, 3, figsize=(10, 5.6), layout="constrained")
     for name, panel in zip(names, panels.flat, strict=True):
         rows = [each for each in reversed(outcomes) if each.scenario.name == name]

@@ -8,13 +8,13 @@ from pathlib import Path
 import report
 from report import Outcome
 from scenarios import PEERS, SCENARIOS, Scenario
-from servers import CORES, Results, start
+from servers import CORES, Results
 
 CHART = Path(__file__).parents[2] / "docs/performance.svg"
 
 
 def run_once(scenario: Scenario, system: str, **settings: object) -> Results:
-    with start(system) as server:
+    with scenario.start(system) as server:
         results = scenario.measure(server, {**scenario.workload, **settings})
     if system == "hawser" and results.get("reordered"):
         sys.exit("hawser answered out of order")

@@ -1,10 +1,11 @@
 """What is measured. docs/performance.md says why, and has the figures."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 
 import interfaces
-from servers import Results, Server
+from servers import Results, Server, start, start_cluster
 
 Workload = Mapping[str, object]
 
@@ -24,6 +25,7 @@ class Scenario:
     workload: Workload = field(default_factory=dict)
     windows: tuple[int, ...] = ()  # Each system gets the best of these.
     measure: Callable[[Server, Workload], Results] = Server.measure
+    start: Callable[[str], AbstractContextManager[Server]] = start
 
 
 def _throughput(
@@ -69,6 +71,22 @@ SCENARIOS = (
     _round_trips("sparse", ALL, pause=0.05, seconds=2, **_THOUSAND),
     # Long enough for two rounds of heartbeats and a keepalive ping.
     Scenario("idle", ("hawser",), "bytes_each", "bytes each", {**_IDLE, "seconds": 90}),
+    replace(
+        _throughput("cluster/fanout", ("hawser", "redis"), subscribers=100, fan_out=100),
+        start=start_cluster,
+    ),
+    Scenario(
+        "cluster/publishes",
+        ("hawser",),
+        "per_second",
+        "acknowledged per second",
+        {"mode": "throughput", "window": 4096},
+        start=start_cluster,
+    ),
+    replace(
+        _throughput("cluster/rooms", ("hawser",), (4096,), topics=10_000, **_ROOMS),
+        start=start_cluster,
+    ),
     _throughput("scale/rooms", ("hawser",), (4096,), topics=100_000, **_ROOMS),
     _throughput("scale/patterns", ("hawser",), (4096,), topics=100_000, **_PATTERNS),
     _interface("scraping", "share of throughput kept", interfaces.scraping),

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -41,9 +41,11 @@ class Server:
     port: int
     http: int
     admin: int
+    overrides: Mapping[str, object] = field(default_factory=dict)
 
     def generator(self, workload: Mapping[str, object]) -> list[str]:
-        options = {"protocol": self.protocol, "port": self.port, "pid": self.pid, **workload}
+        options = {"protocol": self.protocol, "port": self.port, "pid": self.pid}
+        options |= {**self.overrides, **workload}
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
         return [*LOAD_CORE, str(BUILT / "test/bench/generator"), *flags]
 
@@ -78,12 +80,12 @@ def running(command: list[str], **options: object) -> Iterator[subprocess.Popen[
 
 
 @contextlib.contextmanager
-def start(system: str) -> Iterator[Server]:
+def start(system: str, *flags: str) -> Iterator[Server]:
     """A fresh server, for the length of a `with` block."""
     protocol, template = SYSTEMS[system]
     port, http, admin = _free_ports(3)
     fields = {"built": BUILT, "here": HERE, "port": port, "http": http, "admin": admin}
-    command = [word.strip("'").format(**fields) for word in template.split()]
+    command = [word.strip("'").format(**fields) for word in (*template.split(), *flags)]
     settings = {name: value for name, value in os.environ.items() if not name.startswith("HAWSER_")}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -96,3 +98,19 @@ def start(system: str) -> Iterator[Server]:
                 raise RuntimeError(f"{system} did not start:\n{Path(log.name).read_text()}")
             time.sleep(0.01)
         yield Server(protocol, process.pid, port, http, admin)
+
+
+@contextlib.contextmanager
+def start_cluster(system: str) -> Iterator[Server]:
+    """Redis alone, or three brokers on it: one for the publisher and two for the subscribers."""
+    with start("redis") as redis, contextlib.ExitStack() as stack:
+        if system == "redis":
+            yield redis
+            return
+        url = f"--redis=redis://127.0.0.1:{redis.port}"
+        nodes = [stack.enter_context(start(system, url)) for _ in range(3)]
+        overrides = {
+            "pid": ",".join(str(server.pid) for server in (*nodes, redis)),
+            "subscriber_ports": ",".join(str(node.port) for node in nodes[1:]),
+        }
+        yield replace(nodes[0], overrides=overrides)

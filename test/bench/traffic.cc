@@ -78,7 +78,7 @@ void Traffic::Publish() {
 }
 
 void Traffic::AwaitAll() {
-  PollUntil(driver_, [&] { return completed_ == published_; });
+  PollUntil(driver_, [&] { return completed_ == published_ && driver_.unconfirmed == 0; });
 }
 
 void Traffic::Receive(size_t connection, std::string_view payload) {

@@ -15,16 +15,22 @@ namespace {
 
 Time After(double seconds) { return Clock::now() + FromSeconds(seconds); }
 
-// Wall time, and the server's CPU time in user and kernel mode, since it was made.
+// Wall time, and the servers' CPU time in user and kernel mode, since it was made.
 class Meter {
  public:
-  explicit Meter(pid_t server) {
-    if (clock_getcpuclockid(server, &clock_) != 0) Fail("the server is not running");
-    cpu_ = CpuTime(clock_);
+  explicit Meter(const std::vector<pid_t>& servers) : clocks_(servers.size()) {
+    for (size_t i = 0; i < servers.size(); ++i) {
+      if (clock_getcpuclockid(servers[i], &clocks_[i]) != 0) Fail("a server is not running");
+    }
+    cpu_at_start_ = cpu();
   }
 
   double wall() const { return ToSeconds(Clock::now() - start_); }
-  double cpu() const { return ToSeconds(CpuTime(clock_) - cpu_); }
+  double cpu() const {
+    double sum = -cpu_at_start_;
+    for (const clockid_t clock : clocks_) sum += ToSeconds(CpuTime(clock));
+    return sum;
+  }
 
   Results Rates(uint64_t count) const {
     const auto amount = static_cast<double>(count);
@@ -35,8 +41,8 @@ class Meter {
 
  private:
   const Time start_ = Clock::now();
-  clockid_t clock_ = 0;
-  Duration cpu_;
+  std::vector<clockid_t> clocks_;
+  double cpu_at_start_ = 0;
 };
 
 double ResidentBytes(pid_t process) {
@@ -61,7 +67,7 @@ Results Throughput(Driver& driver, const Workload& workload) {
     return traffic.delivered() - before;
   };
   run(workload.warm_up);
-  const Meter meter(workload.server);
+  const Meter meter(workload.servers);
   return meter.Rates(run(workload.seconds));
 }
 
@@ -143,20 +149,20 @@ Results Echoes(Driver& driver, const Workload& workload) {
     return answered - before;
   };
   run(workload.warm_up);
-  const Meter meter(workload.server);
+  const Meter meter(workload.servers);
   Results results = meter.Rates(run(workload.seconds));
   results["reordered"] = reordered;
   return results;
 }
 
 Results Idle(Driver& driver, const Workload& workload) {
-  const double before = ResidentBytes(workload.server);
+  const double before = ResidentBytes(workload.servers[0]);
   Traffic traffic(driver, workload);
   PollUntil(driver, After(workload.warm_up));
-  const Meter meter(workload.server);
+  const Meter meter(workload.servers);
   PollUntil(driver, After(workload.seconds));
   Results results = {{"cores", meter.cpu() / meter.wall()},
-                     {"bytes_each", (ResidentBytes(workload.server) - before) /
+                     {"bytes_each", (ResidentBytes(workload.servers[0]) - before) /
                                         static_cast<double>(workload.subscribers)}};
   traffic.Publish();
   traffic.AwaitAll();

@@ -5,13 +5,14 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "test/bench/driver.h"
 
 namespace hawser::bench {
 
 struct Workload {
-  pid_t server = 0;  // Whose CPU time and memory are read.
+  std::vector<pid_t> servers;  // Whose CPU time and memory are read.
   size_t subscribers = 1;
   size_t topics = 1;
   size_t fan_out = 1;     // Subscribers of each topic.

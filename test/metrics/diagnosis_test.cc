@@ -175,6 +175,13 @@ TEST_F(DiagnosisTest, WhenEveryoneLagsNoSubscriberIsBlamed) {
   EXPECT_THAT(Text(), HasSubstr("Add cores"));
 }
 
+TEST_F(DiagnosisTest, AnOutageOfRedisExplainsTheConnectionsThatWaitForIt) {
+  now.backplane.outage = "Redis at cache:6379: Connection refused";
+  Play(3, [&] { Speak(20, 0.05), Queue(100, 0); });
+  EXPECT_THAT(States(), ElementsAre(State::kBackplaneDown));
+  EXPECT_THAT(Text(), HasSubstr("Connection refused"));
+}
+
 TEST_F(DiagnosisTest, UnrelatedTroublesAreAllReported) {
   Play(3, [&] { Speak(80, 0.05), Queue(120, 46), Lag(1, 1, 5); });
   EXPECT_THAT(States(), ElementsAre(State::kPoolTooSmall, State::kSlowSubscribers));

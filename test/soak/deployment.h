@@ -17,8 +17,8 @@ struct Fault {
   std::string name;
   // How many times it comes up in each round of faults.
   int weight = 1;
-  // If so, it is the cause for one new epoch on each topic and one Gap on each subscription.
-  bool loses_history = false;
+  // It is the cause for that many new epochs on each topic, and Gaps on each subscription.
+  int history_losses = 0;
   // Does the damage and, where that takes an operator, the repair. An error fails the test.
   std::function<absl::Status(Random&)> inject;
 };
@@ -35,6 +35,10 @@ class Deployment {
 
 // One hawser-server, whose pool is resized and which is killed and replaced.
 std::unique_ptr<Deployment> StartSingleBroker();
+
+// Three of them on a Redis with a replica and a sentinel. A node is killed and replaced, Redis is
+// restarted empty, and the primary fails over.
+std::unique_ptr<Deployment> StartRedisCluster();
 
 }  // namespace hawser::soak
 

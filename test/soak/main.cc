@@ -21,10 +21,12 @@ int Main(int argc, char** argv) {
   app.add_option_function<std::string>("--duration", set_duration, "Such as 10s or 10m");
   app.add_option("--rate", plan.deliveries_per_second, "Deliveries a second")
       ->check(CLI::PositiveNumber);
+  bool cluster = false;
+  app.add_flag("--cluster", cluster, "Three brokers on Redis, instead of one alone");
   CLI11_PARSE(app, argc, argv);
 
   Mutex::DisableDeadlockDetection();
-  const absl::Status status = RunSoak(*StartSingleBroker(), plan);
+  const absl::Status status = RunSoak(*(cluster ? StartRedisCluster() : StartSingleBroker()), plan);
   fmt::print("seed {}: {}\n", plan.seed, status.ok() ? "passed" : "FAILED: " + MessageOf(status));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

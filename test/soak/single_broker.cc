@@ -27,7 +27,7 @@ class SingleBroker : public Deployment {
     return {{.name = "pool resized",
              .weight = 3,
              .inject = [this](Random& random) { return ResizePool(*broker_, random); }},
-            {.name = "broker killed", .loses_history = true, .inject = [this](Random&) {
+            {.name = "broker killed", .history_losses = 1, .inject = [this](Random&) {
                return Replace();
              }}};
   }

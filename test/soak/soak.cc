@@ -62,6 +62,8 @@ class Soak {
       if (round.empty()) round = Shuffled(faults);
       Inject(*round.back());
       round.pop_back();
+      // Clients get time to work again after a fault that took long.
+      start_ = std::max(start_, Clock::now() - at);
       if (at % kReportInterval == Duration::zero()) Report();
     }
     if (checker_.status().ok()) std::this_thread::sleep_until(start_ + duration);
@@ -93,7 +95,7 @@ class Soak {
   }
 
   void Inject(const Fault& fault) {
-    if (fault.loses_history) checker_.ExpectHistoryLoss();
+    for (int i = 0; i < fault.history_losses; ++i) checker_.ExpectHistoryLoss();
     if (const absl::Status status = fault.inject(random_); !status.ok()) {
       checker_.Fail(Blame(fault.name, status));
     }
@@ -129,7 +131,7 @@ class Soak {
     fmt::print(
         "{:.0f} s: {} deliveries, {} acknowledgements, {} publishes in doubt, {} gaps on topics, "
         "{} on patterns, at least {} slow readers cut\n",
-        ToSeconds(Clock::now() - start_), counts.deliveries, counts.acknowledgements,
+        ToSeconds(Clock::now() - began_), counts.deliveries, counts.acknowledgements,
         unacknowledged, counts.topic_gaps, counts.pattern_gaps, evictions);
     std::fflush(stdout);
   }
@@ -141,7 +143,8 @@ class Soak {
   std::deque<Reader> readers_;
   std::deque<Publisher> publishers_;
   std::map<std::string, int> injected_;
-  const Time start_ = Clock::now();
+  const Time began_ = Clock::now();
+  Time start_ = began_;  // Of the schedule.
 };
 
 }  // namespace
