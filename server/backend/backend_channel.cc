@@ -9,10 +9,22 @@ namespace {
 
 constexpr size_t kMaxStateSize = 64 * kKiB;
 
-absl::Status CheckSize(const char* what, const std::string& bytes, size_t limit) {
-  if (bytes.size() <= limit) return absl::OkStatus();
-  return Error(Code::kInvalidArgument, "its {} has {} bytes; the limit is {}", what, bytes.size(),
-               limit);
+absl::Status CheckSize(const char* what, size_t size, size_t limit) {
+  if (size <= limit) return absl::OkStatus();
+  return Error(Code::kInvalidArgument, "its {} has {} bytes; the limit is {}", what, size, limit);
+}
+
+size_t SizeOf(const v1::Publication& message) {
+  size_t size = message.data().size();
+  for (const auto& [name, value] : message.headers()) size += name.size() + value.size();
+  return size;
+}
+
+// Topics are often made of what a client sent, so a bad one is refused as it is for a C++ channel.
+absl::Status CheckTopic(const v1::Effect& effect) {
+  if (effect.has_stream()) return ValidateTopic(effect.stream().topic());
+  if (effect.has_broadcast()) return ValidateTopic(effect.broadcast().topic());
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -43,6 +55,8 @@ absl::StatusOr<std::string> BackendChannel::Call(Method method, Time by, v1::Cha
   const absl::StatusOr<v1::Effects> answer = route_.backend->Call(method, call, by);
   HAWSER_RETURN_IF_ERROR(answer.status());
   for (const v1::Effect& effect : answer->effects()) {
+    if (effect.has_reject()) break;  // What follows it is ignored.
+    HAWSER_RETURN_IF_ERROR(CheckTopic(effect));
     if (const absl::Status status = Validate(effect); !status.ok())
       return route_.backend->Nonsense(status);
   }
@@ -54,18 +68,16 @@ absl::StatusOr<std::string> BackendChannel::Call(Method method, Time by, v1::Cha
 absl::Status BackendChannel::Validate(const v1::Effect& effect) const {
   switch (effect.kind_case()) {
     case v1::Effect::kReply:
-      return CheckSize("reply", effect.reply(), route_.max_message_size);
+      return CheckSize("reply", effect.reply().size(), route_.max_message_size);
     case v1::Effect::kTransmit:
-      return CheckSize("transmission", effect.transmit(), route_.max_message_size);
+      return CheckSize("transmission", effect.transmit().size(), route_.max_message_size);
     case v1::Effect::kStream:
-      if (!v1::Presence_IsValid(effect.stream().presence()))
-        return absl::InvalidArgumentError("unknown presence");
-      return ValidateTopic(effect.stream().topic());
+      if (v1::Presence_IsValid(effect.stream().presence())) return absl::OkStatus();
+      return absl::InvalidArgumentError("unknown presence");
     case v1::Effect::kBroadcast:
-      HAWSER_RETURN_IF_ERROR(ValidateTopic(effect.broadcast().topic()));
-      return CheckSize("broadcast", effect.broadcast().data(), route_.max_message_size);
+      return CheckSize("broadcast", SizeOf(effect.broadcast()), route_.max_message_size);
     case v1::Effect::kState:
-      return CheckSize("state", effect.state(), kMaxStateSize);
+      return CheckSize("state", effect.state().size(), kMaxStateSize);
     case v1::Effect::KIND_NOT_SET:
       return absl::InvalidArgumentError("an effect is empty, or of an unknown kind");
     default:
