@@ -30,7 +30,7 @@ Catalog::Catalog(Executor& executor)
       subscribe(executor.AddAction(kBuiltIn, "subscribe", executor.built_in_lane())),
       unsubscribe(executor.AddAction(kBuiltIn, "unsubscribe", executor.built_in_lane())),
       authenticate(executor.AddAction(kBuiltIn, "authenticate", executor.built_in_lane())),
-      connect(executor.AddAction(kBuiltIn, "connect", executor.handler_lane())),
+      connect(executor.AddAction(kBuiltIn, "connect", executor.AddLane(kMostWorkers, true))),
       close(executor.AddAction(kBuiltIn, "close", executor.built_in_lane())),
       wait(executor.AddAction(kBuiltIn, "wait", executor.built_in_lane())),
       unknown(executor.AddAction(kBuiltIn, "unknown", executor.built_in_lane())),
