@@ -84,9 +84,9 @@ class Printer {
 absl::Status Validate(const SubOptions& options) {
   for (const std::string& pattern : options.patterns) {
     HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
-    if (options.last && HasWildcard(pattern)) {
-      return Error(Code::kInvalidArgument, "--last needs literal topics, but {} has a wildcard",
-                   Quoted(pattern));
+    if ((options.last || options.presence) && HasWildcard(pattern)) {
+      return Error(Code::kInvalidArgument, "{} needs literal topics, but {} has a wildcard",
+                   options.last ? "--last" : "--presence", Quoted(pattern));
     }
   }
   return absl::OkStatus();
