@@ -23,7 +23,7 @@ class Room : public Channel {
   static void Register(Server& server, Controls* controls) {
     server.AddChannel<Room>("room", controls)
         .Action("identity", [](Room& self) { return self.identity(); })
-        .Action("stream", &Room::StreamFrom)
+        .Action("stream", [](Room& self, std::string_view topic) { return self.StreamFrom(topic); })
         .Action("stop", &Room::StopStreaming)
         .Action("dismiss", [](Room& self) { self.Disconnect("go away"); })
         .Action("bounce", &Room::BounceAfterGate);

@@ -54,6 +54,26 @@ TEST_F(ReconnectTest, ATopicResumesWithNoHoleOrRepeatAndAPatternReportsAGap) {
   EXPECT_THAT(other_.Take(5), testing::Contains("gap a.*"));
 }
 
+TEST_F(ReconnectTest, PresenceStartsAfreshAndTheClientIsAMemberAgain) {
+  const auto count_into = [](Journal& journal) {
+    return Handlers{.on_presence = [&journal](const PresenceChange& change) {
+      journal.Add(fmt::format("{}+{} -{}", change.snapshot ? "snapshot " : "", change.joined.size(),
+                              change.left.size()));
+    }};
+  };
+  Begin();
+  ASSERT_OK(client_->Subscribe("t", count_into(heard_), FromNow(), Presence::kJoin).status());
+  EXPECT_NEXT(heard_, "snapshot +1 -0");
+  ASSERT_OK(peer_->Subscribe("t", count_into(other_), FromNow(), Presence::kJoin).status());
+  EXPECT_NEXT(other_, "snapshot +2 -0");
+  EXPECT_NEXT(heard_, "+1 -0");
+  GoOffline();
+  EXPECT_NEXT(other_, "+0 -1");
+  GoOnline();
+  EXPECT_NEXT(heard_, "snapshot +2 -0");
+  EXPECT_NEXT(other_, "+1 -0");
+}
+
 TEST_F(ReconnectTest, ATopicResumesThoughItNeverHadAMessage) {
   Begin();
   ASSERT_OK(client_->Subscribe("t", heard_.handlers()).status());
