@@ -5,7 +5,7 @@ class Chat : public hawser::Channel {
  public:
   absl::Status Joined() override {
     if (param("room").empty()) return Reject("join with a room");
-    return StreamFrom(room());
+    return StreamFrom(room(), hawser::Presence::kJoin);
   }
 
   absl::Status Speak(std::string_view text) { return Broadcast(room(), text); }
