@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import resource
+import tempfile
 
 import pytest
 
@@ -9,6 +11,8 @@ os.environ["no_grpc_proxy"] = "127.0.0.1"  # gRPC obeys http_proxy for loopback 
 pytest.register_assert_rewrite("harness")
 
 from harness import Broker, Gate, Running, built  # noqa: E402
+from harness.backend import Backend  # noqa: E402
+from harness.peer import Peer  # noqa: E402
 
 
 @pytest.fixture
@@ -63,3 +67,53 @@ def start(tmp_path, start_broker):
     for running in started:
         with running.process:
             running.process.kill()
+
+
+@pytest.fixture
+def gather(start_broker):
+    """Connects a Peer for each command. They go before the brokers are stopped."""
+    peers = []
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+    def gather(broker, commands):
+        if most < len(commands) + 500:
+            pytest.skip(f"the hard limit of {most} open files is too low")
+        peers.extend(Peer(broker.address, command) for command in commands)
+        return peers[-len(commands) :]
+
+    yield gather
+    for peer in peers:
+        peer.close()
+
+
+@pytest.fixture
+def unix_address():
+    """Not in tmp_path, which under Bazel is too long for a socket."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield f"unix:{folder}/socket"
+
+
+@pytest.fixture
+def start_backend(start_broker):
+    """Takes Backend's arguments. Each is stopped before the brokers, so that none waits for it."""
+    with contextlib.ExitStack() as backends:
+
+        def start_backend(*arguments):
+            backend = Backend(*arguments)
+            backend.start()
+            backends.callback(backend.stop)
+            return backend
+
+        yield start_backend
+
+
+@pytest.fixture
+def backend(start_backend, unix_address):
+    return start_backend(unix_address)
+
+
+@pytest.fixture
+def front(start_broker, backend):
+    """Like start_broker, with `backend` serving the channel "app"."""
+    return lambda *flags: start_broker("--channel-backend", f"app={backend.address}", *flags)

@@ -1,30 +1,8 @@
 """Thousands of clients at once, each on its own socket."""
 
-import resource
 import time
 
-import pytest
-
 from harness import publish, subscribe, wait_until
-from harness.peer import Peer
-
-
-@pytest.fixture
-def gather(start_broker):
-    """Connects a Peer for each command. They go before the brokers are stopped."""
-    peers = []
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-    def gather(broker, commands):
-        if most < len(commands) + 500:
-            pytest.skip(f"the hard limit of {most} open files is too low")
-        peers.extend(Peer(broker.address, command) for command in commands)
-        return peers[-len(commands) :]
-
-    yield gather
-    for peer in peers:
-        peer.close()
 
 
 def test_ten_thousand_reconnect_at_once_and_all_resume(broker, gather):

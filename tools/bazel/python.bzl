@@ -18,18 +18,19 @@ def e2e_test(name, data = [], size = "medium", **kwargs):
         **kwargs
     )
 
-def python_stubs(name, src, path, **kwargs):
+def python_stubs(name, src, path, imports = [], **kwargs):
     """Generates PATH_pb2.py and PATH_pb2_grpc.py, as a user of the protocol would.
 
     Args:
       name: The target.
       src: The .proto file.
       path: The end of its path, without ".proto". It becomes the Python module's path.
+      imports: The .proto files that it imports, from the same tree.
       **kwargs: Passed to genrule.
     """
     native.genrule(
         name = name,
-        srcs = [src],
+        srcs = [src] + imports,
         outs = [path + "_pb2.py", path + "_pb2_grpc.py"],
         cmd = ("src=$(location {src}); protoc -I$${{src%{path}.proto}} --python_out=$(RULEDIR) " +
                "--grpc_out=$(RULEDIR) --plugin=protoc-gen-grpc=$$(command -v grpc_python_plugin) " +

@@ -16,9 +16,11 @@ def publish(topic, data=b"", headers=None):
     return pb.Command(publish=pb.Publication(topic=topic, data=_bytes(data), headers=headers))
 
 
-def subscribe(topic, since=None, last=None):
+def subscribe(topic, since=None, last=None, presence=None):
     since = None if since is None else _position(since)
-    return pb.Command(subscribe=pb.Subscribe(topic=topic, since=since, last=last))
+    return pb.Command(
+        subscribe=pb.Subscribe(topic=topic, since=since, last=last, presence=presence)
+    )
 
 
 def unsubscribe(topic):

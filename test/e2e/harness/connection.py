@@ -8,7 +8,7 @@ import threading
 import grpc
 
 from harness.commands import leave
-from harness.waiting import PATIENCE
+from harness.waiting import PATIENCE, wait_until
 from hawser.v1 import broker_pb2 as pb
 
 Code = grpc.StatusCode
@@ -91,6 +91,9 @@ class Connection:
 
     def call(self, command):
         return self.call_all([command])[0]
+
+    def call_until_it_works(self, command):
+        wait_until(lambda: not self.reply(*self.request(command)).HasField("error"))
 
     def refused(self, command, code):
         """Sends a command that must fail with `code`, and returns the error's message."""
