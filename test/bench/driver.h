@@ -44,6 +44,8 @@ std::unique_ptr<Driver> MakeGrpcDriver(int port);
 // publish asks for its acknowledgement, and is unconfirmed until then.
 std::unique_ptr<Driver> MakeClusterDriver(int port, size_t publisher,
                                           std::vector<int> subscriber_ports);
+// Only echoes, straight to a channel backend.
+std::unique_ptr<Driver> MakeBackendDriver(int port);
 std::unique_ptr<Driver> MakeNatsDriver(int port);
 std::unique_ptr<Driver> MakeRedisDriver(int port);
 std::unique_ptr<Driver> MakeCableDriver(int port);

@@ -20,6 +20,7 @@ namespace {
 int Main(int argc, char** argv) {
   const std::map<std::string, std::unique_ptr<Driver> (*)(int)> drivers = {
       {"grpc", MakeGrpcDriver},
+      {"backend", MakeBackendDriver},
       {"nats", MakeNatsDriver},
       {"redis", MakeRedisDriver},
       {"cable", MakeCableDriver}};

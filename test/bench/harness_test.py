@@ -10,7 +10,7 @@ from run import run_once
 from scenarios import SCENARIOS
 from servers import Server
 
-BRIEF = ("fanout", "patterns", "large", "actions/16", "latency/busy", "cluster/fanout")
+BRIEF = ("backend", "fanout", "patterns", "large", "actions/16", "latency/busy", "cluster/fanout")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 import interfaces
-from servers import Results, Server, start, start_cluster
+from servers import Results, Server, start, start_backend, start_cluster
 
 Workload = Mapping[str, object]
 
@@ -41,6 +41,12 @@ def _actions(window: int) -> Scenario:
     return Scenario(f"actions/{window}", systems, "per_cpu_second", "per CPU-second", workload)
 
 
+def _backend(server: Server, workload: Workload) -> Results:
+    """Adds the mean round trip of a lone caller. The two systems' differ by what Hawser adds."""
+    lone = server.measure({**workload, "subscribers": 1, "window": 1})
+    return server.measure({**workload, "window": 1}) | {"round_trip": 1 / lone["per_second"]}
+
+
 def _round_trips(name: str, systems: tuple[str, ...], **workload: object) -> Scenario:
     return Scenario(name, systems, "p50", "seconds", {"mode": "round-trips", **workload})
 
@@ -66,6 +72,15 @@ SCENARIOS = (
     Scenario("steady", PEERS, "rate", "messages per second", _RISING),
     _actions(1),
     _actions(16),
+    Scenario(
+        "backend",
+        ("hawser", "direct"),
+        "per_second",
+        "actions per second",
+        {"mode": "echoes", "subscribers": 16, "seconds": 2},
+        measure=_backend,
+        start=start_backend,
+    ),
     _round_trips("latency/busy", ALL),
     _round_trips("latency/after-idle", ("hawser", "nats"), pause=1.1, seconds=12),
     _round_trips("sparse", ALL, pause=0.05, seconds=2, **_THOUSAND),

@@ -27,6 +27,10 @@ SYSTEMS = {
         "{built}/server/hawser-server --demo-channel --listen 127.0.0.1:{port}"
         " --http-listen 127.0.0.1:{http} --admin-listen 127.0.0.1:{admin}",
     ),
+    "direct": (
+        "backend",
+        "env PYTHONPATH={built}/test/e2e /usr/bin/python3 {here}/echo_backend.py {port}",
+    ),
     "bare-grpc": ("grpc", "{built}/test/bench/bare_server {port}"),
     "nats": ("nats", "/usr/sbin/nats-server --addr 127.0.0.1 --port {port}"),
     "redis": ("redis", "redis-server --bind 127.0.0.1 --port {port} --save '' --maxclients 15000"),
@@ -114,3 +118,15 @@ def start_cluster(system: str) -> Iterator[Server]:
             "subscriber_ports": ",".join(str(node.port) for node in nodes[1:]),
         }
         yield replace(nodes[0], overrides=overrides)
+
+
+@contextlib.contextmanager
+def start_backend(system: str) -> Iterator[Server]:
+    """A Python backend alone, or with a broker in front that shares its core."""
+    with start("direct") as backend:
+        if system == "direct":
+            yield backend
+            return
+        route = f"--channel-backend=demo=127.0.0.1:{backend.port}"
+        with start(system, "--demo-channel=false", route) as broker:
+            yield replace(broker, overrides={"pid": f"{broker.pid},{backend.pid}"})
