@@ -12,3 +12,7 @@ lint:
     - SERVICE_SUFFIX
     - RPC_REQUEST_STANDARD_NAME
     - RPC_RESPONSE_STANDARD_NAME
+  ignore_only:
+    # A backend's Join, Perform and Leave take and give the same, so that one function can serve all.
+    RPC_REQUEST_RESPONSE_UNIQUE:
+      - proto/hawser/v1/backend.proto

@@ -72,8 +72,9 @@ int Server::Main(int argc, char** argv) {
 absl::Status Server::Start(const Options& options) {
   HAWSER_CHECK(broker_ == nullptr);
   absl::StatusOr<std::unique_ptr<Broker>> broker = Broker::Start(options, connect_hook_, channels_);
-  if (broker.ok()) broker_ = *std::move(broker);
-  return broker.status();
+  HAWSER_RETURN_IF_ERROR(broker.status());
+  broker_ = *std::move(broker);
+  return absl::OkStatus();
 }
 
 bool Server::Shutdown() { return broker_ == nullptr || broker_->Drain(); }

@@ -58,7 +58,7 @@ absl::Status LineReader::Read(LineHandler on_line) {
   filled_ += *count;
   at_end_ = *count == 0;
   const absl::Status status = Split(on_line);
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return Error(status.code(), "line {}: {}", line_number_, MessageOf(status));
 }
 

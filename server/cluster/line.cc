@@ -118,7 +118,7 @@ absl::Status Line::Check() {
 }
 
 absl::Status Line::Pump() {
-  if (const absl::Status status = sentinel_ == nullptr ? absl::OkStatus() : sentinel_->Pump();
+  if (absl::Status status = sentinel_ == nullptr ? absl::OkStatus() : sentinel_->Pump();
       !status.ok()) {
     if (absl::IsAborted(status)) return status;
     // Losing the sentinel is no outage: the sentinels disconnect us when they demote this server.

@@ -18,8 +18,8 @@ class Publisher {
  public:
   // One call of Backplane::Publish. Any thread may make it, which is where the encoding happens.
   struct Request {
-    Request(std::vector<Backplane::Group> groups, std::string_view sender,
-            Backplane::Published done);
+    Request(std::vector<Backplane::Group> all, std::string_view sender,
+            Backplane::Published on_done);
 
     struct Run {
       size_t group;

@@ -57,12 +57,12 @@ class Hub {
   };
 
   // A pinned topic exists. If it is `behind` when unpinned, its next hole is a Gap.
-  void Pin(std::string_view topic);
-  void Unpin(std::string_view topic, bool behind);
+  void Pin(std::string_view name);
+  void Unpin(std::string_view name, bool behind);
   // These three need the topic to be pinned.
-  Extent ExtentOf(std::string_view topic);
+  Extent ExtentOf(std::string_view name);
   // Drops the history and goes on from `head`. Readers are told; patterns only if it `is_gap`.
-  void Restart(std::string_view topic, Position head, bool is_gap, Wakeups& wakeups);
+  void Restart(std::string_view name, Position head, bool is_gap, Wakeups& wakeups);
   // Adds to the old end of history, if they join up with it.
   void MirrorOlder(std::span<const Publication> publications, std::string_view sender,
                    Position first, Time published);

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 import grpc
+
 from hawser.v1 import broker_pb2 as pb
 from hawser.v1 import broker_pb2_grpc
 

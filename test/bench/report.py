@@ -7,6 +7,18 @@ from pathlib import Path
 from scenarios import Scenario
 from servers import Results
 
+CHARTED = [
+    "fanout",
+    "pipe",
+    "rooms",
+    "patterns",
+    "large",
+    "steady",
+    "actions/16",
+    "latency/busy",
+    "sparse",
+]
+
 
 @dataclass
 class Outcome:
@@ -49,14 +61,12 @@ def table(outcomes: list[Outcome]) -> str:
 
 
 def draw(outcomes: list[Outcome], path: Path) -> None:
-    """A panel for each scenario that compares systems."""
+    """A panel for each of the main comparisons."""
     from matplotlib import pyplot, rcParams  # Slow to load, and only the full run needs it.
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "hawser", "font.size": 9})
-    names = list(dict.fromkeys(each.scenario.name for each in outcomes if each.system != "hawser"))
-    names = [name for name in names if name not in ("actions/1", "latency/after-idle", "cluster/fanout", "backend")]
     chart, panels = pyplot.subplots(3, 3, figsize=(10, 5.6), layout="constrained")
-    for name, panel in zip(names, panels.flat, strict=True):
+    for name, panel in zip(CHARTED, panels.flat, strict=True):
         rows = [each for each in reversed(outcomes) if each.scenario.name == name]
         unit = rows[0].scenario.unit
         for row in rows:

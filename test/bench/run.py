@@ -27,7 +27,7 @@ def best_window(scenario: Scenario, system: str) -> dict[str, int]:
 
     if len(scenario.windows) > 1:
         return {"window": max(scenario.windows, key=score)}
-    return {"window": window for window in scenario.windows}
+    return {"window": scenario.windows[0]} if scenario.windows else {}
 
 
 def run(scenario: Scenario, systems: list[str], runs: int, quiet: bool) -> list[Outcome]:
@@ -38,7 +38,8 @@ def run(scenario: Scenario, systems: list[str], runs: int, quiet: bool) -> list[
             outcome.runs.append(run_once(scenario, outcome.system, **windows[outcome.system]))
             if not quiet:
                 figure = report.figure(outcome.runs[-1][scenario.metric])
-                print(f"{scenario.name} {number}/{runs} {outcome.system}: {figure}", file=sys.stderr)
+                progress = f"{scenario.name} {number}/{runs} {outcome.system}: {figure}"
+                print(progress, file=sys.stderr)
     return outcomes
 
 

@@ -23,7 +23,7 @@ std::vector<std::string> Decode(const std::string& frame) {
         seen.push_back(text);
       },
       [&](const v1::Event& event) { seen.push_back(event.ShortDebugString()); });
-  if (!decoder.Decode(frame)) seen.push_back("malformed");
+  if (!decoder.Decode(frame)) seen.emplace_back("malformed");
   return seen;
 }
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+
 from harness import Cli, Code, join, perform, publish, subscribe, workers
 
 

@@ -69,7 +69,8 @@ class Probe : public Channel {
         .Action("identity", [](Probe& self) { return self.identity(); })
         .Action("param", &Probe::param)
         .Action("transmit", &Probe::Transmit)
-        .Action("stream", [](Probe& self, std::string_view topic) { return self.StreamFrom(topic); })
+        .Action("stream",
+                [](Probe& self, std::string_view topic) { return self.StreamFrom(topic); })
         .Action("stop", &Probe::StopStreaming)
         .Action("broadcast", &Probe::BroadcastWithHeader)
         .Action("disconnect", [](Probe& self, std::string_view why) { self.Disconnect(why); });

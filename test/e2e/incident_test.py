@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from harness import KIB, Cli, join, perform, publish, subscribe, wait_until, workers
 
 
