@@ -1,10 +1,14 @@
 #include "base/log.h"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <array>
 #include <cstdlib>
 #include <memory>
 
 #include "absl/strings/str_replace.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "spdlog/logger.h"
 #include "spdlog/sinks/stdout_sinks.h"
@@ -31,6 +35,8 @@ struct Logger {
 
   spdlog::logger lines{"hawser", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   bool json = false;
+  Mutex mu;
+  uint64_t dropped ABSL_GUARDED_BY(mu) = 0;
 };
 
 Logger& TheLogger() {
@@ -56,6 +62,17 @@ void WriteLog(LogLevel level, std::string_view message, std::initializer_list<Lo
   for (const auto& [name, value] : logger.json ? fields : std::initializer_list<LogField>()) {
     line +=
         fmt::format(",{}:{}", ToJson(name), std::visit([](auto v) { return ToJson(v); }, value));
+  }
+  // A log that nobody reads must not stop the thread that writes to it.
+  const MutexLock lock(logger.mu);
+  if (pollfd room{.fd = STDERR_FILENO, .events = POLLOUT}; poll(&room, 1, 0) == 0) {
+    ++logger.dropped;
+    return;
+  }
+  if (const uint64_t dropped = std::exchange(logger.dropped, 0); dropped > 0) {
+    const std::string note =
+        fmt::format("{} lines were dropped while standard error was full", dropped);
+    logger.lines.warn(logger.json ? "\"message\":" + ToJson(note) : note);
   }
   logger.lines.log(Logger::Convert(level), spdlog::string_view_t(line));
 }

@@ -1,6 +1,7 @@
 #include "client/dial.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,14 @@ namespace hawser::client {
 namespace {
 
 constexpr int kKeepaliveMilliseconds = 10 * 60 * 1000;
+
+// What gRPC says of the usual mistakes in connecting, and what they are.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kHints = {{
+    {"Socket closed", "does it need TLS, or a client certificate?"},
+    {"wrong version number", "it does not speak TLS"},
+    {"certificate verify failed", "its certificate is not from a trusted authority"},
+    {"Failed parsing HTTP/2", "it is not a gRPC port"},
+}};
 
 bool IsKeyCharacter(char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; }
 
@@ -91,6 +100,12 @@ absl::Status FromGrpc(const grpc::Status& status) {
   if (const size_t colon = message.rfind(": ");
       message.starts_with("failed to connect to all addresses") && colon != std::string::npos) {
     message.erase(0, colon + 2);
+    for (const auto& [symptom, hint] : kHints) {
+      if (message.find(symptom) != std::string::npos) message += fmt::format(" ({})", hint);
+    }
+  }
+  if (message.empty() && status.error_code() == grpc::UNIMPLEMENTED) {
+    message = "it does not have that service; is it the broker's other listener?";
   }
   return {static_cast<Code>(status.error_code()), message};
 }

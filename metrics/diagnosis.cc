@@ -20,6 +20,7 @@ constexpr double kHotSeconds = 1;
 constexpr double kBusyCpu = 0.85;
 constexpr double kBusyIo = 0.5;
 constexpr double kHeadroom = 1.25;
+constexpr double kCatchUpSeconds = 20;
 
 // The last few seconds.
 struct Window : Interval {
@@ -134,7 +135,14 @@ Verdict PoolTooSmall(const Window& w) {
   const bool capped = stats.max_workers < w.pool.max_threads &&
                       w.loads.front().workers > 0.9 * static_cast<double>(stats.max_workers);
   const int64_t limit = capped ? stats.max_workers : w.pool.max_threads;
-  if (!capped && w.first.executor.threads < limit) return {};  // It is still growing.
+  if (!capped && w.first.executor.threads < limit) {
+    if (w.pool.threads < limit || w.pool.oldest_wait < kHotSeconds)
+      return {};  // It is still growing.
+    return Finding{State::kPoolTooSmall,
+                   fmt::format("The pool has just grown to {}, and {} still wait.",
+                               Count(limit, "worker"), Count(w.pool.queue_length, "command")),
+                   "In a few seconds it will show whether that is enough."};
+  }
   // A handler that takes seconds finishes too rarely for the window.
   const bool slow = w.loads.front().mean > 1 || w.loads.front().rate == 0;
   const Interval longer(w.all[w.all.size() - std::min<size_t>(w.all.size(), slow ? 6 : kWindow)],
@@ -171,11 +179,15 @@ Verdict PoolTooSmall(const Window& w) {
   const char* bound = capped ? "channel's cap" : "maximum";
 
   if (pressure > 1.1) {
-    return Finding{State::kPoolTooSmall,
-                   fmt::format("{} takes {} and arrives at {}, which needs {}; the {} is {}.", name,
-                               FormatSeconds(top.mean), Rate(pressure * top.rate),
-                               Count(needed, "worker"), bound, limit),
-                   raise_to(std::ceil(std::max({kHeadroom * needed, needed + 2, limit + 2.0})))};
+    // On top of the need: the thread that handlers never get, and enough to clear the queue soon.
+    const double to_catch_up = queue * top.mean / kCatchUpSeconds;
+    return Finding{
+        State::kPoolTooSmall,
+        fmt::format("{} takes {} and arrives at {}, which needs {}; the {} is {}.", name,
+                    FormatSeconds(top.mean), Rate(pressure * top.rate), Count(needed, "worker"),
+                    bound, limit),
+        raise_to(std::ceil(
+            std::max({kHeadroom * needed, needed + 1 + std::max(1.0, to_catch_up), limit + 2.0})))};
   }
   // The queue is not growing: the burst is over, or clients wait for replies or are paused, which
   // hides how much they would send.

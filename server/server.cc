@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/version.h"
 #include "google/protobuf/stubs/logging.h"
+#include "grpc/support/log.h"
 #include "server/broker.h"
 #include "server/config/command_line.h"
 
@@ -50,12 +51,16 @@ int Server::Main(int argc, char** argv) {
   ConfigureLog(options.log_level, options.log_format);
   // Protobuf would log every client's bad UTF-8, which the client is told about.
   google::protobuf::SetLogHandler(nullptr);
+  // gRPC would log every failed handshake, in a format of its own.
+  gpr_set_log_function(
+      [](gpr_log_func_args* line) { Log(LogLevel::kDebug, "gRPC: {}", line->message); });
   std::signal(SIGPIPE, SIG_IGN);
   const StopSignal stop;
 
   if (const absl::Status status = Start(options); !status.ok()) {
     WriteLog(LogLevel::kError, MessageOf(status));
-    return EXIT_FAILURE;
+    constexpr int kBadOptions = 2;  // As opposed to a failure that may pass, such as a port in use.
+    return absl::IsUnavailable(status) ? EXIT_FAILURE : kBadOptions;
   }
   Log(LogLevel::kInfo, "Hawser {} is listening: grpc={} http={} admin={}", kVersion, address(),
       http_address(), admin_address());

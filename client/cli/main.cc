@@ -18,6 +18,7 @@
 #include "client/cli/console.h"
 #include "client/dial.h"
 #include "fmt/core.h"
+#include "grpc/support/log.h"
 
 namespace hawser::cli {
 namespace {
@@ -132,6 +133,7 @@ ExitCode Run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   hawser::Mutex::DisableDeadlockDetection();
+  gpr_set_log_function([](gpr_log_func_args* /*repeats what the error will say*/) {});
   std::signal(SIGPIPE, SIG_IGN);
   return static_cast<int>(hawser::cli::Run(argc, argv));
 }

@@ -38,7 +38,8 @@ absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorizatio
   const absl::string_view header(authorization.data(), authorization.size());
   if (!absl::StartsWithIgnoreCase(header, kScheme)) {
     return absl::UnauthenticatedError(
-        "this broker needs a token, as metadata `authorization: Bearer TOKEN`");
+        "this broker needs a token, as metadata `authorization: Bearer TOKEN` (hawser "
+        "--token-file)");
   }
   absl::StatusOr<Claims> claims =
       key_.Decode(std::string(absl::StripAsciiWhitespace(header.substr(kScheme.size()))));

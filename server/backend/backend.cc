@@ -35,7 +35,7 @@ absl::StatusOr<std::unique_ptr<Backend>> Backend::Dial(std::string name, const s
 }
 
 absl::Status Backend::Explain(const grpc::Status& status) {
-  Warn(client::FromGrpc(status).ToString());
+  Warn(status.error_code(), client::FromGrpc(status).ToString());
   switch (status.error_code()) {
     case grpc::UNAVAILABLE:
       return Error(Code::kUnavailable, "{} is unavailable; if the call reached it, it may have run",
@@ -49,15 +49,16 @@ absl::Status Backend::Explain(const grpc::Status& status) {
 }
 
 absl::Status Backend::Nonsense(const absl::Status& cause) {
-  Warn(MessageOf(cause));
+  Warn(grpc::OK, MessageOf(cause));
   return Error(Code::kInternal, "{} gave an answer that cannot be used: {}", name_,
                MessageOf(cause));
 }
 
-void Backend::Warn(std::string_view what) {
+void Backend::Warn(grpc::StatusCode code, std::string_view what) {
+  Cell<Time>& next_warning = next_warnings_[code % next_warnings_.size()];
   const Time now = Clock::now();
-  if (now < next_warning_.Get()) return;
-  next_warning_.Set(now + std::chrono::seconds(5));
+  if (now < next_warning.Get()) return;
+  next_warning.Set(now + std::chrono::seconds(5));
   Log(LogLevel::kWarning, "{}: {}", name_, what);
 }
 

@@ -1,7 +1,7 @@
 #ifndef HAWSER_SERVER_BACKEND_BACKEND_H_
 #define HAWSER_SERVER_BACKEND_BACKEND_H_
 
-#include <functional>
+#include <array>
 #include <memory>
 #include <string>
 
@@ -48,12 +48,13 @@ class Backend {
       : name_(std::move(name)), timeout_(timeout), stub_(channel) {}
 
   absl::Status Explain(const grpc::Status& status);
-  void Warn(std::string_view what);
+  // Once in a while for each code.
+  void Warn(grpc::StatusCode code, std::string_view what);
 
   const std::string name_;
   const Duration timeout_;
   Stub stub_;
-  Cell<Time> next_warning_;
+  std::array<Cell<Time>, grpc::UNAUTHENTICATED + 1> next_warnings_;
 };
 
 // The status of a backend's `reject`.

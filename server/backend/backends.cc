@@ -58,9 +58,13 @@ absl::Status Backends::AddChannels(const Options& options,
   for (const std::string& setting : options.channel_backends) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(setting, absl::MaxSplits('=', 1));
+    if (parts.second.empty()) {
+      return Error(Code::kInvalidArgument, "{} is not NAME=ADDRESS, such as chat=127.0.0.1:50061",
+                   Quoted(setting));
+    }
     auto backend =
         Backend::Dial("the backend of channel " + Quoted(parts.first), parts.second, options);
-    HAWSER_RETURN_IF_ERROR(Blame(Quoted(setting) + " as NAME=ADDRESS", backend.status()));
+    HAWSER_RETURN_IF_ERROR(Blame(Quoted(setting), backend.status()));
     Entry& entry = *entries_.emplace_back(std::make_unique<Entry>());
     entry.route = {parts.first, *std::move(backend), options.max_message_size,
                    [this, &entry](Time deadline) {

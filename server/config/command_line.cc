@@ -42,6 +42,9 @@ void Override(const CLI::App& app, const OptionSpec& option, Settings& settings)
 
 absl::Status Apply(const CLI::App& app, const std::vector<OptionSpec>& table,
                    const std::string& config_file, Options& options) {
+  if (const std::vector<std::string> extras = app.remaining(); !extras.empty()) {
+    return Error(Code::kInvalidArgument, "{}: unknown option; --help lists them", extras.front());
+  }
   absl::StatusOr<Settings> settings =
       config_file.empty() ? Settings() : ReadConfigFile(config_file);
   HAWSER_RETURN_IF_ERROR(settings.status());
@@ -84,6 +87,7 @@ std::optional<int> ParseCommandLine(int argc, const char* const* argv, Options& 
   const std::vector<OptionSpec> table = OptionTable(options);
   for (const OptionSpec& option : table) AddFlag(app, option);
 
+  app.allow_extras();
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

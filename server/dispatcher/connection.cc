@@ -1,5 +1,6 @@
 #include "server/dispatcher/connection.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
@@ -61,6 +62,7 @@ void Connection::Receive(Bytes bytes) {
   if (!frame.ok()) {
     End({CloseReason::kBadFrame, frame.status()});
   } else if (frame->commands > 0) {
+    accepted_ += frame->commands;
     dispatcher_.executor().Submit(
         queue_, std::make_unique<FrameJob>(shared_from_this(), *std::move(frame)));
   }
@@ -93,7 +95,12 @@ void Connection::Abandon() {
 }
 
 void Connection::CheckDeadlines(Time now) {
-  if (abandoned_) return;  // One that has only half-closed may still be receiving.
+  if (abandoned_) {
+    // Its subscriptions have ended, so it must not look alive for as long as a handler is stuck.
+    goodbye_by_ = std::min(goodbye_by_, now + std::chrono::seconds(2));
+    if (now >= goodbye_by_) outbox_->Finish(accepted_);
+    return;
+  }
   const Duration timeout = dispatcher_.options().auth_timeout;
   if (admitted_ && now >= expires_) {
     Expel({CloseReason::kTokenExpired,

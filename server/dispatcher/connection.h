@@ -38,13 +38,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // finishes the outbox. A second call does nothing.
   void Close();
 
-  // Ends a connection whose admission is overdue, or whose token has expired.
+  // Ends a connection whose admission is overdue, whose token has expired, or whose Goodbye is held
+  // up.
   void CheckDeadlines(Time now);
 
   // For any thread.
 
   void End(Ending ending) { outbox_->End(std::move(ending)); }
-  // The same, and it is abandoned, and frames that have not started to run never will.
+  // The same, and it is abandoned, and commands that have not started to run never will.
   void Expel(Ending ending);
   // Nobody is listening any more: ends the subscriptions at once, and cancels the handlers.
   void Abandon();
@@ -102,7 +103,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::atomic<bool> expelled_ = false;
   std::atomic<bool> abandoned_ = false;
   absl::Notification cancellation_;
-  bool closed_ = false;  // Only the I/O thread touches it.
+
+  // Only the I/O thread touches these.
+  bool closed_ = false;
+  uint64_t accepted_ = 0;
+  Time goodbye_by_ = Time::max();
 };
 
 }  // namespace hawser

@@ -26,9 +26,9 @@ class Connection::FrameJob final : public Job {
     Catalog& catalog = connection_->dispatcher_.catalog();
     Session& session = connection_->session_;
     const Frame::Part& part = frame_->parts[next_];
-    if (next_ == 0 && connection_->expelled_) {
+    if (connection_->expelled_) {
       step_ = kSkip;
-      return {&catalog.close, frame_->commands};
+      return {&catalog.close, commands_left_};
     }
     step_ = session.MustWaitBefore(part.command.get()) ? kWait : kRun;
     if (step_ == kWait) return {&catalog.wait, 0};
@@ -39,9 +39,12 @@ class Connection::FrameJob final : public Job {
     Session& session = connection_->session_;
     const Frame::Part& part = frame_->parts[next_];
     if (step_ == kWait) session.WaitBefore(part.command.get());
+    // A Goodbye's last_sequence is always the end of a frame.
+    if (step_ == kSkip && next_ > 0) session.Skip(commands_left_);
     if (step_ != kRun) return step_ == kSkip;
 
     if (next_++ == 0) session.BeginFrame(arrival_);
+    commands_left_ -= part.commands;
     if (part.command != nullptr) {
       session.Run(*part.command);
     } else {
@@ -58,6 +61,7 @@ class Connection::FrameJob final : public Job {
   const Time arrival_ = Clock::now();
   std::span<const Publication> publications_;  // Those still to run.
   size_t next_ = 0;
+  uint32_t commands_left_ = commands();
   enum { kSkip, kWait, kRun } step_ = kRun;
 };
 

@@ -75,6 +75,7 @@ bool ScanCommand(std::string_view bytes, Frame& frame) {
       command->has_publish()) {
     return false;
   }
+  command->DiscardUnknownFields();  // They would take memory that footprint does not count.
   frame.parts.push_back({std::move(command)});
   return true;
 }

@@ -80,7 +80,9 @@ absl::Status Gatekeeper::CheckJoin(std::string_view channel, const Grants& grant
     return granted == "*" || granted == channel;
   };
   if (std::any_of(grants.channels.begin(), grants.channels.end(), allows)) return absl::OkStatus();
-  return Error(Code::kPermissionDenied, "joining channel {} is not granted", Quoted(channel));
+  return Error(Code::kPermissionDenied,
+               "joining channel {} is not granted by the token's claim `channels`",
+               Quoted(channel));
 }
 
 absl::Status Gatekeeper::CheckFit(const Publication& publication) const {

@@ -47,6 +47,9 @@ class Session {
   void Run(const v1::Command& command);
   Action& ActionOf(const v1::Command& command) const;
 
+  // Passes over commands, without an answer.
+  void Skip(uint32_t commands) { sequence_ += commands; }
+
   // Ends one channel instance. Returns false if there is none left.
   bool LeaveOne();
   // The account that LeaveOne would run under, or null.

@@ -185,6 +185,7 @@ const Topic::Matches& Hub::Matches(Topic& topic) {
   }
   std::sort(matches.begin(), matches.end());
   matches.erase(std::unique(matches.begin(), matches.end()), matches.end());
+  matches.shrink_to_fit();
   return matches;
 }
 

@@ -8,9 +8,13 @@ namespace {
 
 constexpr size_t kEvictionSize = 4096;
 
+size_t Footprint(const Topic& topic) {
+  return topic.footprint() + topic.matches.capacity() * sizeof(Outbox*);
+}
+
 int SizeClass(const Topic& topic) {
   if (topic.history.empty() && topic.in_use()) return 0;
-  const size_t size = topic.footprint();
+  const size_t size = Footprint(topic);
   const int width = static_cast<int>(std::bit_width(size));
   return 2 * width + static_cast<int>((size >> (width - 2)) & 1);
 }
@@ -35,7 +39,7 @@ Topic& Shard::FindOrCreate(std::string_view name) {
 }
 
 void Shard::Account(Topic& topic) {
-  const size_t footprint = topic.footprint();
+  const size_t footprint = Footprint(topic);
   if (footprint != topic.charged) footprint_.Add(static_cast<int64_t>(footprint - topic.charged));
   topic.charged = footprint;
   const int size_class = SizeClass(topic);

@@ -107,6 +107,8 @@ def test_a_bad_request_is_refused_with_its_cause(broker, command, code, cause):
 
 def test_the_clients_listener_has_no_admin_service(broker):
     assert "--admin-listen" in Cli(broker).run("stats", "--server", broker.address).stderr
+    wrong_way = Cli(broker).run("pub", "a", "b", "--server", broker.addresses["admin"])
+    assert "other listener" in wrong_way.stderr
 
 
 def test_load_sends_what_it_was_asked_to(broker):
@@ -114,3 +116,18 @@ def test_load_sends_what_it_was_asked_to(broker):
     counts = [line.split()[:2] for line in output.splitlines()]
     assert counts == [["sent", "500"], ["answered", "500"], ["delivered", "1500"]]
     assert broker.metric("hawser_messages_published_total") == 500
+
+
+def test_a_kicked_client_is_told_although_its_handler_is_stuck(jammed):
+    client = jammed.clients[1]
+    Cli(jammed).output("disconnect", client.welcome.connection_id)
+    assert client.next("goodbye").last_sequence == 6
+    assert client.wait_for_end() == Code.ABORTED
+
+
+def test_a_kick_stops_the_frame_that_is_running(broker, client):
+    client.send(join("demo"), *[perform("demo", "sleep", 1000)] * 500)
+    broker.wait_for_metric("hawser_handler_duration_seconds_count", 1, action="joined")
+    Cli(broker).output("disconnect", client.welcome.connection_id)
+    assert client.next("goodbye").last_sequence == 501
+    broker.wait_for_pool(active=0, queued=0)

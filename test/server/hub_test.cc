@@ -192,6 +192,14 @@ TEST(Hub, EndlessNewTopicsStayInTheBudgetToo) {
   EXPECT_LE(world.hub.Read().topics, 200);
 }
 
+TEST(Hub, WhatATopicRemembersOfItsPatternSubscribersCountsTowardsTheBudget) {
+  World world;
+  std::deque<Reader> readers;
+  for (int i = 0; i < 1'000; ++i) ASSERT_TRUE(readers.emplace_back(world).Add("*").ok());
+  world.Publish("t", "");
+  EXPECT_GT(world.hub.Read().history_bytes, 8'000);
+}
+
 TEST(Hub, APositionLivesWhileSubscribedAndForTheTtlAfter) {
   World world;
   Reader reader(world);
