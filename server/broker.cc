@@ -168,7 +168,11 @@ bool Broker::Drain() {
   for (std::shared_ptr<Connection>& connection : connections) {
     const bool already_going = connection->outbox().state().ending;
     if (!already_going) std::this_thread::sleep_until(std::exchange(next, next + spacing));
-    std::exchange(connection, nullptr)->End(ShutdownEnding());
+    // One that is waiting for a Redis that is away would wait for nothing.
+    const bool stranded =
+        connection->outstanding().bytes() > 0 && !dispatcher_.backplane().health().ok();
+    stranded ? connection->Expel(ShutdownEnding()) : connection->End(ShutdownEnding());
+    connection.reset();
   }
 
   // Those with a long queue still get a Goodbye, which says what to send again.

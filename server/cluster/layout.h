@@ -105,6 +105,8 @@ return result
 // arrives in order with the announcements: "run FIRST AGE RUN" for each run read, then "end EPOCH
 // HEAD". If ARGV[5] is the epoch, it reads a page of the runs from offset ARGV[6] towards ARGV[7].
 inline constexpr std::string_view kReadScript = R"lua(
+-- A full server allows this write, and then the rest: it must not turn a subscriber away.
+redis.call('PEXPIRE', KEYS[1], ARGV[3])
 local epoch, head = open(KEYS[1], KEYS[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
 local from, to, room = tonumber(ARGV[6]), tonumber(ARGV[7]), 256 * 1024
@@ -130,6 +132,8 @@ inline constexpr std::string_view kPresenceScript = R"lua(
 local index = KEYS[1]
 local own = index .. ':' .. ARGV[1]
 local changed = ARGV[6] == '1' or #ARGV > 6
+-- A full server allows this write, and then the rest.
+redis.call('PEXPIRE', index, ARGV[2])
 if ARGV[6] == '1' then redis.call('UNLINK', own) end
 for i = 7, #ARGV do
   redis.call(ARGV[i]:sub(1, 1) == '+' and 'SADD' or 'SREM', own, ARGV[i]:sub(2))

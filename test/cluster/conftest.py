@@ -1,0 +1,11 @@
+"""The fixtures of test/e2e, and Redis."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+# The harness finds programs from its own path, so that must not hold "..", as pytest.ini's would.
+sys.path.append(str(Path(__file__).parents[1] / "e2e"))
+pytest_plugins = ["e2e.conftest", "redis_fixtures"]
+pytest.register_assert_rewrite("observing")

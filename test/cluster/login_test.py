@@ -1,0 +1,104 @@
+"""Reaching Redis: URLs, passwords and TLS."""
+
+import urllib.parse
+
+import pytest
+from observing import subscriber
+from redis_server import free_port
+
+from harness import Cli, Code, failure, publish
+from harness.keys import Certificate
+
+SECRET = "hunter2"
+PASSWORD = f"{SECRET}@:/%+"
+IN_URL = urllib.parse.quote(PASSWORD, safe="")
+
+
+def assert_works(node):
+    assert node.get("/readyz")[0] == 200, node.log
+    reader = subscriber(node, "a")
+    node.publish(publish("a"))
+    reader.expect("message")
+
+
+def all_that_it_shows(node):
+    pages = [node.get(path)[1] for path in ("/", "/status.json", "/metrics", "/readyz")]
+    return "\n".join([*pages, Cli(node).output("stats", "--json"), node.log])
+
+
+@pytest.fixture
+def password_file(tmp_path):
+    path = tmp_path / "password"
+    path.write_text(PASSWORD + "\n")
+    return path
+
+
+@pytest.mark.parametrize("user", ["", "ann"])
+@pytest.mark.parametrize("source", ["url", "file", "variable"])
+def test_a_password_is_taken_and_never_shown(
+    start_redis, start_broker, password_file, user, source
+):
+    redis = start_redis(
+        f"user ann on >{PASSWORD} ~hawser:* &* +@all", password="another" if user else PASSWORD
+    )
+    in_url = f":{IN_URL}" if source == "url" else ""
+    node = start_broker(
+        *("--redis", f"redis://{user}{in_url}@{redis.address}"),
+        *(("--redis-password-file", password_file) if source == "file" else ()),
+        env={"HAWSER_REDIS_PASSWORD": PASSWORD if source == "variable" else None},
+    )
+    assert_works(node)
+    assert SECRET not in all_that_it_shows(node)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("user ann on >another", "WRONGPASS"), ('rename-command AUTH ""', "unknown command")],
+)
+def test_a_refused_password_is_explained_but_not_shown(start_redis, start_broker, setting, cause):
+    node = start_broker("--redis", f"redis://ann:{IN_URL}@{start_redis(setting).address}")
+    refusal = node.refusal(publish("a"))
+    assert (refusal.code(), cause in refusal.details()) == (Code.UNAVAILABLE, True)
+    assert cause in node.log
+    assert SECRET not in refusal.details() + all_that_it_shows(node)
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["http://:{}@127.0.0.1:1", "redis://:{}@127.0.0.1:port", "redis://{}@127.0.0.1:1"],
+)
+def test_a_bad_url_stops_start_up_and_is_not_quoted(url):
+    said = failure("--redis", url.format(SECRET))
+    assert ("--redis" in said, SECRET in said) == (True, False)
+
+
+def test_sentinels_have_their_own_password_and_one_is_enough(
+    redis, start_redis, start_broker, password_file
+):
+    monitor = f"sentinel monitor main 127.0.0.1 {redis.port} 1"
+    dead, alive = (start_redis(monitor, program="redis-sentinel", password=PASSWORD) for _ in "12")
+    dead.kill()
+    assert_works(
+        start_broker(
+            *("--redis", "redis://main", "--redis-sentinel-password-file", password_file),
+            *("--redis-sentinel", dead.address, "--redis-sentinel", alive.address),
+        )
+    )
+
+
+def test_tls_needs_a_trusted_certificate_for_that_host(tmp_path, start_redis, start_broker):
+    authority, stranger = Certificate(tmp_path, "authority"), Certificate(tmp_path, "stranger")
+    certificate, port = authority.issue("redis"), free_port()
+    start_redis(
+        f"tls-port {port}",
+        f"tls-cert-file {certificate.path}",
+        f"tls-key-file {certificate.key}",
+        "tls-auth-clients no",
+    )
+
+    def start(host, trusted):
+        return start_broker("--redis", f"rediss://{host}:{port}", "--redis-tls-ca", trusted.path)
+
+    assert_works(start("127.0.0.1", authority))
+    for node in start("127.0.0.1", stranger), start("localhost", authority):
+        assert "certificate verify failed" in node.get("/readyz")[1]

@@ -1,0 +1,174 @@
+"""Redis is away, slow, deaf or full. $OUTAGE_SECONDS sets the length of the long outage."""
+
+import itertools
+import os
+import time
+
+import pytest
+from observing import Attendee, subscriber, wait_until_down, wait_until_up
+
+from harness import (
+    KIB,
+    Code,
+    code_of,
+    join,
+    offsets,
+    pb,
+    publish,
+    span,
+    subscribe,
+    unsubscribe,
+    wait_until,
+)
+
+OUTAGE_SECONDS = float(os.environ.get("OUTAGE_SECONDS", "2"))
+IMPATIENT = ("--redis-timeout", "1s")
+
+
+def assert_says_why(node, cause):
+    status, text = node.get("/readyz")
+    assert (status, cause in text) == (503, True), text
+    assert node.get("/healthz")[0] == 200
+    node.wait_for_metric("hawser_diagnosis", 1, state="backplane_down")
+
+
+def test_all_that_is_wanted_after_a_long_outage_is_resubscribed(redis, proxy, node, start_node):
+    cut_off = start_node(via=proxy)
+    stayer, leaver, wild = (subscriber(cut_off, topic) for topic in ("kept", "left", "wild.*"))
+    with proxy.down():
+        wait_until_down(cut_off)
+        assert_says_why(cut_off, proxy.address)
+        leaver.call(unsubscribe("left"))
+        newcomer = cut_off.connect()
+        (id,) = newcomer.request(subscribe("new"))
+        end = time.monotonic() + OUTAGE_SECONDS
+        for missed in itertools.count(1):
+            visitor = cut_off.connect()
+            visitor.request(subscribe(f"visited.{missed}" + ".*" * (missed % 2)))
+            node.publish(publish("kept"))
+            assert cut_off.refusal(publish("kept")).code() == Code.UNAVAILABLE
+            visitor.cancel()
+            if time.monotonic() > end:
+                break
+        cut_off.wait_for_metric("hawser_connections", 4)
+        assert newcomer.take_all() == []
+
+    assert code_of(newcomer.reply(id)) == Code.OK
+    assert wild.expect("gap") == pb.Gap(topic="wild.*")
+    node.publish(*map(publish, ["kept", "new", "wild.card"]))
+    assert offsets(stayer.expect("message") for _ in range(missed + 1)) == span(1, missed + 1)
+    assert (newcomer.expect("message").topic, wild.expect("message").topic) == ("new", "wild.card")
+    assert (redis.listened_to(), redis("PUBSUB", "NUMPAT")) == ({"kept", "new"}, 1)
+    assert cut_off.get("/readyz")[0] == 200
+    assert cut_off.metric("hawser_backplane_outages_total") == 1
+
+
+def test_a_redis_that_answers_but_delivers_nothing_is_redialled(proxy, node, start_node):
+    deaf = start_node(*IMPATIENT, via=proxy)
+    reader = subscriber(deaf, "a")
+    with proxy.swallowing_messages():
+        node.publish(publish("a", "the last"))
+        wait_until_down(deaf)
+        assert_says_why(deaf, "delivers no messages")
+    assert reader.expect("message").data == b"the last"
+
+
+@pytest.mark.parametrize("topic", ["a.b", "a.*"])
+def test_no_subscribe_is_answered_before_redis_has(proxy, node, start_node, topic):
+    slow = start_node("--redis-timeout", "1m", via=proxy)
+    clients = [slow.connect(), slow.connect()]
+    with proxy.holding_confirmations():
+        ids = [client.request(subscribe(topic))[0] for client in clients]
+        wait_until(proxy.holding.is_set)
+        slow.wait_for_metric("hawser_executor_active_threads", 0)
+        for _ in range(10):  # Round trips through Redis, in which a hasty reply would have come.
+            slow.publish(publish("other"))
+        assert [client.take_all() for client in clients] == [[], []]
+    for client, id in zip(clients, ids, strict=True):
+        assert code_of(client.reply(id)) == Code.OK
+    node.publish(publish("a.b"))
+    assert [client.expect("message").offset for client in clients] == [1, 1]
+
+
+@pytest.mark.parametrize(("room", "kept"), [("1MiB", 3), ("25KiB", 2), ("1KiB", 0)])
+def test_a_quiet_topics_last_messages_are_fetched_or_a_gap(proxy, start_node, room, kept):
+    node, cut_off = start_node("--redis-history-size", room), start_node(via=proxy)
+    reader = subscriber(cut_off, "a")
+    with proxy.down():
+        for _ in range(3):
+            node.publish(publish("a", bytes(10 * KIB)))
+    if kept < 3:
+        assert reader.expect("gap").position.offset == 3 - kept
+    assert offsets(reader.expect("message") for _ in range(kept)) == span(4 - kept, 3)
+    node.publish(publish("a"))
+    assert reader.expect("message").offset == 4
+
+
+@pytest.mark.parametrize("fault", ["down", "frozen"])
+def test_publishes_fail_and_connections_stay_while_redis_is_away(redis, start_node, fault):
+    node = start_node(*IMPATIENT)
+    client = node.connect()
+    with getattr(redis, fault)():
+        assert redis.address in client.refused(publish("a"), Code.UNAVAILABLE)
+        assert "was not published" in client.refused(publish("a"), Code.UNAVAILABLE)
+        assert node.refusal(publish("a")).code() == Code.UNAVAILABLE
+        client.refused(join("probe", stream="a"), Code.UNAVAILABLE)
+        assert_says_why(node, redis.address)
+        assert node.metric("hawser_backplane_up") == 0
+        node.wait_for_metric("hawser_backplane_pending_bytes", 0)
+    wait_until_up(node)
+    client.call(publish("a"))
+    node.wait_for_metric("hawser_diagnosis", 0, state="backplane_down")
+
+
+def test_a_node_starts_without_redis_and_joins_it_later(redis, start_node):
+    with redis.down():
+        node = start_node()
+        assert_says_why(node, "refused")
+        client = node.connect()
+        client.request(subscribe("a"))
+    assert code_of(client.expect("reply")) == Code.OK
+    node.publish(publish("a"))
+    assert client.expect("message").offset == 1
+
+
+def test_a_node_stops_cleanly_while_a_subscribe_waits(redis, node):
+    redis.kill()
+    wait_until_down(node)
+    client = node.connect()
+    client.request(subscribe("a"), publish("a"))
+    node.wait_for_metric("hawser_connections", 1)
+    node.process.terminate()
+    assert node.wait_for_exit() == 0
+    assert client.wait_for_end() == Code.UNAVAILABLE
+
+
+def test_a_full_redis_refuses_publishes_and_nothing_else(redis, node):
+    ann = Attendee(node, "a", "ann")
+    ann.wait_for("ann")
+    writer = node.connect()
+    writer.call(publish("a"))
+    redis("CONFIG", "SET", "maxmemory", 1)
+    for topic in "a", "unheard of":
+        assert "maxmemory" in writer.refused(publish(topic), Code.RESOURCE_EXHAUSTED)
+    reader = subscriber(node, "new")
+    Attendee(node, "a", "bob")
+    ann.wait_for("ann", "bob")
+    assert node.metric("hawser_backplane_outages_total") == 0
+
+    redis("CONFIG", "SET", "maxmemory", 0)
+    assert offsets(node.publish(publish("a"), publish("new"))) == [2, 1]
+    reader.expect("message")
+
+
+def test_members_leave_with_a_stopped_node_and_expire_with_a_killed_one(node, start_node):
+    stopped, killed = start_node(), start_node()
+    ann = Attendee(node, "room", "ann")
+    Attendee(stopped, "room", "bob")
+    Attendee(killed, "room", "cy")
+    ann.wait_for("ann", "bob", "cy")
+    stopped.process.terminate()
+    assert stopped.wait_for_exit() == 0
+    ann.wait_for("ann", "cy")
+    killed.kill()
+    ann.wait_for("ann")

@@ -1,0 +1,38 @@
+"""Redis, a proxy in front of it, and the nodes that use them."""
+
+import contextlib
+
+import pytest
+from redis_proxy import RedisProxy
+from redis_server import Redis
+
+
+@pytest.fixture
+def start_redis(tmp_path):
+    """Takes Redis's settings and options. Each is ended after the test."""
+    with contextlib.ExitStack() as servers:
+        yield lambda *lines, **options: servers.enter_context(Redis(tmp_path, *lines, **options))
+
+
+@pytest.fixture
+def redis(start_redis):
+    return start_redis()
+
+
+@pytest.fixture
+def proxy(redis):
+    with RedisProxy(redis) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def start_node(redis, start_channel_server):
+    """Starts a channel_server that allows every topic, on `redis` or `via` a proxy."""
+    return lambda *flags, via=redis: start_channel_server(
+        "--allow-topics", ">", "--redis", via.url, *flags
+    )
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node()
