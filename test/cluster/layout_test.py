@@ -60,14 +60,14 @@ def test_a_damaged_run_is_a_gap(redis, node):
 def test_every_key_expires_and_a_topics_keys_share_a_slot(redis, node, start_redis):
     slots = start_redis("cluster-enabled yes", f"cluster-port {free_port()}")
     for topic in "a", "}", "{}", "a}b{c":
-        before = redis.keys()
+        before = redis.all_keys()
         Attendee(node, topic, "ann").wait_for("ann")
         node.publish(publish(topic))
-        keys = redis.keys() - before
+        keys = redis.all_keys() - before
         assert len(keys) == 4
         assert len({slots("CLUSTER", "KEYSLOT", key) for key in keys}) == 1
     subscriber(node, "never published to")
-    assert [key for key in redis.keys() if redis("PTTL", key) < 0] == []
+    assert [key for key in redis.all_keys() if redis("PTTL", key) < 0] == []
 
 
 def test_prefixes_and_databases_keep_clusters_apart(redis, start_broker):
@@ -79,7 +79,7 @@ def test_prefixes_and_databases_keep_clusters_apart(redis, start_broker):
     for n, (node, reader) in enumerate(zip(nodes, readers, strict=True)):
         node.publish(publish("a", "end"))
         assert [reader.expect("message").data for _ in range(2)] == [b"%d" % n, b"end"]
-    assert redis.keys() == {STATE, LOG, "staging:v1:{t:a}:state", "staging:v1:{t:a}:log"}
+    assert redis.all_keys() == {STATE, LOG, "staging:v1:{t:a}:state", "staging:v1:{t:a}:log"}
     assert b"db3:keys=2" in redis("INFO", "keyspace")
 
 

@@ -75,7 +75,7 @@ class Redis:
         yield
         self._process.send_signal(signal.SIGCONT)
 
-    def keys(self):
+    def all_keys(self):
         return {key.decode() for key in self("KEYS", "*")}
 
     def listened_to(self, kind="t"):

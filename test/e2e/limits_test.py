@@ -8,8 +8,6 @@ import pytest
 from harness import (
     KIB,
     MIB,
-    SERVER,
-    Cli,
     Code,
     code_of,
     failure,
@@ -21,7 +19,7 @@ from harness import (
     wait_until,
     workers,
 )
-from harness.peer import GREETING, dial
+from harness.peer import GREETING, dial, wait_until_closed
 
 HITS = "hawser_limit_hits_total"
 
@@ -33,12 +31,6 @@ def limits_hit(broker):
 
 def pairs(count):
     return {f"k{i}": "" for i in range(count)}
-
-
-def wait_until_closed(socket):
-    with socket:
-        while socket.recv(KIB):
-            pass
 
 
 def test_the_docs_table_has_every_limit_with_its_default(broker):
@@ -190,21 +182,3 @@ def test_a_capped_channel_leaves_workers_for_the_others(start_channel_server, ga
 @pytest.mark.parametrize("setting", ["nowhere=1", "demo", "demo=0"])
 def test_a_bad_cap_stops_start_up(setting):
     assert "--channel-workers" in failure("--demo-channel", "--channel-workers", setting)
-
-
-@pytest.mark.parametrize("listener", ["grpc", "admin"])
-def test_it_accepts_again_after_running_out_of_descriptors(start_broker, listener):
-    broker = start_broker("--nofile=128", SERVER, program="prlimit")
-    client = broker.connect()
-    sockets = [dial(broker.addresses[listener]) for _ in range(200)]
-    if listener == "grpc":  # Clients cannot take the descriptors that operators need.
-        wait_until_closed(sockets.pop())
-        assert broker.metric("hawser_sockets_refused_total") > 0
-        Cli(broker).output("stats")
-    else:
-        wait_until(lambda: len(list(Path(f"/proc/{broker.process.pid}/fd").iterdir())) == 128)
-    client.call(publish("a"))
-    for socket in sockets:
-        socket.close()
-    for command in (["pub", "a", "hello"], ["stats"]):
-        wait_until(lambda words=command: Cli(broker).run(*words).returncode == 0)

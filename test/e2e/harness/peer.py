@@ -103,3 +103,9 @@ class Peer:
                 break
             self._events.extend(pb.ServerFrame.FromString(self._data[_PREFIX.size : end]).events)
             self._data = self._data[end:]
+
+
+def wait_until_closed(peer):
+    with peer:
+        while peer.recv(1024):
+            pass
