@@ -93,6 +93,10 @@ class GrpcDriver final : public Driver {
     bool writing = true;  // Until it has started.
   };
 
+  static std::string_view View(const grpc::Slice& slice) {
+    return {reinterpret_cast<const char*>(slice.begin()), slice.size()};
+  }
+
   static void* Tag(size_t connection, Operation operation) {
     return reinterpret_cast<void*>(4 * connection + operation);
   }
@@ -127,12 +131,10 @@ class GrpcDriver final : public Driver {
       read_time = Clock::now();
       if (!stream.incoming.Dump(&slices_).ok()) Fail("unreadable frame");
       frame_.clear();
-      for (const grpc::Slice& slice : slices_) {
-        frame_.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
-      }
+      for (size_t i = 0; slices_.size() > 1 && i < slices_.size(); ++i) frame_ += View(slices_[i]);
+      Scan(connection, slices_.size() == 1 ? View(slices_[0]) : frame_);
       slices_.clear();
       stream.incoming.Clear();
-      Scan(connection);
     } else {
       stream.writing = false;
       Write(connection);
@@ -140,8 +142,8 @@ class GrpcDriver final : public Driver {
     if (operation != kWritten) stream.call->Read(&stream.incoming, Tag(connection, kRead));
   }
 
-  void Scan(size_t connection) {
-    wire::Reader events(frame_);
+  void Scan(size_t connection, std::string_view frame) {
+    wire::Reader events(frame);
     for (std::string_view bytes; events.Bytes(v1::ServerFrame::kEventsFieldNumber, bytes);) {
       if (std::string_view field;
           wire::Reader(bytes).Bytes(v1::Event::kMessageFieldNumber, field)) {

@@ -94,9 +94,8 @@ Results RisingRate(Driver& driver, const Workload& workload) {
     Latencies latencies;
     const Time start = Clock::now();
     const uint32_t first = traffic.published();
-    const auto scheduled = [&](uint32_t number) {
-      return start + FromSeconds((number - first) / rate);
-    };
+    const Duration period = FromSeconds(1 / rate);
+    const auto scheduled = [&](uint32_t number) { return start + (number - first) * period; };
     traffic.on_delivery = [&](uint32_t number) {
       latencies.Add(driver.read_time - scheduled(number));
     };
