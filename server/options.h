@@ -64,7 +64,7 @@ struct Options {
   size_t redis_history_size = 128 * kMiB;
   Duration redis_timeout = std::chrono::seconds(3);
 
-  Duration heartbeat = std::chrono::seconds(45);
+  Duration heartbeat = std::chrono::seconds(55);
   Duration keepalive = std::chrono::seconds(60);
   Duration drain_period = std::chrono::seconds(5);
   Duration shutdown_timeout = std::chrono::seconds(25);

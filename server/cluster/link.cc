@@ -134,10 +134,11 @@ absl::Status Link::Dispatch(const redisReply& reply) {
   const bool is_error = reply.type == REDIS_REPLY_ERROR;
   if (awaited_.empty() || (is_error && !(awaited_.front().survives_full_memory &&
                                          TextOf(reply).find("OOM ") != std::string_view::npos))) {
-    // An unknown command's error repeats its arguments, which may be a password or a topic.
+    // An error may go on to repeat a password or a topic, and this is shown on the HTTP port.
     const std::string_view text = is_error ? TextOf(reply) : "something unasked";
-    return Error(Code::kUnavailable, "it said: {}",
-                 text.substr(0, std::min<size_t>(text.find(", with args"), 200)));
+    return Error(
+        Code::kUnavailable, "it said: {}",
+        text.substr(0, std::min({text.find(", with args"), text.find(":v1:"), size_t{200}})));
   }
   OnReply on_reply = std::move(awaited_.front().on_reply);
   awaited_.pop_front();

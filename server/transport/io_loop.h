@@ -26,7 +26,7 @@ class Call {
 
   // Asks gRPC for the next RPC of this kind.
   virtual void Await() = 0;
-  // Called a few times a second.
+  // Called at least once a second.
   virtual void Tick(Time /*now*/) {}
 
  protected:

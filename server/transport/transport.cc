@@ -27,7 +27,7 @@ Transport::Transport(Dispatcher& dispatcher, Descriptor listener,
 
   const int threads = options.io_threads > 0 ? options.io_threads
                                              : std::max(1, static_cast<int>(UsableCores() / 2));
-  const Duration tick = std::min<Duration>(options.heartbeat / 4, milliseconds(500));
+  const Duration tick = std::min<Duration>(options.heartbeat / 4, milliseconds(1000));
   for (int i = 0; i < threads; ++i) {
     loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(), tick));
   }

@@ -24,7 +24,7 @@ def test_welcome_comes_first_and_states_the_limits(broker):
     first, second = broker.connect().welcome, broker.connect().welcome
     assert first.connection_id not in ("", second.connection_id)
     assert first.server_version != ""
-    assert first.heartbeat_interval_ms == 45_000
+    assert first.heartbeat_interval_ms == 55_000
     assert first.max_message_size == MIB
     assert first.max_frame_size == 4 * MIB
     assert first.max_frame_commands == 65_536
