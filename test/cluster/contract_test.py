@@ -20,6 +20,7 @@ from harness import (
     unsubscribe,
     workers,
 )
+from harness.racing import assert_one_order
 
 OPEN = ("--allow-topics", ">")
 
@@ -59,14 +60,7 @@ def test_commands_run_in_order_and_outlive_a_half_close(nodes):
 def test_everyone_sees_racing_publishers_in_one_order(nodes):
     readers = [subscriber(node, topic) for node in nodes for topic in ("a.b", "a.*")]
     writers = dict(zip("xy", (node.connect(own_socket=True) for node in nodes), strict=True))
-    for start in range(0, 250, 5):
-        for name, writer in writers.items():
-            writer.send(*(publish("a.b", f"{name}{n}") for n in range(start, start + 5)))
-    first, *others = (reader.messages(500) for reader in readers)
-    assert offsets(first) == span(1, 500)
-    assert all(other == first for other in others)
-    for name in writers:
-        assert [d for d in data_of(first) if d[0] == name] == [f"{name}{n}" for n in range(250)]
+    assert_one_order("a.b", writers, readers, each=250)
 
 
 def test_overlapping_subscriptions_deliver_once_until_the_last_ends(nodes):

@@ -20,6 +20,7 @@ from harness import (
     unsubscribe,
     workers,
 )
+from harness.racing import assert_one_order
 from hawser.v1.broker_pb2_grpc import BrokerStub
 
 
@@ -65,15 +66,7 @@ def test_all_subscribers_see_racing_publishers_in_one_order(start_broker):
     for reader, topic in zip(readers, ["a.b", "a.*", ">"], strict=True):
         reader.call(subscribe(topic))
     writers = {name: broker.connect(own_socket=True) for name in "wxyz"}
-    for start in range(0, 500, 5):
-        for name, writer in writers.items():
-            writer.send(*(publish("a.b", f"{name}{n}") for n in range(start, start + 5)))
-
-    first, *others = (reader.messages(2000) for reader in readers)
-    assert offsets(first) == span(1, 2000)
-    assert all(other == first for other in others)
-    for name in writers:
-        assert [d for d in data_of(first) if d[0] == name] == [f"{name}{n}" for n in range(500)]
+    assert_one_order("a.b", writers, readers, each=500)
 
 
 def test_overlapping_subscriptions_deliver_once_until_the_last_ends(client):
