@@ -27,9 +27,11 @@ struct Window : Interval {
   explicit Window(std::span<const Snapshot> all)
       : Interval(all[all.size() - std::min(all.size(), kWindow)], all.back()), all(all) {}
 
+  std::span<const Snapshot> recent() const { return {&first, &last + 1}; }
+
   template <typename Condition>
   bool Always(const Condition& holds) const {
-    return all.size() >= kWindow && std::all_of(all.end() - kWindow, all.end(), holds);
+    return all.size() >= kWindow && std::ranges::all_of(recent(), holds);
   }
 
   std::string Name(size_t action) const {
@@ -233,8 +235,8 @@ Verdict HotConnection(const Window& w) {
           hot.connection)};
 }
 
-double CutsPerSecond(const Window& w) {
-  return w.Rate([](const Snapshot& s) { return s.connections.cut_as_slow; });
+int64_t CountCut(const Window& w) {
+  return static_cast<int64_t>(w.last.connections.cut_as_slow - w.first.connections.cut_as_slow);
 }
 
 // When most of those who are sent anything fall behind, no one of them is to blame.
@@ -243,20 +245,26 @@ bool MostLag(const Snapshot& s) {
   return reading >= 2 && 2 * s.connections.lagging >= s.connections.receiving;
 }
 
+// A flood can cut everyone between two snapshots, so that none is seen to lag.
+bool MostWereCut(const Window& w) {
+  int64_t stalled = 0;
+  for (const Snapshot& s : w.recent()) stalled = std::max(stalled, s.connections.stalled);
+  return CountCut(w) - stalled >= std::max<int64_t>(2, w.last.connections.receiving);
+}
+
 Verdict DeliveryBacklog(const Window& w) {
   const double delay = Quantile(w.delivery_delay(), 0.5);
   const bool io_is_busy = w.io_load() >= kBusyIo;
-  const bool most_lag = std::count_if(&w.first, &w.last + 1, MostLag) >= 2;
-  const bool many_cut = CutsPerSecond(w) * w.seconds() >=
-                        std::max(2.0, static_cast<double>(w.last.connections.receiving) / 2);
-  if (!(delay >= kLaggingSeconds && (io_is_busy || most_lag)) && !(io_is_busy && many_cut))
-    return {};
+  // A lag that ends in cuts need not last.
+  const bool most_lag = std::ranges::count_if(w.recent(), MostLag) >= (CountCut(w) > 0 ? 1 : 2);
+  if (!(io_is_busy && delay >= kLaggingSeconds) && !most_lag && !MostWereCut(w)) return {};
   return Finding{
       State::kDeliveryBacklog,
       fmt::format(
-          "Messages wait {} for their sockets, and {} is unsent; the broker sends {}/s with its "
-          "I/O threads {:.0f}% busy.",
-          FormatSeconds(delay), FormatSize(static_cast<double>(w.last.connections.pending_bytes)),
+          "Messages wait {} for their sockets, with {} behind and {} just cut; {} is unsent, and "
+          "the broker sends {}/s with its I/O threads {:.0f}% busy.",
+          FormatSeconds(delay), Count(w.last.connections.lagging, "subscriber"), CountCut(w),
+          FormatSize(static_cast<double>(w.last.connections.pending_bytes)),
           FormatSize(w.Rate([](const Snapshot& s) { return s.transport.bytes_sent; })),
           100 * w.io_load()),
       io_is_busy
@@ -265,12 +273,20 @@ Verdict DeliveryBacklog(const Window& w) {
             "add cores or nodes on their side."};
 }
 
+// Who is still behind or is cut as a backlog ends is its victim.
+bool FollowsBacklog(const Window& w) {
+  for (size_t ago = 1; ago <= kWindow && ago < w.all.size(); ++ago) {
+    if (DeliveryBacklog(Window(w.all.first(w.all.size() - ago)))) return true;
+  }
+  return false;
+}
+
 Verdict SlowSubscribers(const Window& w) {
   const ConnectionStats& connections = w.last.connections;
-  const double cut = CutsPerSecond(w) * w.seconds();
+  const int64_t cut = CountCut(w);
   const bool some_lag =
       w.Always([](const Snapshot& s) { return s.connections.lagging > 0 && !MostLag(s); });
-  if (connections.stalled == 0 && !some_lag && cut == 0) return {};
+  if ((connections.stalled == 0 && !some_lag && cut == 0) || FollowsBacklog(w)) return {};
   std::string evidence;
   for (const Offender& slow : connections.most_unsent) {
     evidence += fmt::format("{} {} ({} unsent)", evidence.empty() ? ": connection" : ",",

@@ -52,8 +52,8 @@ struct Finding {
 inline constexpr size_t kWindow = 3;
 
 // Says what is wrong now, the most urgent first, or else that all is healthy. The snapshots are a
-// second apart, oldest first; those before the window serve only to tell whether growing the pool
-// helped. REQUIRES: there is at least one.
+// second apart, oldest first; those before the window tell whether growing the pool helped, and
+// whether a backlog has just ended. REQUIRES: there is at least one.
 std::vector<Finding> Diagnose(std::span<const Snapshot> snapshots);
 
 // How many handlers have been running for so long that they count as stuck.

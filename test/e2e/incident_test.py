@@ -37,8 +37,9 @@ class Watch:
     def ends_healthy_after_only(self, *states):
         self.wait_for("healthy")
         self._broker.wait_for_metric("hawser_diagnosis", 1, state="healthy")
-        seen = {state for sample in self.samples() for state in sample["states"]}
-        assert seen - {"healthy"} == set(states)
+        incidents = json.loads(self._broker.get("/history.json")[1])["incidents"]
+        findings = [incident["finding"] for incident in incidents]
+        assert {finding["state"] for finding in findings} == set(states), findings
 
 
 def load(broker, action, data, connections, rate, channel="demo", seconds=40):

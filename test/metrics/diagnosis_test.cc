@@ -175,6 +175,39 @@ TEST_F(DiagnosisTest, WhenEveryoneLagsNoSubscriberIsBlamed) {
   EXPECT_THAT(Text(), HasSubstr("Add cores"));
 }
 
+TEST_F(DiagnosisTest, ThoseCutAsABacklogEndsAreNotBlamed) {
+  Play(2, [&] { Lag(200, 0, 200); });
+  Play(1, [&] { Lag(1, 0, 1), now.connections.cut_as_slow = 199; });
+  for (int second = 0; second < 6; ++second) {
+    Play(1, [&] { Lag(0, 0, 0), now.connections.cut_as_slow = 200; });
+    EXPECT_THAT(States(), ElementsAre(second == 0 ? State::kDeliveryBacklog : State::kHealthy));
+  }
+}
+
+TEST_F(DiagnosisTest, TheFirstCutsOfACrowdThatLagsAreABacklog) {
+  Play(1, [&] { Lag(176, 0, 176), now.connections.cut_as_slow = 24; });
+  EXPECT_THAT(States(), ElementsAre(State::kDeliveryBacklog));
+  EXPECT_THAT(Text(), HasSubstr("176 subscribers behind and 24 just cut"));
+}
+
+TEST_F(DiagnosisTest, AFloodThatCutsEveryoneAtOnceIsABacklog) {
+  Play(1, [&] { now.connections.cut_as_slow = 200; });
+  EXPECT_THAT(States(), ElementsAre(State::kDeliveryBacklog));
+}
+
+TEST_F(DiagnosisTest, SubscribersCutForNotReadingAreBlamedHoweverMany) {
+  Play(2, [&] { Lag(5, 5, 6); });
+  Play(1, [&] { Lag(0, 0, 1), now.connections.cut_as_slow = 5; });
+  EXPECT_THAT(States(), ElementsAre(State::kSlowSubscribers));
+  EXPECT_THAT(Text(), HasSubstr("5 subscribers just cut"));
+}
+
+TEST_F(DiagnosisTest, ASubscriberThatStaysStalledAfterABacklogIsListed) {
+  Play(3, [&] { Lag(200, 0, 200); });
+  Play(5, [&] { Lag(1, 1, 200); });
+  EXPECT_THAT(States(), ElementsAre(State::kSlowSubscribers));
+}
+
 TEST_F(DiagnosisTest, AnOutageOfRedisExplainsTheConnectionsThatWaitForIt) {
   now.backplane.outage = "Redis at cache:6379: Connection refused";
   Play(3, [&] { Speak(20, 0.05), Queue(100, 0); });
