@@ -91,7 +91,9 @@ void Executor::Schedule(std::shared_ptr<SerialQueue> queue, Time now) {
 bool Executor::HasRoom(const Lane& lane) const {
   if (lane.built_in) return true;
   const int for_handlers = min_ == max_ ? max_ : std::min(size_, max_ - 1);
-  if (lane.leaves_room && min_ < max_ && lane.workers >= max_ - 1 - max_ / 8) return false;
+  // The more a lane holds, the more it leaves free, so those that hang together share the pool too.
+  const int spare = lane.leaves_room ? std::min((lane.workers + 6) / 7, max_ / 8) : 0;
+  if (min_ < max_ && running_handlers_ + spare >= max_ - 1) return false;
   return lane.workers < lane.max_workers && running_handlers_ < for_handlers;
 }
 

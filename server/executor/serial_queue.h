@@ -58,7 +58,7 @@ struct Lane {
 
   const bool built_in;
   const int max_workers;
-  bool leaves_room = false;  // It stays out of the last eighth of an elastic pool.
+  bool leaves_room = false;  // In an elastic pool, it leaves a worker free for every seven it has.
   int workers = 0;
   Fifo<std::shared_ptr<SerialQueue>> ready;
 };

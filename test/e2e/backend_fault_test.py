@@ -94,6 +94,22 @@ def test_a_backend_that_hangs_holds_up_nobody_else(backend, front):
         assert code_of(client.reply(id)) == Code.OK
 
 
+def test_two_channels_that_hang_together_hold_up_nobody_else(backend, front):
+    backend.script["act"] = backend.hang
+    routes = [f"--channel-backend={name}={backend.address}" for name in ("second", "other")]
+    broker = front(*routes, *PATIENT_POOL)
+    stuck = {name: [broker.connect() for _ in range(24)] for name in ("app", "second")}
+    for name, active, queued in [("app", 13, 11), ("second", 14, 34)]:
+        for client in stuck[name]:
+            client.call(join(name))
+        for client in stuck[name]:
+            client.send(perform(name, "act"))
+        broker.wait_for_pool(active=active, queued=queued)
+
+    broker.connect().call_all([join("other"), perform("other", "echo")])
+    backend.released.set()
+
+
 def test_a_backend_may_start_after_the_broker(backend, front):
     backend.stop()
     client = front().connect()
