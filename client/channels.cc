@@ -20,7 +20,7 @@ void Channels::Join(JoinRequest request, Handlers handlers, Callback done) {
   instances_[instance->request.handle] = instance;
 
   auto on_reply = [this, instance, done](const absl::Status& status, const v1::Reply&) {
-    instance->confirmed = status.ok();
+    instance->state = Instance::kJoined;
     if (!status.ok()) Forget(*instance);
     done(status);
   };
@@ -43,9 +43,19 @@ void Channels::Leave(std::string_view handle) {
 }
 
 std::vector<Request> Channels::Restore() {
+  backoff_.Reset();
+  for (const auto& [handle, instance] : instances_) {
+    if (instance->state != Instance::kNew) instance->state = Instance::kAway;
+  }
+  return Retry();
+}
+
+std::vector<Request> Channels::Retry() {
+  next_retry_ = Time::max();
   std::vector<Request> requests;
   for (const auto& [handle, instance] : instances_) {
-    if (!instance->confirmed) continue;
+    if (instance->state != Instance::kAway) continue;
+    instance->state = Instance::kRejoining;
     instance->awaited = instance->topics;
     auto on_reply = [this, rejoined = instance](const absl::Status& status, const v1::Reply&) {
       OnRejoined(*rejoined, status);
@@ -65,7 +75,9 @@ void Channels::OnStreamChange(const v1::StreamChange& change) {
   const auto instance = Addressee(change.handle());
   if (instance == nullptr) return;
   instance->awaited.erase(change.topic());
-  if (change.stopped()) {
+  if (change.stopped() && instance->state == Instance::kRejoining) {
+    instance->awaited.insert(change.topic());  // If the join is failing, the next needs the cursor.
+  } else if (change.stopped()) {
     instance->topics.erase(change.topic());
     router_.Remove(change.topic(), instance->listener);
   } else if (instance->topics.insert(change.topic()).second) {
@@ -94,10 +106,17 @@ v1::Command Channels::JoinCommand(const Instance& instance) const {
 }
 
 void Channels::OnRejoined(Instance& instance, const absl::Status& status) {
+  // The channel's backend, or Redis, is in trouble. That is no verdict on this client.
+  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
+    instance.state = Instance::kAway;
+    if (next_retry_ == Time::max()) next_retry_ = Clock::now() + backoff_.Next();
+    return;
+  }
   if (!status.ok()) {
     instance.listener->End(status);
     return Forget(instance);
   }
+  instance.state = Instance::kJoined;
   for (const std::string& topic : std::exchange(instance.awaited, {})) {
     instance.topics.erase(topic);
     router_.Remove(topic, instance.listener);

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "base/string_map.h"
+#include "client/backoff.h"
 #include "client/batch.h"
 #include "client/client.h"
 #include "client/command_queue.h"
@@ -22,7 +23,8 @@ class Channels {
  public:
   using Callback = std::function<void(absl::Status)>;
 
-  Channels(CommandQueue& commands, Router& router) : commands_(commands), router_(router) {}
+  Channels(CommandQueue& commands, Router& router, Backoff backoff)
+      : commands_(commands), router_(router), backoff_(std::move(backoff)) {}
 
   // REQUIRES: the request has a handle.
   void Join(JoinRequest request, Handlers handlers, Callback done);
@@ -30,6 +32,9 @@ class Channels {
 
   // The commands that join every instance again on a new stream.
   std::vector<Request> Restore();
+  // Those for the instances that the broker could not take back yet, and when to send them.
+  std::vector<Request> Retry();
+  Time next_retry() const { return next_retry_; }
 
   void OnTransmission(const v1::Transmission& transmission);
   void OnStreamChange(const v1::StreamChange& change);
@@ -39,7 +44,8 @@ class Channels {
   struct Instance {
     JoinRequest request;
     std::shared_ptr<Listener> listener;
-    bool confirmed = false;  // Until then its own Join is in the queue.
+    // While it is new, its own Join is in the queue. While it is away, the broker lacks it.
+    enum { kNew, kJoined, kAway, kRejoining } state = kNew;
     StringSet topics;
     StringSet awaited;  // While rejoining: those of `topics` that are not yet streamed again.
   };
@@ -53,6 +59,8 @@ class Channels {
 
   CommandQueue& commands_;
   Router& router_;
+  Backoff backoff_;
+  Time next_retry_ = Time::max();
   StringMap<std::shared_ptr<Instance>> instances_;
   // Unanswered Leaves by handle. Until the answer, events are from the instance that was left,
   // though the user may have given its handle to a new one.

@@ -80,8 +80,10 @@ Connection::Ending Connection::RunAttempt() {
       stream.Cancel(Error(Code::kUnavailable, "no word from the broker for {}",
                           FormatSeconds(ToSeconds(attempt_->patience))));
     } else {
+      const Time retry = attempt_->welcomed ? channels_.next_retry() : Time::max();
+      if (now >= retry) attempt_->pipeline.AddRestores(channels_.Retry());
       Send();
-      Poll(std::min(silence_deadline, close_deadline_.load()));
+      Poll(std::min({silence_deadline, retry, close_deadline_.load()}));
     }
   }
   return Conclude();
@@ -219,12 +221,9 @@ void Connection::OnWelcome(const v1::Welcome& welcome) {
                        .frame_commands = welcome.max_frame_commands()});
 
   // A topic can be resumed only while it does not flow yet, so patterns must come last.
-  const auto restore = [this](std::vector<Request> requests) {
-    for (Request& request : requests) attempt_->pipeline.AddRestore(std::move(request));
-  };
-  restore(subscriptions_.RestoreTopics());
-  restore(channels_.Restore());
-  restore(subscriptions_.RestorePatterns());
+  attempt_->pipeline.AddRestores(subscriptions_.RestoreTopics());
+  attempt_->pipeline.AddRestores(channels_.Restore());
+  attempt_->pipeline.AddRestores(subscriptions_.RestorePatterns());
 
   const bool first = !state_;
   SetState(State::kConnected, absl::OkStatus());

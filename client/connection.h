@@ -92,7 +92,7 @@ class Connection {
   // The rest belongs to the thread.
   Router router_;
   Subscriptions subscriptions_{commands_, router_};
-  Channels channels_{commands_, router_};
+  Channels channels_{commands_, router_, {options_.min_backoff, options_.max_backoff}};
   FrameDecoder decoder_;
   Backoff backoff_;
   std::optional<State> state_;  // Unset until the first welcome.

@@ -7,16 +7,19 @@
 
 namespace hawser::client {
 
-void Pipeline::AddRestore(Request request) {
+void Pipeline::AddRestores(std::vector<Request> requests) {
   const Limits limits = queue_.limits();
-  const std::string fields = request.command.SerializeAsString();
-  if (const absl::Status status = limits.CheckCommand(fields.size()); !status.ok()) {
-    return request.done(status, v1::Reply::default_instance());
+  for (Request& request : requests) {
+    const std::string fields = request.command.SerializeAsString();
+    if (const absl::Status status = limits.CheckCommand(fields.size()); !status.ok()) {
+      request.done(status, v1::Reply::default_instance());
+      continue;
+    }
+    if (restores_.empty() || !restores_.back().HasRoom(fields.size(), limits)) {
+      restores_.emplace_back();
+    }
+    restores_.back().Append(fields.size(), std::move(request.done)).Raw(fields);
   }
-  if (restores_.empty() || !restores_.back().HasRoom(fields.size(), limits)) {
-    restores_.emplace_back();
-  }
-  restores_.back().Append(fields.size(), std::move(request.done)).Raw(fields);
 }
 
 std::optional<std::string_view> Pipeline::NextFrame() {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "client/batch.h"
@@ -18,9 +19,9 @@ class Pipeline {
  public:
   explicit Pipeline(CommandQueue& queue) : queue_(queue) {}
 
-  // Adds a command that only makes sense on this stream. If the stream ends before the answer, it
-  // is forgotten: `done` is not called. REQUIRES: NextFrame has not been called.
-  void AddRestore(Request request);
+  // Adds commands that only make sense on this stream, ahead of the queue's. If the stream ends
+  // before an answer, that command is forgotten: `done` is not called.
+  void AddRestores(std::vector<Request> requests);
 
   // Returns the next frame, which from now on counts as sent.
   std::optional<std::string_view> NextFrame();

@@ -12,6 +12,8 @@ struct Controls {
   std::atomic<bool> admit_clients = true;
   std::atomic<bool> admit_joins = true;
   std::atomic<bool> stream = true;
+  std::atomic<bool> fail_joins = false;
+  std::atomic<int> failed_joins = 0;
   std::atomic<bool> at_gate = false;
   std::atomic<bool> gate_open = false;
 };
@@ -32,8 +34,11 @@ class Room : public Channel {
   absl::Status Joined() override {
     if (!controls_.admit_joins) return Reject("closed");
     if (params().contains("greet")) HAWSER_RETURN_IF_ERROR(Transmit(param("greet")));
-    if (params().contains("topic") && controls_.stream) return StreamFrom(param("topic"));
-    return absl::OkStatus();
+    if (params().contains("topic") && controls_.stream)
+      HAWSER_RETURN_IF_ERROR(StreamFrom(param("topic")));
+    if (!controls_.fail_joins) return absl::OkStatus();
+    ++controls_.failed_joins;
+    return absl::UnavailableError("the database is away");
   }
 
   void Left() override {
@@ -148,6 +153,33 @@ TEST_F(ChannelTest, ARefusedRejoinEndsTheInstance) {
   controls_.admit_joins = false;
   GoOnline();
   EXPECT_NEXT(heard_, "end PERMISSION_DENIED");
+}
+
+TEST_F(ChannelTest, ARejoinOutlastsAnOutageAndMissesNothing) {
+  ASSERT_OK(client_->Join({"room", {{"topic", "t"}}}, heard_.handlers()));
+  GoOffline();
+  controls_.fail_joins = true;
+  PeerPublishes("t", {"1"});
+  GoOnline();
+  ASSERT_TRUE(Eventually([&] { return controls_.failed_joins >= 3; }));
+  PeerPublishes("t", {"2"});
+  controls_.fail_joins = false;
+  ASSERT_TRUE(Eventually([&] { return client_->Perform("room", "identity").ok(); }));
+  PeerPublishes("t", {"3"});
+  EXPECT_NEXT(heard_, "1", "2", "3");
+}
+
+TEST_F(ChannelTest, AnInstanceThatIsLeftDuringAnOutageFreesItsHandle) {
+  ASSERT_OK(client_->Join({"room", {{"topic", "t"}}}, heard_.handlers()));
+  GoOffline();
+  controls_.fail_joins = true;
+  GoOnline();
+  client_->Leave("room");
+  controls_.fail_joins = false;
+  ASSERT_OK(client_->Join({"room", {{"topic", "t"}}}, other_.handlers()));
+  PeerPublishes("t", {"1"});
+  EXPECT_NEXT(other_, "1");
+  EXPECT_NEXT(heard_);
 }
 
 TEST_F(ChannelTest, CommandsThatAGoodbyeSaysDidNotRunAreSentAgain) {
