@@ -62,6 +62,10 @@ bool ScanPublication(std::string_view bytes, uint64_t id, Frame& frame) {
   return true;
 }
 
+bool HasUnknownFields(const google::protobuf::Message& message) {
+  return !message.GetReflection()->GetUnknownFields(message).empty();
+}
+
 bool ScanCommand(std::string_view bytes, Frame& frame) {
   wire::Reader fields(bytes);
   uint64_t id = 0;
@@ -75,7 +79,9 @@ bool ScanCommand(std::string_view bytes, Frame& frame) {
       command->has_publish()) {
     return false;
   }
-  command->DiscardUnknownFields();  // They would take memory that footprint does not count.
+  // Unknown fields would take memory that footprint does not count. The search for them is slow.
+  if (!command->has_perform() || HasUnknownFields(*command) || HasUnknownFields(command->perform()))
+    command->DiscardUnknownFields();
   frame.parts.push_back({std::move(command)});
   return true;
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/fifo.h"
+#include "base/prefetch.h"
 #include "server/hub/run.h"
 
 namespace hawser {
@@ -22,7 +23,9 @@ class History {
 
   // With many topics, the slot that Append will write is rarely in the cache.
   void PrepareToAppend() const {
-    if (!runs_.empty()) __builtin_prefetch(&runs_[runs_.size()], 1);
+    if (runs_.empty()) return;
+    Prefetch(&runs_[runs_.size()].bytes);
+    Prefetch(&runs_[runs_.size()].published);
   }
 
   // REQUIRES: run.first == head() + 1.
@@ -49,6 +52,17 @@ class History {
   void DropOldest() {
     footprint_ -= runs_.Pop().bytes.size() + kRunOverhead;
     if (runs_.empty()) runs_.Clear();
+  }
+
+  // Drops the oldest runs. REQUIRES: bytes <= footprint().
+  void DropAtLeast(size_t bytes) {
+    // They have long left the cache, and are fetched together rather than one after the other.
+    size_t count = 0;
+    for (size_t freed = 0; freed < bytes; ++count) {
+      runs_[count].bytes.PrepareToFree();
+      freed += runs_[count].bytes.size() + kRunOverhead;
+    }
+    while (count-- > 0) DropOldest();
   }
 
   void DropOlderThan(Time time) {

@@ -68,7 +68,7 @@ size_t Hub::Append(Topic& topic, std::span<const Publication> publications, std:
 void Hub::Anticipate(std::string_view topic) {
   Shard& shard = ShardOf(topic);
   const MutexLock lock(shard.mu);
-  shard.Prefetch(topic);
+  shard.Anticipate(topic);
 }
 
 void Hub::Deliver(Topic& topic, const Run& run, Wakeups& wakeups) {

@@ -56,11 +56,7 @@ void Shard::Evict() {
     Erase(topic);
   } else {
     // More than one run, or a topic on the edge of its class would cross it with every message.
-    const size_t size = topic.history.footprint();
-    const size_t keep = size - std::min(size / 3, kEvictionSize);
-    do {
-      topic.history.DropOldest();
-    } while (topic.history.footprint() > keep);
+    topic.history.DropAtLeast(std::min(topic.history.footprint() / 3, kEvictionSize));
     Account(topic);
   }
 }

@@ -27,7 +27,7 @@ class alignas(64) Shard {
   Topic* Find(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   Topic& FindOrCreate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  void Prefetch(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) {
+  void Anticipate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) {
     topics_.find(Peek{name});
   }
 
@@ -68,7 +68,7 @@ class alignas(64) Shard {
     bool operator()(const auto& a, const auto& b) const { return Name(a) == Name(b); }
     bool operator()(const std::unique_ptr<Topic>& topic, Peek /*key*/) const {
       const auto* start = reinterpret_cast<const char*>(topic.get());
-      for (size_t line = 0; line < sizeof(Topic); line += 64) __builtin_prefetch(start + line);
+      for (size_t line = 0; line < sizeof(Topic); line += 64) Prefetch(start + line);
       return true;
     }
   };

@@ -1,0 +1,14 @@
+#ifndef HAWSER_BASE_PREFETCH_H_
+#define HAWSER_BASE_PREFETCH_H_
+
+namespace hawser {
+
+// Has that memory brought into the cache, without waiting for it. Any address will do.
+inline void Prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // GCC drops the calls of a function that does nothing but prefetch.
+}
+
+}  // namespace hawser
+
+#endif  // HAWSER_BASE_PREFETCH_H_
