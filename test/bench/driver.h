@@ -39,7 +39,14 @@ class Driver {
   size_t unconfirmed = 0;
 };
 
+using PortOf = std::function<int(size_t connection)>;
+inline PortOf AllTo(int port) {
+  return [port](size_t /*connection*/) { return port; };
+}
+
 std::unique_ptr<Driver> MakeGrpcDriver(int port);
+// The same, through the gRPC library instead of bare sockets.
+std::unique_ptr<Driver> MakeGrpcLibraryDriver(int port);
 // Connection `publisher` goes to `port`, and the others take turns at `subscriber_ports`. Each
 // publish asks for its acknowledgement, and is unconfirmed until then.
 std::unique_ptr<Driver> MakeClusterDriver(int port, size_t publisher,

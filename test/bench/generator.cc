@@ -19,11 +19,9 @@ namespace {
 
 int Main(int argc, char** argv) {
   const std::map<std::string, std::unique_ptr<Driver> (*)(int)> drivers = {
-      {"grpc", MakeGrpcDriver},
-      {"backend", MakeBackendDriver},
-      {"nats", MakeNatsDriver},
-      {"redis", MakeRedisDriver},
-      {"cable", MakeCableDriver}};
+      {"grpc", MakeGrpcDriver},       {"grpc-library", MakeGrpcLibraryDriver},
+      {"backend", MakeBackendDriver}, {"nats", MakeNatsDriver},
+      {"redis", MakeRedisDriver},     {"cable", MakeCableDriver}};
   const std::map<std::string, Results (*)(Driver&, const Workload&)> modes = {
       {"throughput", Throughput},
       {"round-trips", RoundTrips},

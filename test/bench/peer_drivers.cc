@@ -190,8 +190,14 @@ class CableDriver final : public SocketDriver {
 
 }  // namespace
 
-std::unique_ptr<Driver> MakeNatsDriver(int port) { return std::make_unique<NatsDriver>(port); }
-std::unique_ptr<Driver> MakeRedisDriver(int port) { return std::make_unique<RedisDriver>(port); }
-std::unique_ptr<Driver> MakeCableDriver(int port) { return std::make_unique<CableDriver>(port); }
+std::unique_ptr<Driver> MakeNatsDriver(int port) {
+  return std::make_unique<NatsDriver>(AllTo(port));
+}
+std::unique_ptr<Driver> MakeRedisDriver(int port) {
+  return std::make_unique<RedisDriver>(AllTo(port));
+}
+std::unique_ptr<Driver> MakeCableDriver(int port) {
+  return std::make_unique<CableDriver>(AllTo(port));
+}
 
 }  // namespace hawser::bench

@@ -70,7 +70,7 @@ def draw(outcomes: list[Outcome], path: Path) -> None:
         rows = [each for each in reversed(outcomes) if each.scenario.name == name]
         unit = rows[0].scenario.unit
         for row in rows:
-            color = "#2563eb" if row.system == "hawser" else "#a8b0bd"
+            color = "#2563eb" if row.system.startswith("hawser") else "#a8b0bd"
             panel.barh(row.system, row.median(), color=color, height=0.65)
             panel.plot(row.range(), [row.system] * 2, color="#111827", linewidth=1)
             label = figure(row.median()) + ("s" if unit == "seconds" else "")

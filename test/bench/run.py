@@ -16,7 +16,7 @@ CHART = Path(__file__).parents[2] / "docs/performance.svg"
 def run_once(scenario: Scenario, system: str, **settings: object) -> Results:
     with scenario.start(system) as server:
         results = scenario.measure(server, {**scenario.workload, **settings})
-    if system == "hawser" and results.get("reordered"):
+    if system.startswith("hawser") and results.get("reordered"):
         sys.exit("hawser answered out of order")
     return results
 

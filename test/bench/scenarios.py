@@ -10,7 +10,8 @@ from servers import Results, Server, start, start_backend, start_cluster
 Workload = Mapping[str, object]
 
 PEERS = ("hawser", "nats", "redis")
-ALL = (*PEERS, "bare-grpc")
+BOTH_WAYS = ("hawser", "hawser-libgrpc")
+ALL = (*BOTH_WAYS, "nats", "redis", "bare-grpc")
 WINDOWS = (256, 1024, 4096)
 
 
@@ -37,7 +38,7 @@ def _throughput(
 
 def _actions(window: int) -> Scenario:
     workload = {"mode": "echoes", "subscribers": 50, "window": window, "seconds": 2}
-    systems = ("hawser", "action-cable")
+    systems = (*BOTH_WAYS, "action-cable")
     return Scenario(f"actions/{window}", systems, "per_cpu_second", "per CPU-second", workload)
 
 
@@ -69,12 +70,12 @@ SCENARIOS = (
     _throughput("rooms", PEERS, topics=10_000, **_ROOMS),
     _throughput("patterns", ("hawser", "nats"), topics=10_000, **_PATTERNS),
     _throughput("large", PEERS, (64,), subscribers=10, fan_out=10, size=65_536),
-    Scenario("steady", PEERS, "rate", "messages per second", _RISING),
+    Scenario("steady", (*BOTH_WAYS, "nats", "redis"), "rate", "messages per second", _RISING),
     _actions(1),
     _actions(16),
     Scenario(
         "backend",
-        ("hawser", "direct"),
+        ("hawser-libgrpc", "direct"),  # Both through the library.
         "per_second",
         "actions per second",
         {"mode": "echoes", "subscribers": 16, "seconds": 2},

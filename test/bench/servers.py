@@ -19,14 +19,16 @@ LOAD_CORE = ["taskset", "-c", str(CORES[-1])]
 
 Results = dict[str, float]
 
+HAWSER = (
+    "{built}/server/hawser-server --demo-channel --listen 127.0.0.1:{port}"
+    " --http-listen 127.0.0.1:{http} --admin-listen 127.0.0.1:{admin}"
+)
+
 # The protocol and the command of each. All run on their defaults, but for addresses and Redis's
 # snapshots and connection limit.
 SYSTEMS = {
-    "hawser": (
-        "grpc",
-        "{built}/server/hawser-server --demo-channel --listen 127.0.0.1:{port}"
-        " --http-listen 127.0.0.1:{http} --admin-listen 127.0.0.1:{admin}",
-    ),
+    "hawser": ("grpc", HAWSER),
+    "hawser-libgrpc": ("grpc-library", HAWSER),
     "direct": (
         "backend",
         "env PYTHONPATH={built}/test/e2e /usr/bin/python3 {here}/echo_backend.py {port}",

@@ -11,12 +11,14 @@
 
 namespace hawser::bench {
 
-SocketDriver::SocketDriver(int port) : port_(port), epoll_(epoll_create1(0)), input_(kMiB) {}
+SocketDriver::SocketDriver(PortOf port_of)
+    : port_of_(std::move(port_of)), epoll_(epoll_create1(0)), input_(kMiB) {}
 
 void SocketDriver::Connect(size_t count) {
-  const sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = htons(port_), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   for (size_t i = 0; i < count; ++i) {
+    const auto port = static_cast<uint16_t>(port_of_(sockets_.size()));
+    const sockaddr_in address{
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     sockets_.push_back({Descriptor(socket(AF_INET, SOCK_STREAM, 0))});
     const int descriptor = sockets_.back().descriptor.get();
     const int on = 1;

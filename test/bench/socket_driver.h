@@ -13,10 +13,10 @@ namespace hawser::bench {
 // The part of a driver that is the same for every protocol over plain TCP.
 class SocketDriver : public Driver {
  public:
-  explicit SocketDriver(int port);
+  explicit SocketDriver(PortOf port_of);
 
   void Connect(size_t count) final;
-  void Poll(Time deadline) final;
+  void Poll(Time deadline) override;
 
  protected:
   // Buffers whatever opens a connection. The answer to it must lower `unconfirmed`.
@@ -39,7 +39,7 @@ class SocketDriver : public Driver {
   void Read(size_t connection);
   void Watch(size_t connection, int operation);
 
-  const int port_;
+  const PortOf port_of_;
   const Descriptor epoll_;
   std::vector<Socket> sockets_;
   std::vector<size_t> dirty_;

@@ -39,6 +39,7 @@ def hawser_dependencies(name = None):
             "json": ["nlohmann_json"],
             "hiredis": ["-lhiredis"],
             "jwt": ["libjwt"],
+            "nghttp2": ["-lnghttp2"],
             "openssl": ["openssl"],
             "prometheus": ["prometheus-cpp-core"],
             "protobuf": ["protobuf"],
