@@ -135,7 +135,10 @@ void Outbox::ChargeQueue() {
 }
 
 Outbox::State Outbox::StateLocked() const {
-  return {.ending = ending_.has_value(), .cut = cut_, .finished = finished_ && queue_.empty()};
+  return {.ending = ending_.has_value(),
+          .cut = cut_,
+          .empty = queue_.empty(),
+          .finished = finished_ && queue_.empty()};
 }
 
 }  // namespace hawser

@@ -33,6 +33,7 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   struct State {
     bool ending = false;    // No more commands should be read.
     bool cut = false;       // Events are being discarded.
+    bool empty = false;     // Nothing is waiting to be taken.
     bool finished = false;  // All has been taken, the Goodbye too.
   };
 

@@ -34,30 +34,51 @@ void IoLoop::Run() {
   NameThisThread("hawser-io");
   now_ = Clock::now();
   Tick();
-  void* tag = nullptr;
-  bool ok = false;
-  while (queue_->Next(&tag, &ok)) {
+  for (;;) {
+    void* tag = nullptr;
+    bool ok = false;
+    const auto outcome = queue_->AsyncNext(
+        &tag, &ok, (turns_.empty() ? gpr_inf_future : gpr_inf_past)(GPR_CLOCK_MONOTONIC));
+    if (outcome == grpc::CompletionQueue::SHUTDOWN) return;
     now_ = Clock::now();
-    if (tag == &bell_) {
-      Flush();
-    } else if (tag == &ticker_) {
-      if (!stopping_) Tick();
-    } else if (tag == &stop_) {
-      stopping_ = true;
-      ticker_.Cancel();
-    } else {
-      auto& [call, done] = *static_cast<Call::Operation*>(tag);
-      done(ok);
-      if (--call->outstanding_ == 0) calls_.erase(calls_.find(call));
-    }
+    if (outcome == grpc::CompletionQueue::GOT_EVENT) Handle(tag, ok);
+    if (outcome == grpc::CompletionQueue::TIMEOUT || now_ >= round_due_) RunRound();
     if (stopping_ && calls_.empty()) queue_->Shutdown();
   }
+}
+
+void IoLoop::Handle(void* tag, bool ok) {
+  if (tag == &bell_) {
+    Flush();
+  } else if (tag == &ticker_) {
+    if (!stopping_) Tick();
+  } else if (tag == &stop_) {
+    stopping_ = true;
+    ticker_.Cancel();
+  } else {
+    auto& [call, done] = *static_cast<Call::Operation*>(tag);
+    done(ok);
+    if (--call->outstanding_ == 0) calls_.erase(calls_.find(call));
+  }
+}
+
+void IoLoop::AwaitRound(void* tag) {
+  // About what a write takes, so that reading and writing share a busy thread evenly.
+  constexpr Duration kPatienceOfEach = std::chrono::microseconds(10);
+  round_due_ = (turns_.empty() ? now_ : round_due_) + kPatienceOfEach;
+  turns_.push_back(tag);
+}
+
+void IoLoop::RunRound() {
+  for (void* tag : turns_) Handle(tag, true);
+  turns_.clear();
 }
 
 void IoLoop::Flush() {
   for (const auto& outbox : ready_list_.Take()) {
     if (Outbox::Writer* writer = outbox->writer()) writer->Attend();
   }
+  if (turns_.size() == 1) round_due_ = now_;  // A lone write holds up no input.
 }
 
 void IoLoop::Tick() {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "base/clock.h"
@@ -61,6 +62,12 @@ class IoLoop {
   // REQUIRES: the server has been shut down, and no other thread will wake an outbox.
   void Stop();
 
+  // Completes that operation in the next round of writes, which comes once the input that has
+  // arrived is read. Otherwise a stream would get one frame read for each write to every
+  // subscriber, and the rest would queue unseen inside gRPC. REQUIRES: on the loop's thread,
+  // outside a round.
+  void AwaitRound(void* tag);
+
   grpc::ServerCompletionQueue* queue() { return queue_.get(); }
   ReadyList& ready_list() { return ready_list_; }
   // When the current event was taken.
@@ -75,6 +82,8 @@ class IoLoop {
 
  private:
   void Run();
+  void Handle(void* tag, bool ok);
+  void RunRound();
   void Flush();
   void Tick();
 
@@ -86,6 +95,8 @@ class IoLoop {
   grpc::Alarm stop_;
   ReadyList ready_list_;
   absl::flat_hash_map<Call*, std::unique_ptr<Call>> calls_;
+  std::vector<void*> turns_;
+  Time round_due_;  // However much input there is.
   Time now_;
   bool stopping_ = false;
   std::thread thread_;

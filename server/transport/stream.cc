@@ -38,6 +38,11 @@ void Stream::OnRead(bool ok) {
   Attend();
 }
 
+void Stream::OnTurn() {
+  awaiting_turn_ = false;
+  if (connection_ != nullptr && !writing_) WriteNext();
+}
+
 void Stream::OnWritten(bool ok) {
   writing_ = false;
   if (!ok) return Release();
@@ -60,7 +65,10 @@ void Stream::Attend() {
     reading_ = true;
     stream_.Read(&incoming_, Begin(read_));
   }
-  if (!writing_) WriteNext();
+  if (writing_ || awaiting_turn_) return;
+  if (state.empty) return WriteNext();  // Only a replay could have something to send.
+  awaiting_turn_ = true;
+  loop_.AwaitRound(Begin(turn_));
 }
 
 void Stream::WriteNext() {

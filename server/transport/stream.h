@@ -23,6 +23,7 @@ class Stream final : public Call, private Outbox::Writer {
  private:
   void OnStarted(bool ok);
   void OnRead(bool ok);
+  void OnTurn();
   void OnWritten(bool ok);
 
   // Starts whatever can be started now.
@@ -41,6 +42,7 @@ class Stream final : public Call, private Outbox::Writer {
   grpc::ByteBuffer incoming_;
   bool reading_ = false;
   bool writing_ = false;
+  bool awaiting_turn_ = false;
   bool ending_ = false;
   // Of the write in flight.
   uint64_t messages_ = 0;
@@ -48,6 +50,7 @@ class Stream final : public Call, private Outbox::Writer {
 
   Operation started_{this, [this](bool ok) { OnStarted(ok); }};
   Operation read_{this, [this](bool ok) { OnRead(ok); }};
+  Operation turn_{this, [this](bool /*ok*/) { OnTurn(); }};
   Operation written_{this, [this](bool ok) { OnWritten(ok); }};
   Operation over_{this, [this](bool /*ok*/) { Release(); }};
   Operation finished_{this, [this](bool /*ok*/) { Release(); }};

@@ -25,6 +25,17 @@ def test_ten_thousand_reconnect_at_once_and_all_resume(broker, gather):
     broker.wait_for_metric("hawser_connections", len(peers))
 
 
+def test_a_burst_of_small_frames_is_not_paced_by_the_writes_to_a_crowd(broker, gather):
+    publisher, *readers = peers = gather(broker, [subscribe("b"), *[subscribe("a")] * 1_000])
+    for peer in peers:
+        peer.next("reply")
+    before, burst = broker.metric("hawser_frames_sent_total"), 500
+    publisher.send_apart([publish("a")] * burst)
+    broker.wait_for_metric("hawser_messages_delivered_total", burst * len(readers))
+    writes_each = (broker.metric("hawser_frames_sent_total") - before) / len(readers)
+    assert writes_each < burst / 25
+
+
 def test_a_deploy_fails_readiness_first_and_spreads_its_goodbyes(start_broker, gather):
     period = 3
     broker = start_broker("--drain-period", f"{period}s")

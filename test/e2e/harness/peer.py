@@ -21,6 +21,11 @@ def _frame(kind, flags=0, stream=0, payload=b""):
     return _HEAD.pack(len(payload), kind, flags, stream) + payload
 
 
+def _data(frame):
+    body = frame.SerializeToString()
+    return _frame(_DATA, 0, 1, _PREFIX.pack(len(body)) + body)
+
+
 def _literal(name, value):
     return bytes([0, len(name)]) + name + bytes([len(value)]) + value
 
@@ -54,17 +59,16 @@ class Peer:
         frame = pb.ClientFrame(commands=commands)
         for id, command in enumerate(frame.commands, 1):
             command.id = id
-        body = frame.SerializeToString()
         self._socket = dial(address)
-        self._socket.sendall(
-            GREETING
-            + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST)
-            + _frame(_DATA, 0, 1, _PREFIX.pack(len(body)) + body)
-        )
+        self._socket.sendall(GREETING + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST) + _data(frame))
         self._input = self._socket.makefile("rb")
         self._data = b""
         self._unacknowledged = 0
         self._events = collections.deque()
+
+    def send_apart(self, commands):
+        """A frame for each, all in one write."""
+        self._socket.sendall(b"".join(_data(pb.ClientFrame(commands=[each])) for each in commands))
 
     def next(self, kind):
         """The next event of this kind, unwrapped. It passes over others, but never over a Gap."""
