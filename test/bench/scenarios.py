@@ -86,7 +86,7 @@ SCENARIOS = (
     _round_trips("latency/after-idle", ("hawser", "nats"), pause=1.1, seconds=12),
     _round_trips("sparse", ALL, pause=0.05, seconds=2, **_THOUSAND),
     # Two whole rounds of heartbeats.
-    Scenario("idle", ("hawser",), "bytes_each", "bytes each", {**_IDLE, "seconds": 112}),
+    Scenario("idle", BOTH_WAYS, "bytes_each", "bytes each", {**_IDLE, "seconds": 112}),
     replace(
         _throughput("cluster/fanout", ("hawser", "redis"), subscribers=100, fan_out=100),
         start=start_cluster,

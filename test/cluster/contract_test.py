@@ -1,7 +1,7 @@
 """What clients may count on, whichever backplane there is and whichever node each of them is on."""
 
 import pytest
-from observing import Attendee, subscriber
+from observing import attendee, subscriber
 
 from harness import (
     KIB,
@@ -227,16 +227,16 @@ def test_a_channel_broadcasts_streams_and_resumes_but_cannot_be_bypassed(deploy)
 
 def test_a_member_is_an_identity_and_leaves_with_its_last_connection(nodes):
     here, there = nodes
-    first, second = Attendee(here, "room", "ann"), Attendee(there, "room", "ann")
-    watcher = Attendee(there, "room")
-    watcher.wait_for("ann")
+    first, second = attendee(here, "room", "ann"), attendee(there, "room", "ann")
+    watcher = attendee(there, "room")
+    watcher.wait_for({"ann"})
     first.client.call(unsubscribe("room"))
-    bob = Attendee(here, "room", "bob")
-    for attendee in watcher, bob:
-        attendee.wait_for("ann", "bob")
+    bob = attendee(here, "room", "bob")
+    for roster in watcher, bob:
+        roster.wait_for({"ann", "bob"})
     second.client.cancel()
-    for attendee in watcher, bob:
-        attendee.wait_for("bob")
+    for roster in watcher, bob:
+        roster.wait_for({"bob"})
 
 
 def test_an_identity_is_disconnected_everywhere(nodes):

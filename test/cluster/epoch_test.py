@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 import resp
-from observing import Attendee, expect_new_epoch, subscriber, wait_until_down, wait_until_up
+from observing import attendee, expect_new_epoch, subscriber, wait_until_down, wait_until_up
 
 from harness import publish, wait_until
 
@@ -37,10 +37,10 @@ def test_a_flush_changes_the_epoch(redis, node, start_node, topic):
 
 def test_members_come_back_after_a_restart(redis, node, start_node):
     other = start_node()
-    Attendee(node, "room", "ann").wait_for("ann")
+    attendee(node, "room", "ann").wait_for({"ann"})
     with redis.down():
         wait_until_down(node, other)
-    Attendee(other, "room", "bob").wait_for("ann", "bob")
+    attendee(other, "room", "bob").wait_for({"ann", "bob"})
 
 
 def test_nodes_follow_a_failover_whose_rollback_changes_the_epoch(start_redis, start_broker):

@@ -3,7 +3,7 @@
 import re
 import time
 
-from observing import Attendee, subscriber
+from observing import attendee, subscriber
 from redis_server import free_port
 
 from harness import offsets, pb, publish, subscribe, unsubscribe, wait_until
@@ -48,7 +48,7 @@ def test_an_announcement_in_version_1_is_delivered(redis, node):
 def test_members_in_version_1_are_seen(redis, node):
     redis("HSET", PRESENCE, "version", 5, "some-node", 1)
     redis("SADD", f"{PRESENCE}:some-node", "ann", "bob")
-    Attendee(node, "a").wait_for("ann", "bob")
+    attendee(node, "a").wait_for({"ann", "bob"})
 
 
 def test_a_damaged_run_is_a_gap(redis, node):
@@ -61,7 +61,7 @@ def test_every_key_expires_and_a_topics_keys_share_a_slot(redis, node, start_red
     slots = start_redis("cluster-enabled yes", f"cluster-port {free_port()}")
     for topic in "a", "}", "{}", "a}b{c":
         before = redis.all_keys()
-        Attendee(node, topic, "ann").wait_for("ann")
+        attendee(node, topic, "ann").wait_for({"ann"})
         node.publish(publish(topic))
         keys = redis.all_keys() - before
         assert len(keys) == 4
@@ -92,8 +92,8 @@ def test_a_node_listens_only_while_it_has_subscribers(redis, node):
     assert listening() == (set(), set(), 0)
     first.call_all(map(subscribe, ["shared", "own", "wild.*", "own.*"]))
     second.call_all(map(subscribe, ["shared", "wild.>"]))
-    ann = Attendee(node, "room", "ann")
-    ann.wait_for("ann")
+    ann = attendee(node, "room", "ann")
+    ann.wait_for({"ann"})
     assert listening() == ({"shared", "own", "room"}, {"room"}, 2)
 
     first.cancel()

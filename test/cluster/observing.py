@@ -1,6 +1,7 @@
 """What the tests of a cluster wait for and look at."""
 
-from harness import kind_of, pb, subscribe
+from harness import pb, subscribe
+from harness.roster import Roster
 
 
 def wait_until_up(*nodes):
@@ -28,19 +29,8 @@ def expect_new_epoch(reader, old, first):
     assert (message.epoch, message.offset) == (first.epoch, 1)
 
 
-class Attendee:
+def attendee(node, topic, user=None):
     """A connection that follows a topic's presence, and is a member if it has a `user`."""
-
-    def __init__(self, node, topic, user=None):
-        command = subscribe(topic)
-        command.subscribe.presence = pb.PRESENCE_JOIN if user else pb.PRESENCE_WATCH
-        self.client = node.connect(user=user or "")
-        self.client.call(command)
-        self.members = None
-
-    def wait_for(self, *members):
-        while self.members != set(members):
-            if kind_of(event := self.client.next_event()) == "presence":
-                change = event.presence
-                before = set() if change.snapshot else self.members
-                self.members = (before - set(change.left)) | set(change.joined)
+    client = node.connect(user=user or "")
+    client.call(subscribe(topic, presence=pb.PRESENCE_JOIN if user else pb.PRESENCE_WATCH))
+    return Roster(client)

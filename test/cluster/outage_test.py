@@ -5,7 +5,7 @@ import os
 import time
 
 import pytest
-from observing import Attendee, subscriber, wait_until_down, wait_until_up
+from observing import attendee, subscriber, wait_until_down, wait_until_up
 
 from harness import (
     KIB,
@@ -144,16 +144,16 @@ def test_a_node_stops_cleanly_while_a_subscribe_waits(redis, node):
 
 
 def test_a_full_redis_refuses_publishes_and_nothing_else(redis, node):
-    ann = Attendee(node, "a", "ann")
-    ann.wait_for("ann")
+    ann = attendee(node, "a", "ann")
+    ann.wait_for({"ann"})
     writer = node.connect()
     writer.call(publish("a"))
     redis("CONFIG", "SET", "maxmemory", 1)
     for topic in "a", "unheard of":
         assert "maxmemory" in writer.refused(publish(topic), Code.RESOURCE_EXHAUSTED)
     reader = subscriber(node, "new")
-    Attendee(node, "a", "bob")
-    ann.wait_for("ann", "bob")
+    attendee(node, "a", "bob")
+    ann.wait_for({"ann", "bob"})
     assert node.metric("hawser_backplane_outages_total") == 0
 
     redis("CONFIG", "SET", "maxmemory", 0)
@@ -163,12 +163,12 @@ def test_a_full_redis_refuses_publishes_and_nothing_else(redis, node):
 
 def test_members_leave_with_a_stopped_node_and_expire_with_a_killed_one(node, start_node):
     stopped, killed = start_node(), start_node()
-    ann = Attendee(node, "room", "ann")
-    Attendee(stopped, "room", "bob")
-    Attendee(killed, "room", "cy")
-    ann.wait_for("ann", "bob", "cy")
+    ann = attendee(node, "room", "ann")
+    attendee(stopped, "room", "bob")
+    attendee(killed, "room", "cy")
+    ann.wait_for({"ann", "bob", "cy"})
     stopped.process.terminate()
     assert stopped.wait_for_exit() == 0
-    ann.wait_for("ann", "cy")
+    ann.wait_for({"ann", "cy"})
     killed.kill()
-    ann.wait_for("ann")
+    ann.wait_for({"ann"})

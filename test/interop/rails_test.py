@@ -8,7 +8,7 @@ from process import ROOT
 from rails import Rails
 
 from harness import MIB, built, data_of, publish, run, subscribe
-from harness.keys import Certificate, Signer
+from harness.keys import Certificate, Signer, bearer
 
 
 def output_of(*command):
@@ -178,6 +178,21 @@ def test_a_renewed_token_is_used_over_tls(tmp_path, start_broker, start_rails, s
     rails.wait_for("[Hawser] a subscription was refused")
     rails.broadcast("news", "granted")
     assert browser.message() == "granted"
+
+
+def test_nothing_is_missed_when_the_token_expires(tmp_path, start_broker, start_rails):
+    signer, token = Signer(tmp_path), tmp_path / "token"
+    broker = start_broker(*signer.flags)
+    grants = {"sub": "rails", "publish": [">"], "subscribe": [">"]}
+    peer = broker.connect(**bearer(signer.token(**grants)))
+    token.write_text("none yet")
+    browser = start_rails(broker, token_file=token).browser()
+    token.write_text(signer.token(ttl=8, **grants))
+    browser.subscribe("news")
+    broker.wait_for_metric("hawser_disconnects_total", 1, reason="token_expired")
+    peer.call(publish("news", '"meanwhile"'))
+    token.write_text(signer.token(**grants))
+    assert browser.message() == "meanwhile"
 
 
 def test_preloaded_workers_hold_20000_streams_each(broker, client, start_rails):

@@ -9,7 +9,9 @@ using client::BrokerProcess;
 
 std::unique_ptr<BrokerProcess> StartBroker() {
   // A stalled reader soon passes this limit, and history still has what it missed.
-  return std::make_unique<BrokerProcess>(std::vector<std::string>{"--max-pending=1MiB"});
+  // As many I/O threads as a larger machine would have.
+  return std::make_unique<BrokerProcess>(
+      std::vector<std::string>{"--max-pending=1MiB", "--io-threads=3"});
 }
 
 absl::Status ResizePool(const BrokerProcess& broker, Random& random) {
