@@ -75,7 +75,7 @@ SCENARIOS = (
     _actions(16),
     Scenario(
         "backend",
-        ("hawser-libgrpc", "direct"),  # Both through the library.
+        ("hawser", "direct"),
         "per_second",
         "actions per second",
         {"mode": "echoes", "subscribers": 16, "seconds": 2},

@@ -99,7 +99,8 @@ def start(system: str, *flags: str) -> Iterator[Server]:
         running(SERVER_CORE + command, stdout=log, stderr=log, cwd=folder, env=settings) as process,
     ):
         deadline = time.monotonic() + 60
-        while not _is_listening(port):
+        ports = (port, http, admin) if template == HAWSER else (port,)
+        while not all(map(_is_listening, ports)):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{system} did not start:\n{Path(log.name).read_text()}")
             time.sleep(0.01)
@@ -131,4 +132,6 @@ def start_backend(system: str) -> Iterator[Server]:
             return
         route = f"--channel-backend=demo=127.0.0.1:{backend.port}"
         with start(system, "--demo-channel=false", route) as broker:
-            yield replace(broker, overrides={"pid": f"{broker.pid},{backend.pid}"})
+            pids = f"{broker.pid},{backend.pid}"
+            # Through the library, as the direct calls go.
+            yield replace(broker, protocol="grpc-library", overrides={"pid": pids})
