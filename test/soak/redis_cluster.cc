@@ -22,6 +22,10 @@ namespace {
 
 using client::BrokerProcess;
 
+// The sentinel's, except in a planned failover. It would take a restart, or a busy machine, for the
+// primary's death, and the checker would know no cause for the new epochs.
+constexpr Duration kPatience = std::chrono::minutes(10);
+
 // Runs a command until it is destroyed.
 class Process {
  public:
@@ -68,8 +72,8 @@ class RedisCluster : public Deployment {
     HAWSER_CHECK(StartReplica().ok());
     std::ofstream(folder_ / "sentinel.conf") << fmt::format(
         "bind 127.0.0.1\nport {}\nlogfile /dev/null\nsentinel monitor soak 127.0.0.1 {} 1\n"
-        "sentinel down-after-milliseconds soak 1000\nsentinel failover-timeout soak 1000\n",
-        sentinel_port_, ports_[0]);
+        "sentinel down-after-milliseconds soak {}\nsentinel failover-timeout soak 1000\n",
+        sentinel_port_, ports_[0], ToMilliseconds(kPatience));
     sentinel_.emplace("redis-server " + (folder_ / "sentinel.conf").string() + " --sentinel");
     HAWSER_CHECK(
         AwaitAnswer(sentinel_port_, "sentinel replicas soak", "master-link-status\nok").ok());
@@ -138,9 +142,18 @@ class RedisCluster : public Deployment {
   absl::Status FailOver() {
     HAWSER_RETURN_IF_ERROR(AwaitAnswer(sentinel_port_, "sentinel replicas soak", "flags\nslave\n"));
     servers_[std::exchange(primary_, 1 - primary_)].reset();
+    HAWSER_RETURN_IF_ERROR(SetSentinelPatience(std::chrono::seconds(1)));
     HAWSER_RETURN_IF_ERROR(AwaitAnswer(sentinel_port_, "sentinel get-master-addr-by-name soak",
                                        std::to_string(ports_[primary_])));
+    HAWSER_RETURN_IF_ERROR(SetSentinelPatience(kPatience));
     return StartReplica();
+  }
+
+  absl::Status SetSentinelPatience(Duration patience) const {
+    return AwaitAnswer(
+        sentinel_port_,
+        fmt::format("sentinel set soak down-after-milliseconds {}", ToMilliseconds(patience)),
+        "OK");
   }
 
   const std::array<int, 2> ports_ = {FreePort(), FreePort()};
