@@ -61,11 +61,18 @@ void TopicFeed::Add(uint64_t id, const std::string& topic, const Start& start,
 void TopicFeed::Remove(uint64_t id, const std::string& topic) {
   const std::shared_ptr<Watch> watch = topics_.at(topic);
   watch->waiters.erase(id);
-  if (--watch->leases > 0) return;
-  hub_.Unpin(topic, watch->behind);
-  topics_.erase(topic);
+  --watch->leases;
+  EndIfUnwanted(*watch);
+}
+
+void TopicFeed::EndIfUnwanted(Watch& watch) {
+  // The announcements that were dropped are still owed to the patterns.
+  if (watch.leases > 0 || (watch.behind && hub_.AnyPatternMatches(watch.topic))) return;
+  watch.ended = true;
+  hub_.Unpin(watch.topic);
   if (line_ != nullptr)
-    line_->messages->Send({"UNSUBSCRIBE", names_.Channel(Names::kTopic, topic)});
+    line_->messages->Send({"UNSUBSCRIBE", names_.Channel(Names::kTopic, watch.topic)});
+  topics_.erase(watch.topic);
 }
 
 void TopicFeed::Use(Line* line) {
@@ -101,7 +108,7 @@ void TopicFeed::Renew() {
 void TopicFeed::Send() {
   for (; !to_ask_.empty() && asked_weight_ < kMostWeight; to_ask_.pop_front()) {
     Watch& watch = *to_ask_.front();
-    if (watch.leases == 0) continue;
+    if (watch.ended) continue;
     const Hub::Extent extent = hub_.ExtentOf(watch.topic);
     uint64_t from = extent.forgotten;
     uint64_t to = from;
@@ -154,7 +161,7 @@ void TopicFeed::OnReport(std::string_view payload, Wakeups& wakeups) {
   const Question question = std::move(asked_.front());
   asked_.pop_front();
   asked_weight_ -= question.direction == Direction::kNone ? 1 : kPageWeight;
-  if (question.watch->leases > 0) Conclude(question, newest, wakeups);
+  if (!question.watch->ended) Conclude(question, newest, wakeups);
   report_.clear();
 }
 
@@ -205,6 +212,7 @@ void TopicFeed::Conclude(const Question& question, Position newest, Wakeups& wak
     next = served ? watch.waiters.erase(next) : std::next(next);
   }
   if (watch.behind || !watch.waiters.empty()) Ask(question.watch);
+  EndIfUnwanted(watch);
 }
 
 std::optional<uint64_t> TopicFeed::Lacks(const Waiter& waiter, const Hub::Extent& extent) {

@@ -58,6 +58,7 @@ class TopicFeed {
     bool known = false;   // The hub's copy has been in step.
     bool asking = false;  // A report is on its way, or will be asked for.
     bool behind = false;  // The hub lacks the newest messages.
+    bool ended = false;   // It is no longer in `topics_`, so its questions are void.
     Time renewal;
   };
 
@@ -69,6 +70,8 @@ class TopicFeed {
   };
 
   void Subscribe(const std::shared_ptr<Watch>& watch);
+  // REQUIRES: the caller shares in owning it.
+  void EndIfUnwanted(Watch& watch);
   void Ask(const std::shared_ptr<Watch>& watch);
   void Conclude(const Question& question, Position newest, Wakeups& wakeups);
   // The offset after which the waiter needs history, if the hub does not reach back that far.

@@ -56,9 +56,10 @@ class Hub {
     uint64_t head;
   };
 
-  // A pinned topic exists. If it is `behind` when unpinned, its next hole is a Gap.
+  // A pinned topic exists.
   void Pin(std::string_view name);
-  void Unpin(std::string_view name, bool behind);
+  void Unpin(std::string_view name);
+  bool AnyPatternMatches(std::string_view name) ABSL_LOCKS_EXCLUDED(patterns_mu_);
   // These three need the topic to be pinned.
   Extent ExtentOf(std::string_view name);
   // Drops the history and goes on from `head`. Readers are told; patterns only if it `is_gap`.

@@ -14,17 +14,23 @@ void Hub::Pin(std::string_view name) {
   shard.Account(topic);
 }
 
-void Hub::Unpin(std::string_view name, bool behind) {
+void Hub::Unpin(std::string_view name) {
   {
     Shard& shard = ShardOf(name);
     const MutexLock lock(shard.mu);
     Topic& topic = *shard.Find(name);
     topic.pinned = false;
-    topic.behind = behind;
     topic.last_used = options_.now();
     shard.Account(topic);
   }
   Trim();
+}
+
+bool Hub::AnyPatternMatches(std::string_view name) {
+  bool matches = false;
+  const ReaderLock lock(patterns_mu_);
+  patterns_.Match(name, [&](Outbox* /*outbox*/) { matches = true; });
+  return matches;
 }
 
 Hub::Extent Hub::ExtentOf(std::string_view name) {
@@ -60,14 +66,8 @@ void Hub::Mirror(std::span<const Publication> publications, std::string_view sen
   {
     Shard& shard = ShardOf(name);
     const MutexLock lock(shard.mu);
-    if (shard.Find(name) == nullptr) {
-      bool wanted = false;
-      const ReaderLock patterns_lock(patterns_mu_);
-      patterns_.Match(name, [&](Outbox* /*outbox*/) { wanted = true; });
-      if (!wanted) return;
-    }
+    if (shard.Find(name) == nullptr && !AnyPatternMatches(name)) return;
     Topic& topic = shard.FindOrCreate(name);
-    hole_is_gap |= std::exchange(topic.behind, false);
     hole_is_gap |= first.epoch != topic.epoch && topic.history.head() > 0;
     if (first != Position{topic.epoch, topic.history.head() + 1}) {
       Restart(topic, {first.epoch, first.offset - 1}, hole_is_gap, wakeups);

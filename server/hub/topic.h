@@ -40,9 +40,7 @@ struct alignas(64) Topic {
   Matches matches;
   uint64_t matches_version = 0;
   Time last_used;
-  // For a mirror: it is being kept in step; it was let go with messages still to come.
-  bool pinned = false;
-  bool behind = false;
+  bool pinned = false;  // It is a mirror that is being kept in step.
 
   // For the shard's accounts.
   size_t charged = 0;

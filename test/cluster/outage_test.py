@@ -104,6 +104,23 @@ def test_a_quiet_topics_last_messages_are_fetched_or_a_gap(proxy, start_node, ro
     assert reader.expect("message").offset == 4
 
 
+def test_a_pattern_gets_what_was_being_fetched_for_a_subscriber_who_left(
+    redis, proxy, node, start_node
+):
+    behind = start_node("--redis-timeout", "1m", via=proxy)
+    leaver, wild = subscriber(behind, "a"), subscriber(behind, "*")
+    with proxy.swallowing_messages():
+        node.publish(publish("a", "missed"))
+        # Once for the name, and once for the pattern.
+        wait_until(lambda: sum(b"missed" in payload for payload in proxy.swallowed) == 2)
+    with proxy.holding_history():
+        node.publish(publish("a", "the last"))
+        wait_until(proxy.holding.is_set)
+        leaver.call(unsubscribe("a"))
+    assert [wild.expect("message").data for _ in range(2)] == [b"missed", b"the last"]
+    wait_until(lambda: redis.listened_to() == set())
+
+
 @pytest.mark.parametrize("fault", ["down", "frozen"])
 def test_publishes_fail_and_connections_stay_while_redis_is_away(redis, start_node, fault):
     node = start_node(*IMPATIENT)
