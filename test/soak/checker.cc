@@ -1,5 +1,6 @@
 #include "test/soak/checker.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status.h"
@@ -56,10 +57,12 @@ absl::Status Checker::CheckDelivery(Subscription& subscription, std::string_view
   const std::optional<MessageId> id = ParsePayload(data);
   if (!id) return absl::DataLossError("damaged");
   HAWSER_RETURN_IF_ERROR(ledgers_.at(topic).Witness(position, *id));
-  return cursor->second.Advance(position, *id);
+  const std::vector<uint32_t>& ends = connection_ends_[id->publisher];
+  const size_t connection = std::lower_bound(ends.begin(), ends.end(), id->sequence) - ends.begin();
+  return cursor->second.Advance(position, {id->publisher, connection}, id->sequence);
 }
 
-absl::Status Checker::Cursor::Advance(Position next, MessageId id) {
+absl::Status Checker::Cursor::Advance(Position next, Origin origin, uint32_t sequence) {
   if (last == Position()) last.epoch = next.epoch;
   const Position previous = std::exchange(last, next);
   const auto violation = [&](std::string_view what) {
@@ -74,7 +77,7 @@ absl::Status Checker::Cursor::Advance(Position next, MessageId id) {
   if (!std::exchange(excused, false) && next != Position{previous.epoch, previous.offset + 1}) {
     return violation("a hole without a Gap");
   }
-  if (std::exchange(sequences[id.publisher], id.sequence) >= id.sequence) {
+  if (std::exchange(sequences[origin], sequence) >= sequence) {
     return violation("published twice or out of order");
   }
   return absl::OkStatus();
@@ -101,6 +104,11 @@ void Checker::Gap(int subscription, std::string_view topic_or_pattern) {
 void Checker::Disconnected(int subscription) {
   MutexLock lock(mu_);
   ++subscriptions_[subscription].disconnects;
+}
+
+void Checker::PublisherDisconnected(MessageId last) {
+  MutexLock lock(mu_);
+  connection_ends_[last.publisher].push_back(last.sequence);
 }
 
 void Checker::ExpectHistoryLoss() {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -41,6 +42,9 @@ class Checker {
                  std::string_view data);
   void Gap(int subscription, std::string_view topic_or_pattern);
   void Disconnected(int subscription);
+  // A publisher lost its connection, and what follows `last` goes on another. Order holds only
+  // within a connection: the lost one's messages in doubt may still be queued, and land later.
+  void PublisherDisconnected(MessageId last);
   // Call it before the fault.
   void ExpectHistoryLoss();
   // Records a violation that was found elsewhere.
@@ -55,15 +59,18 @@ class Checker {
   double fan_out() const;
 
  private:
+  // A publisher, and which of its connections.
+  using Origin = std::pair<uint32_t, size_t>;
+
   // One subscription's progress through one topic.
   struct Cursor {
-    absl::Status Advance(Position next, MessageId id);
+    absl::Status Advance(Position next, Origin origin, uint32_t sequence);
 
     Position last;
     bool excused = false;  // A Gap has come since `last`.
     uint64_t gaps = 0;
     std::set<uint64_t> past_epochs;
-    std::map<uint32_t, uint32_t> sequences;  // The latest of each publisher.
+    std::map<Origin, uint32_t> sequences;  // The latest from each.
   };
 
   struct Subscription {
@@ -79,6 +86,8 @@ class Checker {
   mutable Mutex mu_;
   StringMap<Ledger> ledgers_ ABSL_GUARDED_BY(mu_);
   std::vector<Subscription> subscriptions_ ABSL_GUARDED_BY(mu_);
+  // For each publisher, the last sequence of each connection that it lost.
+  std::map<uint32_t, std::vector<uint32_t>> connection_ends_ ABSL_GUARDED_BY(mu_);
   uint64_t losses_ ABSL_GUARDED_BY(mu_) = 0;
   Counts counts_ ABSL_GUARDED_BY(mu_);
   absl::Status status_ ABSL_GUARDED_BY(mu_);

@@ -73,6 +73,16 @@ TEST_F(CheckerTest, CatchesAPublishersMessagesOutOfOrder) {
   EXPECT_THAT(Verdict(), HasSubstr("out of order"));
 }
 
+TEST_F(CheckerTest, LetsALostConnectionsMessagesLandLateButOnlyOnce) {
+  Deliver({1, 1}, 1);
+  checker_.PublisherDisconnected({0, 2});
+  Deliver({1, 2}, 3);
+  Deliver({1, 3}, 2);
+  EXPECT_TRUE(checker_.status().ok());
+  Deliver({1, 4}, 2);
+  EXPECT_THAT(Verdict(), HasSubstr("published twice"));
+}
+
 TEST_F(CheckerTest, CatchesAMissingStart) {
   Deliver({1, 2}, 2);
   EXPECT_THAT(Verdict(), HasSubstr("hole"));

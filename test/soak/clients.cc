@@ -33,8 +33,16 @@ Publisher::Publisher(uint32_t number, const client::Proxy& proxy, Checker& check
     : checker_(checker),
       topics_(std::move(topics)),
       last_{.publisher = number},
-      client_(Connect(proxy, {})),
+      client_(Connect(proxy, OptionsFor(number))),
       thread_([this, rate, seed](const std::stop_token& stop) { Run(stop, rate, seed); }) {}
+
+client::Options Publisher::OptionsFor(uint32_t number) {
+  client::Options options;
+  options.on_state = [this, number](client::State state, const absl::Status& /*cause*/) {
+    if (state == client::State::kReconnecting) checker_.PublisherDisconnected({number, settled_});
+  };
+  return options;
+}
 
 void Publisher::Finish() {
   thread_.request_stop();
@@ -61,6 +69,7 @@ void Publisher::Run(const std::stop_token& stop, double rate, uint64_t seed) {
 void Publisher::Publish(const std::string& topic) {
   ++last_.sequence;
   const auto done = [this, &topic, id = last_](const absl::StatusOr<Position>& position) {
+    settled_ = id.sequence;
     if (position.ok()) {
       checker_.Acknowledged(topic, *position, id);
     } else if (absl::IsUnknown(position.status()) || absl::IsUnavailable(position.status())) {
