@@ -23,11 +23,8 @@ int Main(int argc, char** argv) {
       {"backend", MakeBackendDriver}, {"nats", MakeNatsDriver},
       {"redis", MakeRedisDriver},     {"cable", MakeCableDriver}};
   const std::map<std::string, Results (*)(Driver&, const Workload&)> modes = {
-      {"throughput", Throughput},
-      {"round-trips", RoundTrips},
-      {"rising-rate", RisingRate},
-      {"echoes", Echoes},
-      {"idle", Idle}};
+      {"throughput", Throughput},  {"chat", Chat},     {"round-trips", RoundTrips},
+      {"rising-rate", RisingRate}, {"echoes", Echoes}, {"idle", Idle}};
   std::string protocol;
   std::string mode;
   int port = 0;
@@ -46,6 +43,7 @@ int Main(int argc, char** argv) {
   app.add_option("--size", workload.size);
   app.add_option("--window", workload.window);
   app.add_option("--pause", workload.pause);
+  app.add_option("--rate", workload.rate);
   app.add_option("--warm-up", workload.warm_up);
   app.add_option("--seconds", workload.seconds);
   CLI11_PARSE(app, argc, argv);

@@ -10,7 +10,17 @@ from run import run_once
 from scenarios import SCENARIOS
 from servers import Server
 
-BRIEF = ("backend", "fanout", "patterns", "large", "actions/16", "latency/busy", "cluster/fanout")
+BRIEF = (
+    "backend",
+    "chat/paced",
+    "chat/flat-out",
+    "fanout",
+    "patterns",
+    "large",
+    "actions/16",
+    "latency/busy",
+    "cluster/fanout",
+)
 
 
 @pytest.mark.parametrize(

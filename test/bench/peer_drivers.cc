@@ -1,6 +1,7 @@
 // Just enough of the NATS, Redis and Action Cable protocols to drive them flat out.
 #include <charconv>
 
+#include "absl/container/flat_hash_set.h"
 #include "fmt/core.h"
 #include "test/bench/socket_driver.h"
 
@@ -70,7 +71,7 @@ class RedisDriver final : public SocketDriver {
 
   void Publish(size_t connection, std::string_view topic, std::string_view payload) override {
     // Like the other systems' publishers, this one is spared its acknowledgements.
-    if (!std::exchange(silenced_, true)) Output(connection) += "CLIENT REPLY OFF\r\n";
+    if (silenced_.insert(connection).second) Output(connection) += "CLIENT REPLY OFF\r\n";
     Output(connection)
         .append("*3\r\n$7\r\nPUBLISH\r\n$")
         .append(std::to_string(topic.size()))
@@ -84,7 +85,10 @@ class RedisDriver final : public SocketDriver {
   }
 
  private:
-  void Greet(size_t connection) override { Output(connection) += "PING\r\n"; }
+  // Only in version 3 of the protocol may a subscriber publish. HELLO's long answer is not wanted.
+  void Greet(size_t connection) override {
+    Output(connection) += "CLIENT REPLY SKIP\r\nHELLO 3\r\nPING\r\n";
+  }
 
   // Takes a line, or a bulk string with its line. Returns false if it is not whole yet.
   static bool Take(std::string_view& input, std::string_view& item) {
@@ -100,7 +104,7 @@ class RedisDriver final : public SocketDriver {
   }
 
   size_t Parse(size_t connection, std::string_view input) override {
-    constexpr std::string_view kMessage = "*3\r\n$7\r\nmessage\r\n";
+    constexpr std::string_view kMessage = ">3\r\n$7\r\nmessage\r\n";
     std::string_view rest = input;
     std::string_view item;
     if (rest.starts_with(kMessage)) {
@@ -109,7 +113,7 @@ class RedisDriver final : public SocketDriver {
       on_payload(connection, item);
     } else {
       if (input.front() == '-') Fail(input);
-      for (int items = input.front() == '*' ? 4 : 1; items > 0; --items) {
+      for (int items = input.front() == '>' ? 4 : 1; items > 0; --items) {
         if (!Take(rest, item)) return 0;
       }
       --unconfirmed;
@@ -117,7 +121,7 @@ class RedisDriver final : public SocketDriver {
     return input.size() - rest.size();
   }
 
-  bool silenced_ = false;
+  absl::flat_hash_set<size_t> silenced_;
 };
 
 // WebSocket frames here are text, whole, and under 64 KiB.

@@ -14,6 +14,9 @@ CHARTED = [
     "patterns",
     "large",
     "steady",
+    "chat/paced",
+    "chat/flat-out",
+    "actions/1",
     "actions/16",
     "latency/busy",
     "sparse",
@@ -65,7 +68,7 @@ def draw(outcomes: list[Outcome], path: Path) -> None:
     from matplotlib import pyplot, rcParams  # Slow to load, and only the full run needs it.
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "hawser", "font.size": 9})
-    chart, panels = pyplot.subplots(3, 3, figsize=(10, 5.6), layout="constrained")
+    chart, panels = pyplot.subplots(4, 3, figsize=(10, 7.4), layout="constrained")
     for name, panel in zip(CHARTED, panels.flat, strict=True):
         rows = [each for each in reversed(outcomes) if each.scenario.name == name]
         unit = rows[0].scenario.unit

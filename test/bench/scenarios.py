@@ -36,6 +36,12 @@ def _throughput(
     return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload, windows)
 
 
+def _chat(name: str, **workload: object) -> Scenario:
+    workload = {"mode": "chat", "seconds": 2, **_ROOMS, **workload}
+    systems = (*BOTH_WAYS, "nats", "redis")
+    return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload)
+
+
 def _actions(window: int) -> Scenario:
     workload = {"mode": "echoes", "subscribers": 50, "window": window, "seconds": 2}
     systems = (*BOTH_WAYS, "action-cable")
@@ -68,6 +74,8 @@ SCENARIOS = (
     _throughput("fanout", ALL, subscribers=100, fan_out=100),
     _throughput("pipe", ALL),
     _throughput("rooms", PEERS, topics=10_000, **_ROOMS),
+    _chat("chat/paced", rate=2000),
+    _chat("chat/flat-out"),
     _throughput("patterns", ("hawser", "nats"), topics=10_000, **_PATTERNS),
     _throughput("large", PEERS, (64,), subscribers=10, fan_out=10, size=65_536),
     Scenario("steady", (*BOTH_WAYS, "nats", "redis"), "rate", "messages per second", _RISING),

@@ -20,6 +20,7 @@ struct Workload {
   size_t size = 128;
   size_t window = 1;  // Messages in flight.
   double pause = 0;
+  double rate = 0;  // Publishes a second.
   double warm_up = 0.9;
   double seconds = 0.8;
 };
@@ -31,6 +32,9 @@ using Results = std::map<std::string, double>;
 
 // Keeps `window` messages in flight.
 Results Throughput(Driver& driver, const Workload& workload);
+// Has every connection publish single messages to its room of `fan_out`: at `rate` in all, or
+// without one, each as soon as it has heard its last.
+Results Chat(Driver& driver, const Workload& workload);
 // Times one message at a time to its last subscriber, with a `pause` before each.
 Results RoundTrips(Driver& driver, const Workload& workload);
 // Publishes on a schedule that gets faster every `seconds`, until the 99th percentile is over 100
