@@ -26,4 +26,10 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
+absl::StatusOr<TextFile> TextFile::Read(const std::string& path) {
+  absl::StatusOr<std::string> text = path.empty() ? std::string() : ReadTextFile(path);
+  HAWSER_RETURN_IF_ERROR(text.status());
+  return TextFile{path, *std::move(text)};
+}
+
 }  // namespace hawser

@@ -55,6 +55,8 @@ std::string ToJson(double number) { return fmt::format("{}", number); }
 
 void ConfigureLog(LogLevel level, LogFormat format) { TheLogger().Configure(level, format); }
 
+void SetLogLevel(LogLevel level) { TheLogger().lines.set_level(Logger::Convert(level)); }
+
 void WriteLog(LogLevel level, std::string_view message, std::initializer_list<LogField> fields) {
   Logger& logger = TheLogger();
   if (!logger.lines.should_log(Logger::Convert(level))) return;

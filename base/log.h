@@ -15,6 +15,8 @@ enum class LogFormat { kText, kJson };
 
 // Applies to the whole process. Call it before other threads log.
 void ConfigureLog(LogLevel level, LogFormat format);
+// Any thread may call this, at any time.
+void SetLogLevel(LogLevel level);
 
 using LogField = std::pair<std::string_view, std::variant<std::string_view, double>>;
 

@@ -1,5 +1,6 @@
 #include "base/socket.h"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/resource.h>
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <functional>
 #include <memory>
 #include <system_error>
 #include <tuple>
@@ -25,8 +27,7 @@ absl::StatusOr<AddressList> LookUp(const std::string& host, int port) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
-    return Error(Code::kInvalidArgument, "cannot resolve {}: {}", Quoted(host),
-                 gai_strerror(error));
+    return Error(Code::kUnavailable, "cannot resolve {}: {}", Quoted(host), gai_strerror(error));
   }
   return AddressList(found, freeaddrinfo);
 }
@@ -41,7 +42,7 @@ Endpoint Describe(const sockaddr* address, socklen_t size) {
 
 }  // namespace
 
-absl::StatusOr<Endpoint> Endpoint::Resolve(const std::string& address) {
+absl::StatusOr<Endpoint> Endpoint::Parse(const std::string& address) {
   const size_t colon = address.rfind(':');
   int port = -1;
   if (colon == std::string::npos || colon == 0 ||
@@ -51,11 +52,42 @@ absl::StatusOr<Endpoint> Endpoint::Resolve(const std::string& address) {
   }
   std::string host = address.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return Endpoint{std::move(host), port};
+}
+
+absl::StatusOr<Endpoint> Endpoint::Resolve(const std::string& address) {
+  const absl::StatusOr<Endpoint> parsed = Parse(address);
+  HAWSER_RETURN_IF_ERROR(parsed.status());
+  const absl::StatusOr<std::vector<Endpoint>> all = parsed->ResolveAll();
+  HAWSER_RETURN_IF_ERROR(all.status());
+  const auto ipv4 = std::find_if_not(all->begin(), all->end(), std::mem_fn(&Endpoint::is_ipv6));
+  return ipv4 == all->end() ? all->back() : *ipv4;
+}
+
+Endpoint Endpoint::PeerOf(const Descriptor& socket) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof(storage);
+  if (getpeername(socket.get(), address, &size) != 0) return {};
+  Endpoint peer = Describe(address, size);
+  constexpr std::string_view kMapped = "::ffff:";
+  if (peer.host.starts_with(kMapped)) peer.host.erase(0, kMapped.size());
+  return peer;
+}
+
+absl::StatusOr<std::vector<Endpoint>> Endpoint::ResolveAll() const {
   const absl::StatusOr<AddressList> list = LookUp(host, port);
   HAWSER_RETURN_IF_ERROR(list.status());
-  const addrinfo* chosen = list->get();
-  while (chosen->ai_family != AF_INET && chosen->ai_next != nullptr) chosen = chosen->ai_next;
-  return Describe(chosen->ai_addr, chosen->ai_addrlen);
+  std::vector<Endpoint> all;
+  for (const addrinfo* next = list->get(); next != nullptr; next = next->ai_next) {
+    all.push_back(Describe(next->ai_addr, next->ai_addrlen));
+  }
+  return all;
+}
+
+bool Endpoint::is_numeric() const {
+  in6_addr either{};
+  return inet_pton(is_ipv6() ? AF_INET6 : AF_INET, host.c_str(), &either) == 1;
 }
 
 std::string Endpoint::ToString() const {

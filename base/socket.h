@@ -5,6 +5,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -30,12 +31,19 @@ class Descriptor {
   int fd_;
 };
 
-// A TCP address with its host resolved to a number.
+// A TCP address. Unless it comes straight from Parse, its host is a number.
 struct Endpoint {
-  // Reads HOST:PORT, with an IPv6 host in brackets. A name that has both kinds gives its IPv4
-  // address.
+  // Reads HOST:PORT, with an IPv6 host in brackets. It looks nothing up.
+  static absl::StatusOr<Endpoint> Parse(const std::string& address);
+  // The same, and resolves the host. A name that has both kinds gives its IPv4 address.
   static absl::StatusOr<Endpoint> Resolve(const std::string& address);
+  // The other end of a connected socket. An IPv4 peer is given as such, whatever the socket's kind.
+  static Endpoint PeerOf(const Descriptor& socket);
 
+  // Every address of the host. It may block, and fails as UNAVAILABLE, since that may pass.
+  absl::StatusOr<std::vector<Endpoint>> ResolveAll() const;
+
+  bool is_numeric() const;
   bool is_ipv6() const { return host.find(':') != std::string::npos; }
   bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
   std::string ToString() const;

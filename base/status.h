@@ -32,6 +32,23 @@ inline absl::Status Blame(std::string_view what, const absl::Status& status) {
   return blamed;
 }
 
+// Gathers errors, so that someone who has made several mistakes learns of them all at once.
+class Errors {
+ public:
+  // Returns true if there is nothing to add.
+  bool Add(const absl::Status& status) {
+    if (status.ok()) return true;
+    all_ = all_.ok() ? status : Error(all_.code(), "{}\n{}", MessageOf(all_), MessageOf(status));
+    return false;
+  }
+
+  // Its message has a line for each error, and its code is that of the first.
+  const absl::Status& status() const { return all_; }
+
+ private:
+  absl::Status all_;
+};
+
 }  // namespace hawser
 
 #endif  // HAWSER_BASE_STATUS_H_

@@ -24,6 +24,11 @@ using StringMap = absl::flat_hash_map<Key, Value, StringHash, std::equal_to<>>;
 
 using StringSet = absl::flat_hash_set<std::string, StringHash, std::equal_to<>>;
 
+// A hash table keeps its slots when entries go. This gives them back once it is mostly empty.
+void Shrink(auto& table) {
+  if (table.size() <= table.capacity() / 8) table.rehash(0);
+}
+
 }  // namespace hawser
 
 #endif  // HAWSER_BASE_STRING_MAP_H_

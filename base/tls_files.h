@@ -1,16 +1,39 @@
 #ifndef HAWSER_BASE_TLS_FILES_H_
 #define HAWSER_BASE_TLS_FILES_H_
 
+#include <limits>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "base/file.h"
+
+using X509_STORE = struct x509_store_st;
 
 namespace hawser {
 
-// Says what is wrong with these PEM files, if anything; gRPC would only fail every handshake.
-// Either the first two or the last may be empty.
-absl::Status CheckTlsFiles(const std::string& certificate, const std::string& key,
-                           const std::string& authority);
+// When a certificate is good, in Unix time. By default, always.
+struct Validity {
+  bool Covers(double time) const { return start <= time && time < end; }
+
+  double start = 0;
+  double end = std::numeric_limits<double>::infinity();
+};
+
+// The PEM text of one side of a TLS connection, known to be whole and to belong together. gRPC
+// checks none of this: it fails every handshake, or aborts.
+struct TlsSet {
+  // Any of the files may be none. An error has a line for each bad file.
+  static absl::StatusOr<TlsSet> From(const TextFile& certificate, const TextFile& key,
+                                     const TextFile& authority);
+
+  // Has OpenSSL trust the authorities.
+  void AddAuthoritiesTo(X509_STORE& store) const;
+
+  std::string certificate;  // With its chain.
+  std::string key;
+  std::string authority;
+  Validity validity;  // Of the certificate.
+};
 
 }  // namespace hawser
 

@@ -42,23 +42,21 @@ void Channels::Leave(std::string_view handle) {
                     }});
 }
 
-std::vector<Request> Channels::Restore() {
-  backoff_.Reset();
+void Channels::Lose() {
   for (const auto& [handle, instance] : instances_) {
     if (instance->state != Instance::kNew) instance->state = Instance::kAway;
   }
-  return Retry();
 }
 
-std::vector<Request> Channels::Retry() {
-  next_retry_ = Time::max();
+std::vector<Request> Channels::Restore() {
   std::vector<Request> requests;
   for (const auto& [handle, instance] : instances_) {
     if (instance->state != Instance::kAway) continue;
     instance->state = Instance::kRejoining;
     instance->awaited = instance->topics;
-    auto on_reply = [this, rejoined = instance](const absl::Status& status, const v1::Reply&) {
-      OnRejoined(*rejoined, status);
+    auto on_reply = [this, rejoined = instance](const absl::Status& status,
+                                                const v1::Reply& reply) {
+      OnRejoined(*rejoined, status, reply);
     };
     requests.push_back({JoinCommand(*instance), std::move(on_reply)});
   }
@@ -105,17 +103,16 @@ v1::Command Channels::JoinCommand(const Instance& instance) const {
   return command;
 }
 
-void Channels::OnRejoined(Instance& instance, const absl::Status& status) {
-  // The channel's backend, or Redis, is in trouble. That is no verdict on this client.
-  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
+void Channels::OnRejoined(Instance& instance, const absl::Status& status, const v1::Reply& reply) {
+  if (timer_.Retry(status, reply)) {
     instance.state = Instance::kAway;
-    if (next_retry_ == Time::max()) next_retry_ = Clock::now() + backoff_.Next();
     return;
   }
   if (!status.ok()) {
     instance.listener->End(status);
     return Forget(instance);
   }
+  timer_.Progressed();
   instance.state = Instance::kJoined;
   for (const std::string& topic : std::exchange(instance.awaited, {})) {
     instance.topics.erase(topic);

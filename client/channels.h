@@ -9,10 +9,10 @@
 
 #include "absl/status/status.h"
 #include "base/string_map.h"
-#include "client/backoff.h"
 #include "client/batch.h"
 #include "client/client.h"
 #include "client/command_queue.h"
+#include "client/restore_timer.h"
 #include "client/router.h"
 
 namespace hawser::client {
@@ -23,18 +23,17 @@ class Channels {
  public:
   using Callback = std::function<void(absl::Status)>;
 
-  Channels(CommandQueue& commands, Router& router, Backoff backoff)
-      : commands_(commands), router_(router), backoff_(std::move(backoff)) {}
+  Channels(CommandQueue& commands, Router& router, RestoreTimer& timer)
+      : commands_(commands), router_(router), timer_(timer) {}
 
   // REQUIRES: the request has a handle.
   void Join(JoinRequest request, Handlers handlers, Callback done);
   void Leave(std::string_view handle);
 
-  // The commands that join every instance again on a new stream.
+  // Says that there is a new stream, which has none of the instances.
+  void Lose();
+  // The commands that join those instances again which the broker lacks.
   std::vector<Request> Restore();
-  // Those for the instances that the broker could not take back yet, and when to send them.
-  std::vector<Request> Retry();
-  Time next_retry() const { return next_retry_; }
 
   void OnTransmission(const v1::Transmission& transmission);
   void OnStreamChange(const v1::StreamChange& change);
@@ -51,7 +50,7 @@ class Channels {
   };
 
   v1::Command JoinCommand(const Instance& instance) const;
-  void OnRejoined(Instance& instance, const absl::Status& status);
+  void OnRejoined(Instance& instance, const absl::Status& status, const v1::Reply& reply);
   // The instance that the broker now means by `handle`, or null.
   std::shared_ptr<Instance> Addressee(std::string_view handle) const;
   // Does nothing if the instance is already gone.
@@ -59,8 +58,7 @@ class Channels {
 
   CommandQueue& commands_;
   Router& router_;
-  Backoff backoff_;
-  Time next_retry_ = Time::max();
+  RestoreTimer& timer_;
   StringMap<std::shared_ptr<Instance>> instances_;
   // Unanswered Leaves by handle. Until the answer, events are from the instance that was left,
   // though the user may have given its handle to a new one.

@@ -80,13 +80,21 @@ Connection::Ending Connection::RunAttempt() {
       stream.Cancel(Error(Code::kUnavailable, "no word from the broker for {}",
                           FormatSeconds(ToSeconds(attempt_->patience))));
     } else {
-      const Time retry = attempt_->welcomed ? channels_.next_retry() : Time::max();
-      if (now >= retry) attempt_->pipeline.AddRestores(channels_.Retry());
+      const Time retry = attempt_->welcomed ? restore_timer_.next() : Time::max();
+      if (now >= retry) Restore();
       Send();
       Poll(std::min({silence_deadline, retry, close_deadline_.load()}));
     }
   }
   return Conclude();
+}
+
+void Connection::Restore() {
+  restore_timer_.Sent();
+  // A topic can be resumed only while it does not flow yet, so patterns must come last.
+  attempt_->pipeline.AddRestores(subscriptions_.RestoreTopics());
+  attempt_->pipeline.AddRestores(channels_.Restore());
+  attempt_->pipeline.AddRestores(subscriptions_.RestorePatterns());
 }
 
 void Connection::Send() {
@@ -220,10 +228,10 @@ void Connection::OnWelcome(const v1::Welcome& welcome) {
                        .frame_size = welcome.max_frame_size(),
                        .frame_commands = welcome.max_frame_commands()});
 
-  // A topic can be resumed only while it does not flow yet, so patterns must come last.
-  attempt_->pipeline.AddRestores(subscriptions_.RestoreTopics());
-  attempt_->pipeline.AddRestores(channels_.Restore());
-  attempt_->pipeline.AddRestores(subscriptions_.RestorePatterns());
+  subscriptions_.Lose();
+  channels_.Lose();
+  restore_timer_.Progressed();
+  Restore();
 
   const bool first = !state_;
   SetState(State::kConnected, absl::OkStatus());

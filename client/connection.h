@@ -66,6 +66,8 @@ class Connection {
 
   void Run();
   Ending RunAttempt();
+  // Asks for the subscriptions and instances that the broker lacks.
+  void Restore();
   void Send();
   Ending Conclude();
   void Pause(Duration pause);
@@ -91,8 +93,9 @@ class Connection {
 
   // The rest belongs to the thread.
   Router router_;
-  Subscriptions subscriptions_{commands_, router_};
-  Channels channels_{commands_, router_, {options_.min_backoff, options_.max_backoff}};
+  RestoreTimer restore_timer_{options_};
+  Subscriptions subscriptions_{commands_, router_, restore_timer_};
+  Channels channels_{commands_, router_, restore_timer_};
   FrameDecoder decoder_;
   Backoff backoff_;
   std::optional<State> state_;  // Unset until the first welcome.

@@ -32,11 +32,13 @@ bool IsKeyCharacter(char c) { return absl::ascii_isalnum(c) || c == '-' || c == 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
     const std::optional<Tls>& tls) {
   if (!tls) return grpc::InsecureChannelCredentials();
-  HAWSER_RETURN_IF_ERROR(CheckTlsFiles(tls->cert_file, tls->key_file, tls->ca_file));
-  const auto read = [](const std::string& path) {
-    return path.empty() ? "" : ReadTextFile(path).value_or("");
-  };
-  return grpc::SslCredentials({read(tls->ca_file), read(tls->key_file), read(tls->cert_file)});
+  const auto certificate = TextFile::Read(tls->cert_file);
+  const auto key = TextFile::Read(tls->key_file);
+  const auto authority = TextFile::Read(tls->ca_file);
+  for (const auto* file : {&certificate, &key, &authority}) HAWSER_RETURN_IF_ERROR(file->status());
+  const absl::StatusOr<TlsSet> set = TlsSet::From(*certificate, *key, *authority);
+  HAWSER_RETURN_IF_ERROR(set.status());
+  return grpc::SslCredentials({set->authority, set->key, set->certificate});
 }
 
 }  // namespace
@@ -65,7 +67,7 @@ absl::Status ValidateEndpoint(const Endpoint& endpoint) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Line> Dial(const Endpoint& endpoint, grpc::ChannelArguments arguments) {
+absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
   Line line;
   for (const auto& [key, value] : endpoint.metadata)
     line.metadata.emplace_back(absl::AsciiStrToLower(key), value);
@@ -81,6 +83,7 @@ absl::StatusOr<Line> Dial(const Endpoint& endpoint, grpc::ChannelArguments argum
   const auto credentials = Credentials(endpoint.tls);
   HAWSER_RETURN_IF_ERROR(credentials.status());
 
+  grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);

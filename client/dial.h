@@ -7,7 +7,6 @@
 #include "client/options.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
-#include "grpcpp/support/channel_arguments.h"
 
 // How every call to a broker is set up, and how its failure is put into words.
 namespace hawser::client {
@@ -26,9 +25,8 @@ struct Line {
   std::vector<std::pair<std::string, std::string>> metadata;
 };
 
-// Reads the TLS files and fetches the token. `arguments` take precedence over ours. REQUIRES:
-// ValidateEndpoint(endpoint) is OK.
-absl::StatusOr<Line> Dial(const Endpoint& endpoint, grpc::ChannelArguments arguments = {});
+// Reads the TLS files and fetches the token. REQUIRES: ValidateEndpoint(endpoint) is OK.
+absl::StatusOr<Line> Dial(const Endpoint& endpoint);
 
 absl::Status FromGrpc(const grpc::Status& status);
 

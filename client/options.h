@@ -45,7 +45,8 @@ struct Options {
 
   // How long one attempt waits for the broker's welcome.
   Duration connect_timeout = std::chrono::seconds(5);
-  // The longest that a command waits for a reconnect before it fails as not sent.
+  // The longest that a command waits for a reconnect before it fails as not sent, and that restores
+  // are tried against a limit such as the command rate without any working.
   Duration offline_timeout = std::chrono::seconds(30);
   // How long Close waits for the answers to outstanding commands.
   Duration close_timeout = std::chrono::seconds(5);

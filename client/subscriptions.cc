@@ -60,6 +60,7 @@ void Subscriptions::Remove(SubscriptionId id) {
   v1::Command command;
   if (siblings->second.empty()) {
     by_pattern_.erase(siblings);
+    away_.erase(subscription.pattern);
     command.mutable_unsubscribe()->set_topic(subscription.pattern);
   } else if (subscription.presence != Presence::kNone) {
     command = SubscribeCommand(subscription.pattern, FromNow());
@@ -70,19 +71,26 @@ void Subscriptions::Remove(SubscriptionId id) {
   commands_.Submit({std::move(command), [](const absl::Status&, const v1::Reply&) {}});
 }
 
+void Subscriptions::Lose() {
+  for (const auto& [pattern, ids] : by_pattern_) {
+    if (!Confirmed(pattern).empty()) away_[pattern] = !HasWildcard(pattern);
+  }
+}
+
 std::vector<Request> Subscriptions::RestoreTopics() {
   std::vector<Request> requests;
-  for (const auto& [topic, ids] : by_pattern_) {
+  for (const auto& [topic, resumes] : away_) {
     if (HasWildcard(topic) || Confirmed(topic).empty()) continue;
-    requests.push_back(Restore(topic, router_.cursor(topic)));
+    requests.push_back(Restore(topic, resumes ? Start(router_.cursor(topic)) : FromNow()));
   }
+  absl::erase_if(away_, [](const auto& entry) { return !HasWildcard(entry.first); });
   return requests;
 }
 
 std::vector<Request> Subscriptions::RestorePatterns() {
   std::vector<Request> requests;
   for (const auto& [pattern, ids] : by_pattern_) {
-    if (!HasWildcard(pattern) || Confirmed(pattern).empty()) continue;
+    if (!HasWildcard(pattern) || away_.erase(pattern) == 0 || Confirmed(pattern).empty()) continue;
     // Until its gap, it must not hear what an overlapping pattern, restored sooner, brings in.
     for (const SubscriptionId id : ids) router_.Remove(pattern, by_id_.at(id).listener);
     requests.push_back(Restore(pattern, FromNow()));
@@ -111,16 +119,33 @@ std::vector<SubscriptionId> Subscriptions::Confirmed(std::string_view pattern) c
 }
 
 Request Subscriptions::Restore(const std::string& pattern, Start start) {
-  auto on_reply = [this, pattern](const absl::Status& status, const v1::Reply&) {
-    if (!status.ok()) {
-      for (const SubscriptionId id : Confirmed(pattern)) End(id, status);
-    } else if (HasWildcard(pattern)) {
-      for (const SubscriptionId id : Confirmed(pattern))
-        router_.Add(pattern, by_id_.at(id).listener, {});
+  return {SubscribeCommand(pattern, start),
+          std::bind_front(&Subscriptions::OnRestored, this, pattern, start)};
+}
+
+void Subscriptions::OnRestored(const std::string& pattern, Start start, const absl::Status& status,
+                               const v1::Reply& reply) {
+  const std::vector<SubscriptionId> ids = Confirmed(pattern);
+  if (ids.empty()) return;
+  const bool resumes = std::holds_alternative<Position>(start);
+  if (resumes && absl::IsFailedPrecondition(status)) {
+    // While it waited to be tried again, something else made the topic flow.
+    away_[pattern] = false;
+    timer_.Schedule();
+  } else if (timer_.Retry(status, reply)) {
+    away_[pattern] = resumes;
+  } else if (!status.ok()) {
+    for (const SubscriptionId id : ids) End(id, status);
+  } else {
+    timer_.Progressed();
+    if (HasWildcard(pattern)) {
+      for (const SubscriptionId id : ids) router_.Add(pattern, by_id_.at(id).listener, {});
       ReportGap(pattern);
+    } else if (const Position from = FromProto(reply.position());
+               !resumes && from != router_.cursor(pattern)) {
+      router_.Skip(pattern, from);
     }
-  };
-  return {SubscribeCommand(pattern, start), std::move(on_reply)};
+  }
 }
 
 void Subscriptions::End(SubscriptionId id, const absl::Status& cause) {

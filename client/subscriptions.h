@@ -14,6 +14,7 @@
 #include "client/batch.h"
 #include "client/client.h"
 #include "client/command_queue.h"
+#include "client/restore_timer.h"
 #include "client/router.h"
 
 namespace hawser::client {
@@ -24,13 +25,16 @@ class Subscriptions {
  public:
   using Callback = std::function<void(absl::StatusOr<SubscriptionId>)>;
 
-  Subscriptions(CommandQueue& commands, Router& router) : commands_(commands), router_(router) {}
+  Subscriptions(CommandQueue& commands, Router& router, RestoreTimer& timer)
+      : commands_(commands), router_(router), timer_(timer) {}
 
   void Add(std::string_view pattern, Start start, Presence presence, Handlers handlers,
            Callback done);
   void Remove(SubscriptionId id);
 
-  // The commands that bring the subscriptions back on a new stream.
+  // Says that there is a new stream, which has none of the subscriptions.
+  void Lose();
+  // The commands that bring back those which the broker lacks.
   std::vector<Request> RestoreTopics();
   std::vector<Request> RestorePatterns();
 
@@ -50,13 +54,18 @@ class Subscriptions {
   // With the largest part in presence that any subscription to the pattern has.
   v1::Command SubscribeCommand(std::string_view pattern, Start start) const;
   Request Restore(const std::string& pattern, Start start);
+  void OnRestored(const std::string& pattern, Start start, const absl::Status& status,
+                  const v1::Reply& reply);
   void End(SubscriptionId id, const absl::Status& cause);
 
   CommandQueue& commands_;
   Router& router_;
+  RestoreTimer& timer_;
   uint64_t last_id_ = 0;
   absl::flat_hash_map<SubscriptionId, Subscription> by_id_;
   StringMap<std::vector<SubscriptionId>> by_pattern_;
+  // What the broker lacks and is not being asked for, and whether it can go on from the cursor.
+  StringMap<bool> away_;
 };
 
 }  // namespace hawser::client

@@ -108,7 +108,7 @@ void AddHub(const HubStats& hub, Families& out) {
   out.Gauge("hawser_topics", "Topics with subscribers, history or a position.").Add(hub.topics);
   out.Gauge("hawser_subscriptions", "Subscriptions, and topics streamed by channels.")
       .Add(hub.subscriptions);
-  out.Gauge("hawser_history_bytes", "Memory held by history and topic bookkeeping.")
+  out.Gauge("hawser_history_bytes", "Memory held by history, and by topics without subscribers.")
       .Add(hub.history_bytes);
   out.Counter("hawser_messages_published_total", "Messages published.").Add(hub.published);
   out.Counter("hawser_published_bytes_total", "Their encoded size.").Add(hub.published_bytes);
@@ -131,6 +131,9 @@ void AddConnections(const ConnectionStats& connections, Families& out) {
   out.Gauge("hawser_outbound_memory_bytes",
             "Memory that outboxes hold; a shared message counts once.")
       .Add(connections.pending_memory_bytes);
+  out.Gauge("hawser_state_bytes",
+            "Memory held by connections, subscriptions and channel instances.")
+      .Add(connections.state_bytes);
 }
 
 void AddTransport(const TransportStats& transport, Families& out) {
@@ -143,7 +146,8 @@ void AddTransport(const TransportStats& transport, Families& out) {
   out.Counter("hawser_sent_bytes_total", "Their size.").Add(transport.bytes_sent);
   out.Gauge("hawser_io_threads", "Threads that read and write sockets.").Add(transport.io_threads);
   out.Counter("hawser_io_cpu_seconds_total", "CPU time of those threads.").Add(transport.io_cpu);
-  out.Counter("hawser_sockets_refused_total", "Sockets turned away for lack of descriptors.")
+  out.Counter("hawser_sockets_refused_total",
+              "Sockets turned away for lack of descriptors or memory.")
       .Add(transport.sockets_refused);
 }
 
@@ -162,6 +166,22 @@ void AddBackplane(const BackplaneStats& backplane, Families& out) {
       .Add(backplane.catch_ups);
 }
 
+void AddFiles(const Snapshot& snapshot, Families& out) {
+  const auto add_each = [](Families& family, const auto& sources, auto member) {
+    for (const auto& each : sources) family.Add(each.*member, {{"source", each.source}});
+  };
+  add_each(out.Counter("hawser_reload_failures_total", "Times that changed files were refused."),
+           snapshot.reloads, &ReloadStats::failures);
+  add_each(
+      out.Gauge("hawser_reload_failing", "1 while the last good version serves in their place."),
+      snapshot.reloads, &ReloadStats::failing);
+  add_each(out.Gauge("hawser_certificate_expiry_timestamp_seconds",
+                     "When the certificate in use expires, in Unix time."),
+           snapshot.certificates, &CertificateStats::expiry);
+  add_each(out.Gauge("hawser_certificate_lifetime_seconds", "How long it is valid for in all."),
+           snapshot.certificates, &CertificateStats::lifetime);
+}
+
 void AddDiagnosis(std::span<const Finding> findings, Families& out) {
   out.Gauge("hawser_diagnosis", "1 for each state that holds now, else 0.");
   for (const StateName& name : kStateNames) {
@@ -175,6 +195,8 @@ void AddProcess(const Snapshot& snapshot, double start_unix_seconds, Families& o
   const ProcessStats process = ProcessStats::Read();
   out.Gauge("hawser_build_info", "Always 1.").Add(1, {{"version", kVersion}});
   out.Gauge("hawser_cpu_cores", "Cores that the process may use.").Add(snapshot.cores);
+  out.Gauge("hawser_memory_budget_bytes", "The most memory that clients can make the broker take.")
+      .Add(snapshot.memory_budget);
   out.Counter("process_cpu_seconds_total", "User and system CPU time.").Add(snapshot.cpu);
   out.Gauge("process_resident_memory_bytes", "Resident memory.").Add(process.resident_bytes);
   out.Gauge("process_virtual_memory_bytes", "Virtual memory.").Add(process.virtual_bytes);
@@ -195,6 +217,9 @@ std::string ToPrometheusText(const Snapshot& snapshot, std::span<const Finding> 
   AddConnections(snapshot.connections, out);
   AddTransport(snapshot.transport, out);
   AddBackplane(snapshot.backplane, out);
+  out.Gauge("hawser_backends_down", "Backends of which no address answers.")
+      .Add(snapshot.backends_down);
+  AddFiles(snapshot, out);
   AddProcess(snapshot, start_unix_seconds, out);
   return out.Text();
 }

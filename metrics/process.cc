@@ -2,17 +2,15 @@
 
 #include <dirent.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include <fstream>
+#include "base/memory.h"
 
 namespace hawser {
 
 ProcessStats ProcessStats::Read() {
-  ProcessStats stats;
-  std::ifstream("/proc/self/statm") >> stats.virtual_bytes >> stats.resident_bytes;
-  stats.virtual_bytes *= getpagesize();
-  stats.resident_bytes *= getpagesize();
+  const MemoryUse memory = MemoryUse::Read();
+  ProcessStats stats{.resident_bytes = static_cast<double>(memory.resident),
+                     .virtual_bytes = static_cast<double>(memory.mapped)};
 
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

@@ -79,6 +79,7 @@ struct ConnectionStats {
   uint64_t opened = 0;
   int64_t pending_bytes = 0;         // Summed over connections.
   int64_t pending_memory_bytes = 0;  // With a shared message counted once.
+  int64_t state_bytes = 0;
   uint64_t cut_as_slow = 0;
   int64_t receiving = 0;  // Subscribers that were lately sent something, or wait for it.
   int64_t lagging = 0;
@@ -111,6 +112,19 @@ struct BackplaneStats {
   Distribution round_trip;
 };
 
+// The config file, or the files of one credential.
+struct ReloadStats {
+  std::string source;
+  uint64_t failures = 0;
+  bool failing = false;  // What is on disk is not what is in use.
+};
+
+struct CertificateStats {
+  std::string source;
+  double expiry = 0;  // In Unix time. Both are infinite if there is no certificate.
+  double lifetime = 0;
+};
+
 struct Snapshot {
   Time time;
   double unix_seconds = 0;
@@ -122,6 +136,10 @@ struct Snapshot {
   ConnectionStats connections;
   TransportStats transport;
   BackplaneStats backplane;
+  int64_t backends_down = 0;
+  double memory_budget = 0;
+  std::vector<ReloadStats> reloads;
+  std::vector<CertificateStats> certificates;
 };
 
 }  // namespace hawser

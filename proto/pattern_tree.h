@@ -81,6 +81,7 @@ class PatternTree {
     const auto child = node.named.find(token);
     if (child == node.named.end() || !Erase(*child->second, tokens, value)) return false;
     if (child->second->empty()) node.named.erase(child);
+    Shrink(node.named);
     return true;
   }
 

@@ -9,7 +9,6 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
-#include "base/file.h"
 #include "base/status.h"
 #include "proto/topic.h"
 
@@ -63,35 +62,32 @@ absl::Status ReadPatterns(const Json& json, const char* claim, std::vector<std::
 
 }  // namespace
 
-absl::StatusOr<TokenKey> TokenKey::FromSecretFile(const std::string& path) {
-  absl::StatusOr<std::string> secret = ReadTextFile(path);
-  HAWSER_RETURN_IF_ERROR(secret.status());
-  absl::StripAsciiWhitespace(&*secret);
+absl::StatusOr<TokenKey> TokenKey::FromSecret(const TextFile& file) {
+  std::string secret(absl::StripAsciiWhitespace(file.text));
   // Whoever knows a public key could sign with it, if it were taken for a secret.
-  if (secret->find("-----BEGIN") != std::string::npos) {
-    return Error(Code::kInvalidArgument, "{} holds a PEM key, not a shared secret", path);
+  if (secret.find("-----BEGIN") != std::string::npos) {
+    return Error(Code::kInvalidArgument, "{} holds a PEM key, not a shared secret", file.path);
   }
-  if (secret->size() < kShortestSecret) {
+  if (secret.size() < kShortestSecret) {
     return Error(Code::kInvalidArgument,
                  "the secret in {} is shorter than {} bytes; make one with: openssl rand -hex 32",
-                 path, kShortestSecret);
+                 file.path, kShortestSecret);
   }
-  return TokenKey("HS256", *std::move(secret));
+  return TokenKey("HS256", std::move(secret));
 }
 
-absl::StatusOr<TokenKey> TokenKey::FromPublicKeyFile(const std::string& path) {
-  return FromPemFile(path, false);
+absl::StatusOr<TokenKey> TokenKey::FromPublicKey(const TextFile& file) {
+  return FromPem(file, false);
 }
 
-absl::StatusOr<TokenKey> TokenKey::FromPrivateKeyFile(const std::string& path) {
-  return FromPemFile(path, true);
+absl::StatusOr<TokenKey> TokenKey::FromPrivateKey(const TextFile& file) {
+  return FromPem(file, true);
 }
 
-absl::StatusOr<TokenKey> TokenKey::FromPemFile(const std::string& path, bool is_private) {
-  absl::StatusOr<std::string> pem = ReadTextFile(path);
-  HAWSER_RETURN_IF_ERROR(pem.status());
+absl::StatusOr<TokenKey> TokenKey::FromPem(const TextFile& file, bool is_private) {
+  const auto& [path, pem] = file;
   const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem->data(), static_cast<int>(pem->size())), BIO_free);
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
   std::string no_passphrase;
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
       (is_private ? PEM_read_bio_PrivateKey : PEM_read_bio_PUBKEY)(input.get(), nullptr, nullptr,
@@ -106,7 +102,7 @@ absl::StatusOr<TokenKey> TokenKey::FromPemFile(const std::string& path, bool is_
     return Error(Code::kInvalidArgument,
                  "the key in {} is neither P-256 nor RSA of {} bits or more", path, kFewestRsaBits);
   }
-  return TokenKey(algorithm, *std::move(pem));
+  return TokenKey(algorithm, pem);
 }
 
 absl::StatusOr<Claims> TokenKey::Decode(const std::string& token) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/file.h"
 
 namespace hawser {
 
@@ -27,10 +28,10 @@ struct Claims {
 class TokenKey {
  public:
   // HS256. The file holds at least 32 bytes of text; white space around them is ignored.
-  static absl::StatusOr<TokenKey> FromSecretFile(const std::string& path);
+  static absl::StatusOr<TokenKey> FromSecret(const TextFile& file);
   // RS256 or ES256, as the PEM file's key is RSA or P-256.
-  static absl::StatusOr<TokenKey> FromPublicKeyFile(const std::string& path);
-  static absl::StatusOr<TokenKey> FromPrivateKeyFile(const std::string& path);
+  static absl::StatusOr<TokenKey> FromPublicKey(const TextFile& file);
+  static absl::StatusOr<TokenKey> FromPrivateKey(const TextFile& file);
 
   // Checks the signature and the form of the claims, but not what they say. Fails as
   // UNAUTHENTICATED.
@@ -42,7 +43,7 @@ class TokenKey {
  private:
   TokenKey(const char* algorithm, std::string key) : algorithm_(algorithm), key_(std::move(key)) {}
 
-  static absl::StatusOr<TokenKey> FromPemFile(const std::string& path, bool is_private);
+  static absl::StatusOr<TokenKey> FromPem(const TextFile& file, bool is_private);
 
   const char* algorithm_;
   std::string key_;

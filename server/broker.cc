@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <thread>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "base/cpu.h"
+#include "base/log.h"
 #include "base/status.h"
-#include "base/text.h"
 #include "metrics/pages.h"
 #include "server/auth/exposure.h"
+#include "server/budget/plan.h"
 #include "server/channel/demo.h"
+#include "server/check.h"
 #include "server/cluster/redis_backplane.h"
 #include "server/dispatcher/connection.h"
 #include "server/transport/credentials.h"
@@ -18,107 +18,120 @@
 namespace hawser {
 namespace {
 
-// A bound socket, and how to talk to those who connect to it.
-struct Listener {
-  Descriptor socket;
-  std::shared_ptr<grpc::ServerCredentials> credentials;
-};
+using std::chrono::milliseconds;
 
-absl::StatusOr<Listener> Bind(const char* option, const std::string& address,
-                              const Options& options,
-                              absl::FunctionRef<absl::Status()> check_exposure, Endpoint& bound) {
+// Sets `bound` to the address that it got.
+absl::StatusOr<Descriptor> Bind(const char* option, const std::string& address,
+                                absl::FunctionRef<absl::Status()> check_exposure, Endpoint& bound) {
   const absl::StatusOr<Endpoint> endpoint = Endpoint::Resolve(address);
   HAWSER_RETURN_IF_ERROR(Blame(option, endpoint.status()));
   bound = *endpoint;
   HAWSER_RETURN_IF_ERROR(Blame(option, check_exposure()));
-  auto credentials = MakeCredentials(options);
-  HAWSER_RETURN_IF_ERROR(credentials.status());
   absl::StatusOr<Descriptor> socket = bound.Listen();
   HAWSER_RETURN_IF_ERROR(Blame(option, socket.status()));
-  return Listener{*std::move(socket), *std::move(credentials)};
+  return socket;
 }
 
-// Takes one value of --channel-workers.
-absl::Status Cap(const std::string& setting, std::deque<ChannelDefinition>& channels) {
-  const std::pair<std::string, std::string> parts =
-      absl::StrSplit(setting, absl::MaxSplits('=', 1));
-  for (ChannelDefinition& channel : channels) {
-    if (channel.name != parts.first) continue;
-    if (absl::SimpleAtoi(parts.second, &channel.max_workers) && channel.max_workers > 0)
-      return absl::OkStatus();
-    return Error(Code::kInvalidArgument, "{} is not NAME=N with N above zero", Quoted(setting));
-  }
-  return Error(Code::kInvalidArgument, "there is no channel {}", Quoted(parts.first));
+Gatekeeper::Policy PolicyOf(const Options& options, const Application& application,
+                            const Credentials& credentials, Backends& backends) {
+  Gatekeeper::Policy policy{
+      .connect_hook = application.connect_hook ? application.connect_hook : backends.hook(),
+      .has_channels = !application.channels.empty() || !options.channel_backends.empty()};
+  if (credentials.token_key.get()) policy.authenticator.emplace(credentials.token_key, options);
+  return policy;
+}
+
+void LogMemory(const Options& options) {
+  const auto size = [](size_t bytes) { return FormatSize(static_cast<double>(bytes)); };
+  const size_t budget = MemoryBudget(options);
+  Log(LogLevel::kInfo,
+      "memory budget: {} in all, with {} for the queue, {} for unsent messages, {} for history, {} "
+      "for state, {} for the transport, and sockets for {} connections",
+      size(budget), size(options.max_queue_size), size(options.max_pending_total),
+      size(options.history_size), size(options.max_state_size), size(options.max_transport_memory),
+      options.max_connections);
+  if (budget <= options.max_memory) return;
+  Log(LogLevel::kWarning,
+      "that is more than the {} which the broker may use, so clients could run it out of memory; "
+      "lower --max-frame-size, or the budgets that you have set",
+      size(options.max_memory));
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(Options options, ConnectHook hook,
-                                                      std::deque<ChannelDefinition> channels) {
-  HAWSER_RETURN_IF_ERROR(Blame("--min-workers, --max-workers",
-                               Executor::CheckSize(options.min_workers, options.max_workers)));
-  if (options.max_connections == 0) options.max_connections = Transport::DescriptorsForClients();
-  auto authenticator = Authenticator::Create(options);
-  HAWSER_RETURN_IF_ERROR(authenticator.status());
-  auto backends = std::make_unique<Backends>();
-  HAWSER_RETURN_IF_ERROR(Blame("--channel-backend", backends->AddChannels(options, channels)));
-  if (!options.connect_backend.empty()) {
-    if (hook != nullptr)
-      return absl::InvalidArgumentError(
-          "--connect-backend: this server has a connect hook of its own");
-    absl::StatusOr<ConnectHook> backend_hook = MakeBackendHook(options);
-    HAWSER_RETURN_IF_ERROR(Blame("--connect-backend", backend_hook.status()));
-    hook = *std::move(backend_hook);
-  }
-  const bool has_hook = hook != nullptr;
-  std::unique_ptr<Broker> broker(
-      new Broker(options, {*std::move(authenticator), std::move(hook), !channels.empty()},
-                 std::move(backends)));
+absl::StatusOr<std::unique_ptr<Broker>> Broker::Start(const Options& options,
+                                                      Application application) {
+  Errors errors;
+  errors.Add(CheckOptions(options, application));
+  auto credentials = std::make_unique<Credentials>(options);
+  errors.Add(credentials->Load());
+  HAWSER_RETURN_IF_ERROR(errors.status());
 
-  if (options.demo_channel) channels.push_back(DemoChannel());
-  for (const std::string& setting : options.channel_workers) {
-    HAWSER_RETURN_IF_ERROR(Blame("--channel-workers", Cap(setting, channels)));
-  }
-  for (const ChannelDefinition& channel : channels) {
-    HAWSER_RETURN_IF_ERROR(broker->dispatcher_.catalog().Add(channel));
-  }
+  std::unique_ptr<Broker> broker(
+      new Broker(options, std::move(application), std::move(credentials)));
+  HAWSER_RETURN_IF_ERROR(broker->AddChannels());
   if (!options.redis.empty()) {
-    absl::StatusOr<std::unique_ptr<Backplane>> redis =
-        cluster::MakeRedisBackplane(broker->dispatcher_);
-    HAWSER_RETURN_IF_ERROR(redis.status());
-    broker->dispatcher_.UseBackplane(*std::move(redis));
+    broker->dispatcher_.UseBackplane(cluster::MakeRedisBackplane(
+        *cluster::Config::From(options, *broker->credentials_), broker->dispatcher_));
   }
-  Catalog& catalog = broker->dispatcher_.catalog();
-  broker->backends_->Start(
-      [&catalog](const ChannelDefinition& channel) { return catalog.Redefine(channel); });
-  HAWSER_RETURN_IF_ERROR(broker->Listen(has_hook));
+  HAWSER_RETURN_IF_ERROR(broker->Listen());
+  LogMemory(*broker->options_);
   return broker;
 }
 
-absl::Status Broker::Listen(bool has_connect_hook) {
-  const Options& options = dispatcher_.options();
-  absl::StatusOr<Listener> clients = Bind(
-      "--listen", options.listen, options,
+Broker::Broker(const Options& given, Application application,
+               std::unique_ptr<Credentials> credentials)
+    : application_(std::move(application)),
+      options_(FitTo(Machine::Read(), given)),
+      credentials_(std::move(credentials)),
+      backends_(options_, credentials_->backends),
+      dispatcher_(options_, PolicyOf(given, application_, *credentials_, backends_)),
+      reloader_(given, application_, options_, dispatcher_) {
+  watcher_.Every(milliseconds(500), [this] { credentials_->Refresh(/*patient=*/true); });
+}
+
+absl::Status Broker::AddChannels() {
+  std::deque<ChannelDefinition> channels = application_.channels;
+  backends_.AddChannels(channels);
+  if (options_->demo_channel) channels.push_back(DemoChannel());
+  Catalog& catalog = dispatcher_.catalog();
+  for (const ChannelDefinition& channel : channels) HAWSER_RETURN_IF_ERROR(catalog.Add(channel));
+  catalog.SetCaps(*ChannelCaps(*options_));
+  backends_.Start(
+      [&catalog](const ChannelDefinition& channel) { return catalog.Redefine(channel); });
+  return absl::OkStatus();
+}
+
+absl::Status Broker::Listen() {
+  const Options& options = *options_;
+  const bool has_connect_hook = application_.connect_hook || !options.connect_backend.empty();
+  absl::StatusOr<Descriptor> clients = Bind(
+      "--listen", options.listen,
       [&] { return CheckClientExposure(endpoint_, options, has_connect_hook); }, endpoint_);
   HAWSER_RETURN_IF_ERROR(clients.status());
-  absl::StatusOr<Listener> operators = Bind(
-      "--admin-listen", options.admin_listen, options,
+  absl::StatusOr<Descriptor> operators = Bind(
+      "--admin-listen", options.admin_listen,
       [&] { return CheckAdminExposure(admin_endpoint_, options); }, admin_endpoint_);
   HAWSER_RETURN_IF_ERROR(operators.status());
   const absl::StatusOr<Endpoint> http_endpoint = Endpoint::Resolve(options.http_listen);
   HAWSER_RETURN_IF_ERROR(Blame("--http-listen", http_endpoint.status()));
 
-  transport_ =
-      std::make_unique<Transport>(dispatcher_, std::move(clients->socket), clients->credentials);
+  transport_ = std::make_unique<Transport>(dispatcher_, *std::move(clients),
+                                           MakeCredentials(credentials_->listeners));
   monitor_ = std::make_unique<Monitor>([this] { return Read(); }, options.summary_interval);
   sampler_.Every(std::chrono::seconds(1), [this] { Sample(); });
   auto http =
       HttpServer::Start(*http_endpoint, MakePages(*monitor_, [this] { return Readiness(); }));
   HAWSER_RETURN_IF_ERROR(Blame("--http-listen", http.status()));
   http_ = *std::move(http);
-  admin_ = std::make_unique<AdminServer>(dispatcher_, *monitor_, std::move(operators->socket),
-                                         operators->credentials);
+  admin_ = std::make_unique<AdminServer>(dispatcher_, *monitor_, *std::move(operators),
+                                         MakeCredentials(credentials_->listeners));
   return absl::OkStatus();
+}
+
+absl::Status Broker::Reload(const absl::StatusOr<Options>& options) {
+  credentials_->Refresh(/*patient=*/false);
+  return reloader_.Reload(options);
 }
 
 Snapshot Broker::Read() {
@@ -130,7 +143,12 @@ Snapshot Broker::Read() {
                     .hub = dispatcher_.hub().Read(),
                     .connections = dispatcher_.Read(),
                     .transport = transport_->Read(),
-                    .backplane = dispatcher_.backplane().Read()};
+                    .backplane = dispatcher_.backplane().Read(),
+                    .backends_down = backends_.CountDown(),
+                    .memory_budget = static_cast<double>(MemoryBudget(*options_)),
+                    .reloads = credentials_->ReadReloads(),
+                    .certificates = credentials_->ReadCertificates()};
+  snapshot.reloads.push_back(reloader_.Read());
   snapshot.hub.published += snapshot.backplane.published;
   snapshot.hub.published_bytes += snapshot.backplane.published_bytes;
   return snapshot;
@@ -146,7 +164,7 @@ void Broker::Sample() {
 }
 
 absl::Status Broker::Readiness() {
-  if (!dispatcher_.accepting()) return ShutdownEnding().status;
+  if (draining_) return ShutdownEnding().status;
   if (monitor_->Jammed()) return absl::UnavailableError("every worker is stuck in a handler");
   return dispatcher_.backplane().health();
 }
@@ -154,17 +172,22 @@ absl::Status Broker::Readiness() {
 bool Broker::Drain() {
   const Options& options = dispatcher_.options();
   const Time deadline = Clock::now() + options.shutdown_timeout;
+  draining_ = true;
+  transport_->StopListening(Clock::now() + options.shutdown_timeout / 10);
   dispatcher_.StopAccepting();
-  // Subscribers stay until what was accepted has been published, unless that takes too long.
-  dispatcher_.executor().AwaitIdle(deadline - options.shutdown_timeout / 2);
+
+  // Subscribers stay a moment, for what was accepted to be published. Not until all of it has been:
+  // one client may have minutes of work queued, and only its own Goodbye waits for that.
+  const Duration period = std::min(options.drain_period, options.shutdown_timeout / 2);
+  const Time all_told = Clock::now() + period;
+  dispatcher_.executor().AwaitIdle(Clock::now() +
+                                   std::max<Duration>(period / 4, milliseconds(100)));
 
   // Spread out, so that the clients do not all land on the next broker at once.
   std::vector<std::shared_ptr<Connection>> connections = dispatcher_.Connections();
   Time next = Clock::now();
-  const Duration spacing =
-      std::min<Duration>(std::min(options.drain_period, (deadline - next) / 2) /
-                             std::max<int64_t>(std::ssize(connections), 1),
-                         std::chrono::milliseconds(10));
+  const Duration spacing = std::min<Duration>(
+      (all_told - next) / std::max<int64_t>(std::ssize(connections), 1), milliseconds(10));
   for (std::shared_ptr<Connection>& connection : connections) {
     const bool already_going = connection->outbox().state().ending;
     if (!already_going) std::this_thread::sleep_until(std::exchange(next, next + spacing));

@@ -1,7 +1,7 @@
 #ifndef HAWSER_SERVER_BROKER_H_
 #define HAWSER_SERVER_BROKER_H_
 
-#include <deque>
+#include <atomic>
 #include <memory>
 
 #include "absl/status/status.h"
@@ -11,7 +11,9 @@
 #include "metrics/snapshot.h"
 #include "server/admin/admin_server.h"
 #include "server/backend/backends.h"
+#include "server/credentials/credentials.h"
 #include "server/dispatcher/dispatcher.h"
+#include "server/reloader.h"
 #include "server/transport/transport.h"
 
 namespace hawser {
@@ -19,10 +21,14 @@ namespace hawser {
 // A running broker: it builds the parts, joins them, and takes them down in order.
 class Broker {
  public:
-  static absl::StatusOr<std::unique_ptr<Broker>> Start(Options options, ConnectHook hook,
-                                                       std::deque<ChannelDefinition> channels);
+  // An error has a line for each mistake in the options.
+  static absl::StatusOr<std::unique_ptr<Broker>> Start(const Options& options,
+                                                       Application application);
 
-  ~Broker() { backends_->Stop(); }
+  ~Broker() { backends_.Stop(); }
+
+  // Reads the credentials' files now, and applies what it can of the options. See Reloader.
+  absl::Status Reload(const absl::StatusOr<Options>& options);
 
   // Finishes accepted work and ends every connection. Returns false if the timeout came first.
   bool Drain();
@@ -33,17 +39,22 @@ class Broker {
   std::string admin_address() const { return admin_endpoint_.ToString(); }
 
  private:
-  Broker(const Options& options, Gatekeeper::Policy policy, std::unique_ptr<Backends> backends)
-      : backends_(std::move(backends)), dispatcher_(options, std::move(policy)) {}
+  Broker(const Options& given, Application application, std::unique_ptr<Credentials> credentials);
 
-  absl::Status Listen(bool has_connect_hook);
+  absl::Status AddChannels();
+  absl::Status Listen();
   Snapshot Read();
   void Sample();
   absl::Status Readiness();
 
   // Each depends on those above it.
-  const std::unique_ptr<Backends> backends_;
+  const Application application_;
+  LiveOptions options_;
+  const std::unique_ptr<Credentials> credentials_;
+  Backends backends_;
   Dispatcher dispatcher_;
+  Reloader reloader_;
+  std::atomic<bool> draining_ = false;
   Endpoint endpoint_;
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<Monitor> monitor_;
@@ -51,6 +62,7 @@ class Broker {
   Endpoint admin_endpoint_;
   std::unique_ptr<AdminServer> admin_;
   Timers sampler_;  // Its own thread: a log that blocks must not hold up the channels' timers.
+  Timers watcher_;  // Likewise, for files on a disk that hangs.
 };
 
 }  // namespace hawser

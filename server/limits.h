@@ -14,7 +14,7 @@ namespace hawser {
 
 // Every limit that a client can run into, by the name of its option. Each is a value of the label
 // of hawser_limit_hits_total, and has a row in docs/limits.md.
-inline constexpr std::array<std::string_view, 18> kLimits = {
+inline constexpr std::array<std::string_view, 20> kLimits = {
     "max-message-size",   "max-frame-size",
     "max-frame-commands", "max-headers",
     "max-params",         "max-params-size",
@@ -23,7 +23,8 @@ inline constexpr std::array<std::string_view, 18> kLimits = {
     "auth-timeout",       "max-command-rate",
     "handler-timeout",    "max-queue",
     "max-queue-size",     "max-pending",
-    "max-pending-total",  "history-size"};
+    "max-pending-total",  "history-size",
+    "max-state-size",     "max-transport-memory"};
 
 // One of kLimits. Any other name does not compile.
 class Limit {
@@ -48,12 +49,20 @@ class Limit {
     return payload ? std::optional<size_t>((*payload)[0]) : std::nullopt;
   }
 
+  // True if the error is that of a limit which the same command may be within a little later.
+  static bool MayPass(const absl::Status& status);
+
  private:
   static constexpr const char* kPayload = "hawser.limit";
 
   size_t index_;
   std::string_view name_;
 };
+
+inline bool Limit::MayPass(const absl::Status& status) {
+  const std::optional<size_t> index = IndexOf(status);
+  return index == Limit("max-command-rate").index() || index == Limit("max-state-size").index();
+}
 
 }  // namespace hawser
 

@@ -1,7 +1,9 @@
 #ifndef HAWSER_SERVER_OPTIONS_H_
 #define HAWSER_SERVER_OPTIONS_H_
 
+#include <algorithm>
 #include <chrono>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,9 @@ namespace hawser {
 
 // The broker's settings, with their defaults. docs/options.md describes each.
 struct Options {
+  // A budget that is left at this is fitted to the memory when the broker starts.
+  static constexpr size_t kAuto = std::numeric_limits<size_t>::max();
+
   std::string listen = "127.0.0.1:50051";
   std::string http_listen = "127.0.0.1:9851";
   std::string admin_listen = "127.0.0.1:50052";
@@ -33,8 +38,9 @@ struct Options {
   std::vector<std::string> channel_workers;  // Each is NAME=COUNT.
   Duration handler_timeout = std::chrono::seconds(30);
 
+  size_t max_memory = kAuto;
   int max_queue = 100'000;
-  size_t max_queue_size = 256 * kMiB;
+  size_t max_queue_size = kAuto;
   size_t max_message_size = 1 * kMiB;
   size_t max_frame_size = 4 * kMiB;
   int max_frame_commands = 65'536;
@@ -42,16 +48,17 @@ struct Options {
   int max_params = 256;
   size_t max_params_size = 64 * kKiB;
   int max_command_rate = 0;
-  size_t max_transport_memory = 2048 * kMiB;
+  size_t max_transport_memory = kAuto;
   size_t max_pending = 64 * kMiB;
-  size_t max_pending_total = 512 * kMiB;
+  size_t max_pending_total = kAuto;
   int max_connections = 0;
   int max_streams_per_socket = 16'384;
   Duration auth_timeout = std::chrono::seconds(20);
   int max_subscriptions = 10'000;
   int max_channels = 1'000;
+  size_t max_state_size = kAuto;
 
-  size_t history_size = 256 * kMiB;
+  size_t history_size = kAuto;
   Duration history_ttl = std::chrono::minutes(5);
 
   std::string redis;
@@ -84,6 +91,8 @@ struct Options {
 
   // A frame always has room for the largest message.
   size_t frame_limit() const { return std::max(max_frame_size, max_message_size + 64 * kKiB); }
+  // How many entries of maps, such as params, one frame may have parsed.
+  size_t frame_entries() const { return std::max(max_frame_commands, 65'536); }
 };
 
 }  // namespace hawser

@@ -1,13 +1,13 @@
 #ifndef HAWSER_SERVER_SERVER_H_
 #define HAWSER_SERVER_SERVER_H_
 
-#include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "server/application.h"
 #include "server/channel/channel.h"
 #include "server/channel/definition.h"
 #include "server/channel/handshake.h"
@@ -27,19 +27,20 @@ class Server {
   // Shuts down, and waits for handlers however long they take.
   ~Server();
 
-  void OnConnect(ConnectHook hook) { connect_hook_ = std::move(hook); }
+  void OnConnect(ConnectHook hook) { application_.connect_hook = std::move(hook); }
 
   // Each instance is constructed as T(args...), from copies of the arguments. Pass what instances
   // share by pointer or std::ref.
   template <typename T, typename... Args>
   ChannelBuilder<T> AddChannel(std::string name, Args... args) {
-    channels_.push_back(
+    application_.channels.push_back(
         {.name = std::move(name), .create = [args...] { return std::make_unique<T>(args...); }});
-    return ChannelBuilder<T>(channels_.back());
+    return ChannelBuilder<T>(application_.channels.back());
   }
 
-  // All that hawser-server does: reads the options, serves until SIGTERM or SIGINT, and returns the
-  // exit code. If a handler outlasts the shutdown timeout, it ends the process instead.
+  // All that hawser-server does: reads the options, reloads them on SIGHUP, serves until SIGTERM or
+  // SIGINT, and returns the exit code. If a handler outlasts the shutdown timeout, it ends the
+  // process instead.
   int Main(int argc, char** argv);
 
   absl::Status Start(const Options& options);
@@ -48,6 +49,10 @@ class Server {
   bool Shutdown();
 
   // These need a started server. Any thread may call them.
+
+  // Does what SIGHUP does for Main: reads the credentials' files, and applies the options that can
+  // change live. On an error no option changes.
+  absl::Status Reload(const Options& options);
 
   // The addresses in use, as HOST:PORT.
   std::string address() const;
@@ -59,8 +64,7 @@ class Server {
                          const Headers& headers = {});
 
  private:
-  ConnectHook connect_hook_;
-  std::deque<ChannelDefinition> channels_;
+  Application application_;
   std::unique_ptr<Broker> broker_;
 };
 

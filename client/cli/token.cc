@@ -32,9 +32,10 @@ absl::Status Validate(const TokenOptions& options) {
 ExitCode Token(const client::Endpoint& /*endpoint*/, const TokenOptions& options) {
   if (const absl::Status status = Validate(options); !status.ok())
     return Fail(status, ExitCode::kUsage);
-  const absl::StatusOr<TokenKey> key = options.secret_file.empty()
-                                           ? TokenKey::FromPrivateKeyFile(options.private_key_file)
-                                           : TokenKey::FromSecretFile(options.secret_file);
+  const bool is_secret = !options.secret_file.empty();
+  const auto file = TextFile::Read(is_secret ? options.secret_file : options.private_key_file);
+  if (!file.ok()) return Fail(file.status());
+  const auto key = is_secret ? TokenKey::FromSecret(*file) : TokenKey::FromPrivateKey(*file);
   if (!key.ok()) return Fail(key.status());
   Claims claims = options.claims;
   claims.expires = std::ceil(UnixSeconds() + ToSeconds(options.ttl));

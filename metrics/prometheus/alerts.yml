@@ -107,3 +107,22 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is running out of file descriptors"
           runbook_url: docs/runbook.md#hawserdescriptorslow
+
+      - alert: HawserReloadFailing
+        expr: hawser_reload_failing > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} refused its new {{ $labels.source }} files"
+          runbook_url: docs/runbook.md#hawserreloadfailing
+
+      # Two weeks before, or for a short-lived certificate, in the last fifth of its life.
+      - alert: HawserCertificateExpiring
+        expr: >-
+          (hawser_certificate_expiry_timestamp_seconds - time())
+          / clamp_max(hawser_certificate_lifetime_seconds / 5, 14 * 86400) < 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has a {{ $labels.source }} certificate that is about to expire"
+          runbook_url: docs/runbook.md#hawsercertificateexpiring

@@ -207,3 +207,46 @@ tests:
             exp_annotations:
               summary: a is running out of file descriptors
               runbook_url: docs/runbook.md#hawserdescriptorslow
+
+  - interval: 15s
+    input_series:
+      - series: hawser_reload_failing{source="tls", job="hawser", instance="a"}
+        values: 0x20 1x50
+      - series: hawser_reload_failing{source="tls", job="hawser", instance="mended"}
+        values: 0x45 1x10 0x15
+    alert_rule_test:
+      - alertname: HawserReloadFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: warning, source: tls }
+            exp_annotations:
+              summary: a refused its new tls files
+              runbook_url: docs/runbook.md#hawserreloadfailing
+
+  # 10 of 90 days are left; 30 of 90; 12 of 24 hours; and there is no certificate.
+  - interval: 15s
+    input_series:
+      - series: hawser_certificate_expiry_timestamp_seconds{source="tls", job="hawser", instance="a"}
+        values: 864000x70
+      - series: hawser_certificate_lifetime_seconds{source="tls", job="hawser", instance="a"}
+        values: 7776000x70
+      - series: hawser_certificate_expiry_timestamp_seconds{source="tls", job="hawser", instance="b"}
+        values: 2592000x70
+      - series: hawser_certificate_lifetime_seconds{source="tls", job="hawser", instance="b"}
+        values: 7776000x70
+      - series: hawser_certificate_expiry_timestamp_seconds{source="tls", job="hawser", instance="c"}
+        values: 43200x70
+      - series: hawser_certificate_lifetime_seconds{source="tls", job="hawser", instance="c"}
+        values: 86400x70
+      - series: hawser_certificate_expiry_timestamp_seconds{source="tls", job="hawser", instance="d"}
+        values: Inf+0x70
+      - series: hawser_certificate_lifetime_seconds{source="tls", job="hawser", instance="d"}
+        values: Inf+0x70
+    alert_rule_test:
+      - alertname: HawserCertificateExpiring
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: hawser, instance: a, severity: critical, source: tls }
+            exp_annotations:
+              summary: a has a tls certificate that is about to expire
+              runbook_url: docs/runbook.md#hawsercertificateexpiring

@@ -67,7 +67,8 @@ AdminServer::AdminServer(Dispatcher& dispatcher, const Monitor& monitor, Descrip
                          std::shared_ptr<grpc::ServerCredentials> credentials)
     : service_(std::make_unique<AdminService>(dispatcher, monitor)) {
   grpc::ServerBuilder builder;
-  Harden(builder, listener, dispatcher.options());
+  constexpr size_t kMemory = 16 * kMiB;  // Room for hundreds of operators.
+  Harden(builder, listener, dispatcher.options(), kMemory);
   builder.RegisterService(service_.get());
   // gRPC keeps all of a process's sockets in one epoll set. If this server's threads polled too,
   // they would take turns with the I/O threads at reading the clients, which costs a third of the

@@ -14,23 +14,18 @@ constexpr double kClockSkewSeconds = 30;
 
 }  // namespace
 
-absl::StatusOr<std::optional<Authenticator>> Authenticator::Create(const Options& options) {
+absl::Status Authenticator::Check(const Options& options) {
   const bool has_secret = !options.jwt_secret_file.empty();
   const bool has_public_key = !options.jwt_public_key_file.empty();
   if (has_secret && has_public_key) {
     return absl::InvalidArgumentError("give --jwt-secret-file or --jwt-public-key-file, not both");
   }
-  if (!has_secret && !has_public_key) {
-    if (options.jwt_issuer.empty() && options.jwt_audience.empty()) return std::nullopt;
-    return absl::InvalidArgumentError(
-        "--jwt-issuer and --jwt-audience need --jwt-secret-file or --jwt-public-key-file");
+  if (has_secret || has_public_key ||
+      (options.jwt_issuer.empty() && options.jwt_audience.empty())) {
+    return absl::OkStatus();
   }
-  absl::StatusOr<TokenKey> key = has_secret
-                                     ? TokenKey::FromSecretFile(options.jwt_secret_file)
-                                     : TokenKey::FromPublicKeyFile(options.jwt_public_key_file);
-  HAWSER_RETURN_IF_ERROR(
-      Blame(has_secret ? "--jwt-secret-file" : "--jwt-public-key-file", key.status()));
-  return Authenticator(*std::move(key), options);
+  return absl::InvalidArgumentError(
+      "--jwt-issuer and --jwt-audience need --jwt-secret-file or --jwt-public-key-file");
 }
 
 absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorization) const {
@@ -42,7 +37,7 @@ absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorizatio
         "--token-file)");
   }
   absl::StatusOr<Claims> claims =
-      key_.Decode(std::string(absl::StripAsciiWhitespace(header.substr(kScheme.size()))));
+      key_.get()->Decode(std::string(absl::StripAsciiWhitespace(header.substr(kScheme.size()))));
   if (!claims.ok()) return claims;
 
   const double now = UnixSeconds();

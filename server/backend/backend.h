@@ -2,59 +2,86 @@
 #define HAWSER_SERVER_BACKEND_BACKEND_H_
 
 #include <array>
+#include <atomic>
+#include <functional>
+#include <future>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/clock.h"
-#include "hawser/v1/backend.grpc.pb.h"
 #include "metrics/instruments.h"
-#include "server/options.h"
+#include "server/backend/replica.h"
+#include "server/credentials/credential.h"
+#include "server/live_options.h"
 
 namespace hawser {
 
-// The broker's line to one ChannelBackend service. Any thread may call it, and waits for the
-// answer.
+// One ChannelBackend service, at however many addresses. It sends each call to an address that
+// answers, and fails it at once if none does. Any thread may call it, but only one may poll.
 class Backend {
  public:
-  using Stub = v1::ChannelBackend::Stub;
-
-  // `address` is HOST:PORT, tls://HOST:PORT or unix:PATH. Errors call the backend `name`.
-  static absl::StatusOr<std::unique_ptr<Backend>> Dial(std::string name, const std::string& address,
-                                                       const Options& options);
+  // It serves `channel`, or if that is empty, --connect-backend. The last two must outlive it.
+  Backend(std::string channel, BackendTarget target, const Credential<TlsSet>& tls,
+          const LiveOptions& options);
 
   // Calls once, and gives up at `deadline` or after --backend-timeout. An error is fit for a
   // client: what the backend said, which may be an exception's text, goes only to the log.
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                             Response*),
-                                const Request& request, Time deadline = Time::max()) {
-    grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + (Deadline(deadline) - Clock::now()));
-    Response response;
-    const grpc::Status status = (stub_.*method)(&context, request, &response);
-    if (!status.ok()) return Explain(status);
-    return response;
-  }
+  absl::Status Call(std::string_view method, const google::protobuf::Message& request,
+                    google::protobuf::Message& response, Time deadline);
 
-  Time Deadline(Time at_latest) const { return std::min(at_latest, Clock::now() + timeout_); }
+  Time Deadline(Time at_latest) const {
+    return std::min(at_latest, Clock::now() + options_->backend_timeout);
+  }
 
   // The error for an answer that arrived but cannot be acted on.
   absl::Status Nonsense(const absl::Status& cause);
 
- private:
-  Backend(std::string name, const std::shared_ptr<grpc::ChannelInterface>& channel,
-          Duration timeout)
-      : name_(std::move(name)), timeout_(timeout), stub_(channel) {}
-
-  absl::Status Explain(const grpc::Status& status);
-  // Once in a while for each code.
+  // Logs, but only once in a while for each code.
   void Warn(grpc::StatusCode code, std::string_view what);
 
+  // Keeps the addresses and their conditions current, and passes on each description that arrives.
+  // Call it many times a second. It waits for a name to resolve only until `patience`.
+  void Poll(const std::function<void(const v1::DescribeResponse&)>& on_description,
+            Time patience = Time());
+
+  // True if no address answers.
+  bool down() const;
+
+ private:
+  struct Member {
+    BackendTarget::Address address;
+    std::shared_ptr<Replica> replica;
+  };
+  using Members = std::vector<Member>;
+
+  std::shared_ptr<const Members> members() const ABSL_LOCKS_EXCLUDED(mu_);
+  // Null if no address is worth calling.
+  std::shared_ptr<Replica> Choose(Time deadline);
+  void UpdateMembers(Time patience) ABSL_LOCKS_EXCLUDED(mu_);
+  // Logs when an address stops answering, and when it is back.
+  void Report(const Member& member, const grpc::Status& probe);
+
+  absl::Status Explain(const grpc::Status& status);
+
+  const std::string channel_;
   const std::string name_;
-  const Duration timeout_;
-  Stub stub_;
+  const BackendTarget target_;
+  const Credential<TlsSet>& tls_;
+  const LiveOptions& options_;
+  std::atomic<size_t> next_turn_ = 0;
   std::array<Cell<Time>, grpc::UNAUTHENTICATED + 1> next_warnings_;
+
+  mutable Mutex mu_;
+  std::shared_ptr<const Members> members_ ABSL_GUARDED_BY(mu_) = std::make_shared<Members>();
+
+  // The polling thread's own.
+  std::future<absl::StatusOr<std::vector<BackendTarget::Address>>> lookup_;
+  std::vector<BackendTarget::Address> addresses_;
+  std::shared_ptr<const TlsSet> dialled_with_;
+  std::vector<BackendTarget::Address> reported_down_;
+  Time next_lookup_;
+  Time next_probe_;
 };
 
 // The status of a backend's `reject`.

@@ -1,5 +1,8 @@
 #include "server/backend/backend_channel.h"
 
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
 #include "base/status.h"
 #include "base/units.h"
 #include "proto/topic.h"
@@ -32,36 +35,57 @@ absl::Status CheckTopic(const v1::Effect& effect) {
 absl::Status BackendChannel::Joined() {
   const Time by = route_.backend->Deadline(deadline());
   HAWSER_RETURN_IF_ERROR(route_.describe(by));
-  return Call(&Backend::Stub::Join, by).status();
+  return Call("Join", by).status();
 }
 
-// There is nobody to tell of a failure, which the backend's line has logged.
-void BackendChannel::Left() { Call(&Backend::Stub::Leave, deadline()).IgnoreError(); }
+// A backend may answer its probes and yet hang in Leave. Every connection that ends would then stay
+// in memory until a worker had waited out its call, and so would a shutdown. So each run of
+// timeouts has the calls that piled up meanwhile skipped.
+void BackendChannel::Left() {
+  if (Clock::now() < route_.skip_leaves_until.Get()) {
+    return route_.backend->Warn(grpc::ABORTED, "Leave keeps timing out, so some calls are skipped");
+  }
+  // There is nobody to tell of a failure, which the backend has logged.
+  if (!absl::IsDeadlineExceeded(Call("Leave", deadline()).status())) {
+    route_.leave_timeouts.Set(0);
+    route_.skip_leaves_until.Set(Time());
+    return;
+  }
+  route_.leave_timeouts.Add();
+  if (route_.leave_timeouts.Get() >= 3) {
+    route_.skip_leaves_until.Set(Clock::now() + std::chrono::milliseconds(500));
+  }
+}
 
 absl::StatusOr<std::string> BackendChannel::Perform(const std::string& action,
                                                     std::string_view data) {
   v1::ChannelCall call;
   call.set_action(action);
   call.set_data(data.data(), data.size());
-  return Call(&Backend::Stub::Perform, deadline(), std::move(call));
+  return Call("Perform", deadline(), std::move(call));
 }
 
-absl::StatusOr<std::string> BackendChannel::Call(Method method, Time by, v1::ChannelCall call) {
+absl::StatusOr<std::string> BackendChannel::Call(std::string_view method, Time by,
+                                                 v1::ChannelCall call) {
   call.set_channel(route_.channel);
   call.set_connection_id(connection_id());
   call.set_identity(identity());
   call.mutable_params()->insert(params().begin(), params().end());
   call.set_state(state_);
-  const absl::StatusOr<v1::Effects> answer = route_.backend->Call(method, call, by);
-  HAWSER_RETURN_IF_ERROR(answer.status());
-  for (const v1::Effect& effect : answer->effects()) {
+  v1::Effects answer;
+  HAWSER_RETURN_IF_ERROR(route_.backend->Call(method, call, answer, by));
+  size_t largest_state = state_.size();
+  for (const v1::Effect& effect : answer.effects()) {
     if (effect.has_reject()) break;  // What follows it is ignored.
     HAWSER_RETURN_IF_ERROR(CheckTopic(effect));
     if (const absl::Status status = Validate(effect); !status.ok())
       return route_.backend->Nonsense(status);
+    largest_state = std::max(largest_state, effect.state().size());
   }
+  HAWSER_RETURN_IF_ERROR(Hold(largest_state));
+  const absl::Cleanup give_back = [this] { Hold(state_.size()).IgnoreError(); };
   std::string reply;
-  for (const v1::Effect& effect : answer->effects()) HAWSER_RETURN_IF_ERROR(Apply(effect, reply));
+  for (const v1::Effect& effect : answer.effects()) HAWSER_RETURN_IF_ERROR(Apply(effect, reply));
   return reply;
 }
 
@@ -105,7 +129,7 @@ absl::Status BackendChannel::Apply(const v1::Effect& effect, std::string& reply)
       StopStreaming(effect.stop_streaming());
       break;
     case v1::Effect::kState:
-      state_ = effect.state();
+      std::string(effect.state()).swap(state_);  // Assigning would keep a larger one's memory.
       break;
     case v1::Effect::kDisconnect:
       Disconnect(effect.disconnect().reason(), effect.disconnect().reconnect());

@@ -20,23 +20,22 @@ class BackendChannel final : public Channel {
     size_t max_message_size = 0;
     // Learns the channel's actions, if they are not known yet.
     std::function<absl::Status(Time deadline)> describe;
+    Cell<int> leave_timeouts;  // In a row.
+    Cell<Time> skip_leaves_until;
   };
 
-  explicit BackendChannel(const Route& route) : route_(route) {}
+  explicit BackendChannel(Route& route) : route_(route) {}
 
   absl::Status Joined() override;
   void Left() override;
   absl::StatusOr<std::string> Perform(const std::string& action, std::string_view data);
 
  private:
-  using Method = grpc::Status (Backend::Stub::*)(grpc::ClientContext*, const v1::ChannelCall&,
-                                                 v1::Effects*);
-
-  absl::StatusOr<std::string> Call(Method method, Time by, v1::ChannelCall call = {});
+  absl::StatusOr<std::string> Call(std::string_view method, Time by, v1::ChannelCall call = {});
   absl::Status Validate(const v1::Effect& effect) const;
   absl::Status Apply(const v1::Effect& effect, std::string& reply);
 
-  const Route& route_;
+  Route& route_;
   std::string state_;
 };
 

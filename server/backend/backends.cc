@@ -1,19 +1,18 @@
 #include "server/backend/backends.h"
 
+#include <algorithm>
 #include <atomic>
 
-#include "absl/strings/str_split.h"
 #include "base/mutex.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "server/backend/backend_channel.h"
-#include "server/executor/timers.h"
 
 namespace hawser {
 namespace {
 
-ChannelDefinition::Handler Forward(std::string action) {
-  return [action = std::move(action)](Channel& channel, std::string_view data) {
+ChannelDefinition::Handler Forward(const std::string& action) {
+  return [action](Channel& channel, std::string_view data) {
     return static_cast<BackendChannel&>(channel).Perform(action, data);
   };
 }
@@ -27,16 +26,16 @@ absl::Status Connect(Backend& backend, Handshake& client) {
   }
   request.set_peer(client.peer);
   request.set_identity(ToUtf8(client.identity));
-  const auto response = backend.Call(&Backend::Stub::Connect, request, client.deadline);
+  v1::ConnectResponse response;
+  const absl::Status status = backend.Call("Connect", request, response, client.deadline);
   // A backend in trouble is no verdict on the client, which should try again.
-  if (!response.ok()) return absl::UnavailableError(response.status().message());
-  if (response->has_reject()) return Rejection(response->reject(), Code::kUnauthenticated);
-  if (!response->identity().empty()) client.identity = response->identity();
+  if (!status.ok()) return absl::UnavailableError(status.message());
+  if (response.has_reject()) return Rejection(response.reject(), Code::kUnauthenticated);
+  if (!response.identity().empty()) client.identity = response.identity();
   Grants& grants = client.grants;
-  grants.publish.insert(grants.publish.end(), response->publish().begin(),
-                        response->publish().end());
-  grants.subscribe.insert(grants.subscribe.end(), response->subscribe().begin(),
-                          response->subscribe().end());
+  grants.publish.insert(grants.publish.end(), response.publish().begin(), response.publish().end());
+  grants.subscribe.insert(grants.subscribe.end(), response.subscribe().begin(),
+                          response.subscribe().end());
   return absl::OkStatus();
 }
 
@@ -47,80 +46,90 @@ struct Backends::Entry {
   std::atomic<bool> described = false;
   Mutex mu;
   std::string description ABSL_GUARDED_BY(mu);  // The last that was taken, encoded.
-  Timers poller;  // Its own thread, so that one backend that hangs does not hold up the others.
 };
 
-Backends::Backends() = default;
+Backends::Backends(const LiveOptions& options, const Credential<TlsSet>& tls) {
+  for (const std::string& setting : options->channel_backends) {
+    const auto [channel, target] = *ChannelTarget::Parse(setting);
+    Entry& entry = *entries_.emplace_back(std::make_unique<Entry>());
+    entry.route.channel = channel;
+    entry.route.backend = std::make_unique<Backend>(channel, target, tls, options);
+    entry.route.max_message_size = options->max_message_size;
+    entry.route.describe = [this, &entry](Time deadline) {
+      return entry.described ? absl::OkStatus() : Describe(entry, deadline);
+    };
+  }
+  if (!options->connect_backend.empty()) {
+    connect_ = std::make_unique<Backend>("", *BackendTarget::Parse(options->connect_backend), tls,
+                                         options);
+  }
+}
+
 Backends::~Backends() = default;
 
-absl::Status Backends::AddChannels(const Options& options,
-                                   std::deque<ChannelDefinition>& channels) {
-  for (const std::string& setting : options.channel_backends) {
-    const std::pair<std::string, std::string> parts =
-        absl::StrSplit(setting, absl::MaxSplits('=', 1));
-    if (parts.second.empty()) {
-      return Error(Code::kInvalidArgument, "{} is not NAME=ADDRESS, such as chat=127.0.0.1:50061",
-                   Quoted(setting));
-    }
-    auto backend =
-        Backend::Dial("the backend of channel " + Quoted(parts.first), parts.second, options);
-    HAWSER_RETURN_IF_ERROR(Blame(Quoted(setting), backend.status()));
-    Entry& entry = *entries_.emplace_back(std::make_unique<Entry>());
-    entry.route = {parts.first, *std::move(backend), options.max_message_size,
-                   [this, &entry](Time deadline) {
-                     return entry.described ? absl::OkStatus() : Describe(entry, deadline);
-                   }};
-    channels.push_back(
-        {.name = parts.first,
-         .create = [&entry] { return std::make_unique<BackendChannel>(entry.route); },
-         .leaves_room = true});
+void Backends::AddChannels(std::deque<ChannelDefinition>& channels) {
+  for (const auto& entry : entries_) {
+    BackendChannel::Route& route = entry->route;
+    channels.push_back({.name = route.channel,
+                        .create = [&route] { return std::make_unique<BackendChannel>(route); },
+                        .remote = true});
   }
-  return absl::OkStatus();
+}
+
+ConnectHook Backends::hook() {
+  if (connect_ == nullptr) return nullptr;
+  return [this](Handshake& client) { return Connect(*connect_, client); };
 }
 
 void Backends::Start(Redefine redefine) {
+  if (entries_.empty() && connect_ == nullptr) return;
   redefine_ = std::move(redefine);
-  for (const auto& entry : entries_) {
-    // The backend's line logs failures.
-    const auto poll = [this, &polled = *entry] { Describe(polled, Time::max()).IgnoreError(); };
-    entry->poller.At(Clock::now(), poll);
-    entry->poller.Every(std::chrono::seconds(2), poll);
-  }
+  Poll(Clock::now() + std::chrono::seconds(1));
+  poller_.Every(std::chrono::milliseconds(50), [this] { Poll(Time()); });
 }
 
-void Backends::Stop() {
-  for (const auto& entry : entries_) entry->poller.Stop();
+int64_t Backends::CountDown() const {
+  return std::ranges::count_if(entries_,
+                               [](const auto& entry) { return entry->route.backend->down(); }) +
+         (connect_ != nullptr && connect_->down() ? 1 : 0);
+}
+
+void Backends::Poll(Time patience) {
+  for (const auto& entry : entries_) {
+    // The backend logs a description that is refused.
+    entry->route.backend->Poll(
+        [&](const v1::DescribeResponse& description) { Take(*entry, description).IgnoreError(); },
+        patience);
+  }
+  if (connect_ != nullptr)
+    connect_->Poll([](const v1::DescribeResponse& /*of_no_channel*/) {}, patience);
 }
 
 absl::Status Backends::Describe(Entry& entry, Time deadline) {
   v1::DescribeRequest request;
   request.set_channel(entry.route.channel);
-  const auto response = entry.route.backend->Call(&Backend::Stub::Describe, request, deadline);
-  HAWSER_RETURN_IF_ERROR(response.status());
+  v1::DescribeResponse description;
+  HAWSER_RETURN_IF_ERROR(entry.route.backend->Call("Describe", request, description, deadline));
+  return Take(entry, description);
+}
+
+absl::Status Backends::Take(Entry& entry, const v1::DescribeResponse& description) {
   const MutexLock lock(entry.mu);
-  if (entry.described && response->SerializeAsString() == entry.description)
-    return absl::OkStatus();
+  std::string encoded = description.SerializeAsString();
+  if (entry.described && encoded == entry.description) return absl::OkStatus();
 
   ChannelDefinition definition{.name = entry.route.channel};
-  for (const std::string& action : response->actions())
+  for (const std::string& action : description.actions())
     definition.actions.push_back({action, Forward(action)});
-  for (const v1::Timer& timer : response->timers()) {
+  for (const v1::Timer& timer : description.timers()) {
     definition.timers.push_back(
         {timer.name(), std::chrono::milliseconds(timer.period_ms()), Forward(timer.name())});
   }
   if (const absl::Status status = redefine_(definition); !status.ok())
     return entry.route.backend->Nonsense(status);
-  entry.description = response->SerializeAsString();
+  entry.description = std::move(encoded);
   entry.described = true;
   return absl::OkStatus();
-}
-
-absl::StatusOr<ConnectHook> MakeBackendHook(const Options& options) {
-  auto dialled = Backend::Dial("the connect backend", options.connect_backend, options);
-  HAWSER_RETURN_IF_ERROR(dialled.status());
-  return [backend = std::shared_ptr<Backend>(*std::move(dialled))](Handshake& client) {
-    return Connect(*backend, client);
-  };
 }
 
 }  // namespace hawser

@@ -37,6 +37,7 @@ class Channel {
     virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
                                    const Headers& headers) = 0;
     virtual void Disconnect(std::string_view reason, bool reconnect) = 0;
+    virtual absl::Status Hold(size_t bytes) = 0;
     virtual Time deadline() const = 0;
     virtual bool AwaitCancellation(Duration patience) const = 0;
   };
@@ -90,6 +91,10 @@ class Channel {
   void Disconnect(std::string_view reason, bool reconnect = false) {
     host_->Disconnect(reason, reconnect);
   }
+
+  // Charges the connection for that much memory of this instance's own, in place of any earlier
+  // figure. Call it before keeping what a client can make large, and do not keep it after an error.
+  absl::Status Hold(size_t bytes) { return host_->Hold(bytes); }
 
   // A thread cannot be stopped from outside, so a handler that may take long should watch these.
 

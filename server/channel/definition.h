@@ -35,8 +35,9 @@ struct ChannelDefinition {
   std::vector<Action> actions;
   std::vector<Timer> timers;
   int max_workers = 0;  // 0 is no cap.
-  // For a channel whose handlers may all hang at once: keeps some of the pool for the others.
-  bool leaves_room = false;
+  // Its handlers call another process, so they may all hang at once. It leaves some of the pool to
+  // other channels, and a connection's other work does not wait for its ticks or its last Left.
+  bool remote = false;
 };
 
 // Adds to the definition of channel class T.

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/clock.h"
+#include "server/credentials/credentials.h"
 #include "server/options.h"
 
 namespace hawser::cluster {
@@ -13,17 +14,21 @@ namespace hawser::cluster {
 // How to reach Redis, and what to keep there.
 struct Config {
   // No error quotes the URL, which may hold a password.
-  static absl::StatusOr<Config> From(const Options& options);
+  // An error has a line for each fault. `credentials` must outlive the result.
+  static absl::StatusOr<Config> From(const Options& options, const Credentials& credentials);
 
+  // As their files have them now.
+  std::string password() const;
+  std::string sentinel_password() const;
+
+  const Credentials& credentials;
   std::string host;  // With sentinels, the name that they know the primary by.
   std::string port;
   std::string user;
-  std::string password;
+  std::string fixed_password;  // A file's takes precedence.
   std::string database;
   bool tls = false;
-  std::string tls_ca;
   std::vector<std::string> sentinels;
-  std::string sentinel_password;
   std::string prefix;
   Duration timeout{};
   size_t history_size = 0;  // Of one topic.

@@ -35,7 +35,7 @@ absl::Status Line::FindPrimary() {
   const size_t count = config_.sentinels.size();
   for (size_t i = absl::Uniform<size_t>(random_, 0, count), end = i + count; i < end; ++i) {
     const std::string& candidate = config_.sentinels[i % count];
-    auto link = LogIn(candidate, config_, "", config_.sentinel_password);
+    auto link = LogIn(candidate, config_, "", config_.sentinel_password());
     if ((status = link.status()).ok()) {
       sentinel_ = *std::move(link);
       AskSentinel([this](std::string primary) {
@@ -64,7 +64,7 @@ void Line::AskSentinel(std::function<absl::Status(std::string primary)> answer) 
 
 absl::Status Line::Connect(const Names& names) {
   for (std::unique_ptr<Link>* link : {&commands, &messages}) {
-    auto dialled = LogIn(address, config_, config_.user, config_.password);
+    auto dialled = LogIn(address, config_, config_.user, config_.password());
     HAWSER_RETURN_IF_ERROR(dialled.status());
     *link = *std::move(dialled);
   }

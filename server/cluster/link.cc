@@ -57,9 +57,9 @@ absl::Status Link::Secure(const std::string& address, const Config& config) {
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_mode(context.get(),
                    SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-  if ((config.tls_ca.empty()
-           ? SSL_CTX_set_default_verify_paths(context.get())
-           : SSL_CTX_load_verify_file(context.get(), config.tls_ca.c_str())) != 1) {
+  if (const auto trusted = config.credentials.redis_tls.get()) {
+    trusted->AddAuthoritiesTo(*SSL_CTX_get_cert_store(context.get()));
+  } else if (SSL_CTX_set_default_verify_paths(context.get()) != 1) {
     return Failure();
   }
   const char* host = BIO_get_conn_hostname(stream_.get());

@@ -281,10 +281,8 @@ class RedisBackplane final : public Backplane {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Backplane>> MakeRedisBackplane(Dispatcher& dispatcher) {
-  absl::StatusOr<Config> config = Config::From(dispatcher.options());
-  HAWSER_RETURN_IF_ERROR(config.status());
-  return std::make_unique<RedisBackplane>(*std::move(config), dispatcher);
+std::unique_ptr<Backplane> MakeRedisBackplane(Config config, Dispatcher& dispatcher) {
+  return std::make_unique<RedisBackplane>(std::move(config), dispatcher);
 }
 
 }  // namespace hawser::cluster

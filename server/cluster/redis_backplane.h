@@ -3,15 +3,15 @@
 
 #include <memory>
 
-#include "absl/status/statusor.h"
 #include "server/backplane/backplane.h"
+#include "server/cluster/config.h"
 #include "server/dispatcher/dispatcher.h"
 
 namespace hawser::cluster {
 
-// The backplane of --redis, which must not outlive the dispatcher. It fails only on bad options: it
-// waits for its first attempt to connect, and if that fails, starts in an outage and keeps trying.
-absl::StatusOr<std::unique_ptr<Backplane>> MakeRedisBackplane(Dispatcher& dispatcher);
+// The backplane of --redis, which must not outlive the dispatcher. It waits for its first attempt
+// to connect, and if that fails, starts in an outage and keeps trying.
+std::unique_ptr<Backplane> MakeRedisBackplane(Config config, Dispatcher& dispatcher);
 
 }  // namespace hawser::cluster
 

@@ -1,18 +1,28 @@
 #include "server/config/command_line.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <array>
 #include <cstdlib>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "base/version.h"
-#include "server/config/config_file.h"
 #include "server/config/option_table.h"
+#include "server/config/spelling.h"
 
 namespace hawser {
 namespace {
 
-constexpr int kUsageError = 2;
+constexpr std::string_view kPrefix = "HAWSER_";
+
+// Those of the `hawser` command, which often shares a shell with the broker, and --config's.
+constexpr std::array<std::string_view, 6> kOtherVariables = {"HAWSER_SERVER", "HAWSER_ADMIN",
+                                                             "HAWSER_TOKEN",  "HAWSER_TOKEN_FILE",
+                                                             "HAWSER_TLS_CA", "HAWSER_CONFIG"};
 
 void AddFlag(CLI::App& app, const OptionSpec& option) {
   if (option.type.empty()) {
@@ -21,7 +31,7 @@ void AddFlag(CLI::App& app, const OptionSpec& option) {
     app.add_option("--" + option.name)
         ->description(option.help)
         ->type_name(option.type)
-        ->default_str(option.default_value)
+        ->default_str(option.show(Options()))
         ->take_all();
   }
 }
@@ -40,51 +50,76 @@ void Override(const CLI::App& app, const OptionSpec& option, Settings& settings)
   }
 }
 
-absl::Status Apply(const CLI::App& app, const std::vector<OptionSpec>& table,
-                   const std::string& config_file, Options& options) {
-  if (const std::vector<std::string> extras = app.remaining(); !extras.empty()) {
-    return Error(Code::kInvalidArgument, "{}: unknown option; --help lists them", extras.front());
-  }
-  absl::StatusOr<Settings> settings =
-      config_file.empty() ? Settings() : ReadConfigFile(config_file);
-  HAWSER_RETURN_IF_ERROR(settings.status());
-  for (const OptionSpec& option : table) Override(app, option, *settings);
+absl::Status Unknown(std::string_view origin, std::string_view name,
+                     const std::vector<OptionSpec>& table) {
+  std::vector<std::string> names;
+  for (const OptionSpec& option : table) names.push_back(option.name);
+  const std::string_view meant = ClosestName(name, names);
+  return Error(Code::kInvalidArgument, "{}: unknown option; {}", Printable(origin),
+               meant.empty() ? "--help lists them" : fmt::format("did you mean {}?", meant));
+}
 
-  for (const auto& entry : *settings) {
-    const Setting& setting = entry.second;
-    const auto option = std::find_if(table.begin(), table.end(),
-                                     [&](const OptionSpec& o) { return o.name == entry.first; });
-    if (option == table.end()) {
-      return Error(Code::kInvalidArgument, "{}: unknown option; --help lists them", setting.origin);
-    }
-    if (!option->repeatable && setting.values.size() != 1) {
-      return Error(Code::kInvalidArgument, "{}: takes one value, not a list", setting.origin);
-    }
-    for (const std::string& value : setting.values) {
-      if (const absl::Status status = option->set(value); !status.ok()) {
-        return Error(status.code(), "{}: {}", setting.origin, MessageOf(status));
-      }
-    }
+absl::Status CheckExtras(const std::vector<std::string>& extras,
+                         const std::vector<OptionSpec>& table) {
+  Errors errors;
+  for (size_t i = 0; i < extras.size(); ++i) {
+    const bool is_value = i > 0 && !extras[i].starts_with('-');
+    const std::string name = extras[i].substr(0, extras[i].find('='));  // The rest may be secret.
+    if (!is_value) errors.Add(Unknown(name, name, table));
   }
-  if (!settings->contains("min-workers")) {
-    options.min_workers = std::min(options.min_workers, options.max_workers);
+  return errors.status();
+}
+
+// Other programs set variables with our prefix, as Kubernetes does for a service called hawser. So
+// only one that is close to an option is an error: ignoring it could leave the broker without a
+// key.
+absl::Status CheckVariables(const std::vector<OptionSpec>& table) {
+  std::vector<std::string> names = {"CONFIG"};
+  for (const OptionSpec& option : table) names.push_back(option.variable().substr(kPrefix.size()));
+  Errors errors;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(*entry, absl::MaxSplits('=', 1));
+    const auto& [variable, value] = parts;
+    if (value.empty() || !absl::StartsWithIgnoreCase(variable, std::string(kPrefix)) ||
+        std::ranges::count(kOtherVariables, variable) > 0) {
+      continue;
+    }
+    const std::string_view closest = ClosestName(variable.substr(kPrefix.size()), names);
+    const std::string meant = fmt::format("{}{}", kPrefix, closest);
+    if (closest.empty() || variable == meant) continue;
+    errors.Add(Error(Code::kInvalidArgument,
+                     "{}: unknown variable; did you mean {}? If not, unset it", Printable(variable),
+                     meant));
   }
-  return absl::OkStatus();
+  return errors.status();
+}
+
+absl::Status Apply(const Setting& setting, const OptionSpec& option, Options& options) {
+  if (!option.repeatable && setting.values.size() != 1) {
+    return Error(Code::kInvalidArgument, "{}: takes one value, not a list", setting.origin);
+  }
+  Errors errors;
+  for (const std::string& value : setting.values) {
+    errors.Add(Blame(setting.origin, option.set(options, value)));
+  }
+  return errors.status();
 }
 
 }  // namespace
 
-std::optional<int> ParseCommandLine(int argc, const char* const* argv, Options& options) {
+std::optional<int> CommandLine::Parse(int argc, const char* const* argv) {
   CLI::App app("A pub/sub broker behind gRPC that shows its queue.");
   app.footer(
       "Each option is also a variable (HAWSER_MAX_WORKERS) and a key in the file (max-workers).\n"
       "A flag beats a variable, which beats the file. Sizes and times take units: 64MiB, 30s.");
   app.set_version_flag("--version", fmt::format("hawser-server {}", kVersion));
-  std::string config_file;
-  app.add_option("--config", config_file, "A TOML file of options.")
+  app.add_option("--config", config_file_, "A TOML file of options. SIGHUP reads it again.")
       ->type_name("FILE")
       ->envname("HAWSER_CONFIG");
-  const std::vector<OptionSpec> table = OptionTable(options);
+  app.add_flag("--check", check_,
+               "Reports every mistake in the options and their files, and exits.");
+  const std::vector<OptionSpec> table = OptionTable();
   for (const OptionSpec& option : table) AddFlag(app, option);
 
   app.allow_extras();
@@ -93,11 +128,31 @@ std::optional<int> ParseCommandLine(int argc, const char* const* argv, Options& 
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
-  if (const absl::Status status = Apply(app, table, config_file, options); !status.ok()) {
-    fmt::print(stderr, "{}\n", MessageOf(status));
-    return kUsageError;
-  }
+  for (const OptionSpec& option : table) Override(app, option, overrides_);
+  Errors errors;
+  errors.Add(CheckExtras(app.remaining(), table));
+  errors.Add(CheckVariables(table));
+  unknown_ = errors.status();
   return std::nullopt;
+}
+
+absl::Status CommandLine::Read(Options& options) const {
+  Errors errors;
+  errors.Add(unknown_);
+  Settings settings;
+  if (!config_file_.empty()) errors.Add(ReadConfigFile(config_file_, settings));
+  for (const auto& [name, setting] : overrides_) settings[name] = setting;
+
+  const std::vector<OptionSpec> table = OptionTable();
+  for (const auto& [name, setting] : settings) {
+    const auto option = std::ranges::find(table, name, &OptionSpec::name);
+    errors.Add(option == table.end() ? Unknown(setting.origin, name, table)
+                                     : Apply(setting, *option, options));
+  }
+  if (!settings.contains("min-workers")) {
+    options.min_workers = std::min(options.min_workers, options.max_workers);
+  }
+  return errors.status();
 }
 
 }  // namespace hawser

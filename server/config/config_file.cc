@@ -33,7 +33,7 @@ absl::Status AppendValue(const toml::node& node, Setting& setting) {
 
 }  // namespace
 
-absl::StatusOr<Settings> ReadConfigFile(const std::string& path) {
+absl::Status ReadConfigFile(const std::string& path, Settings& settings) {
   const absl::StatusOr<std::string> text = ReadTextFile(path);
   HAWSER_RETURN_IF_ERROR(text.status());
   toml::table table;
@@ -43,16 +43,16 @@ absl::StatusOr<Settings> ReadConfigFile(const std::string& path) {
     return Error(Code::kInvalidArgument, "{}:{}: not valid TOML: {}", path,
                  error.source().begin.line, error.description());
   }
-  Settings settings;
+  Errors errors;
   for (const auto& [key, node] : table) {
     Setting setting{fmt::format("{}:{}: {}", path, key.source().begin.line, Printable(key.str()))};
-    HAWSER_RETURN_IF_ERROR(AppendValue(node, setting));
+    if (!errors.Add(AppendValue(node, setting))) continue;
     if (!settings.emplace(absl::StrReplaceAll(std::string(key.str()), {{"_", "-"}}), setting)
              .second) {
-      return Error(Code::kInvalidArgument, "{}: set twice", setting.origin);
+      errors.Add(Error(Code::kInvalidArgument, "{}: set twice", setting.origin));
     }
   }
-  return settings;
+  return errors.status();
 }
 
 }  // namespace hawser

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 
 namespace hawser {
 
@@ -17,8 +17,9 @@ struct Setting {
 // By option name.
 using Settings = std::map<std::string, Setting>;
 
-// Reads a TOML file whose keys are option names, with "-" or "_".
-absl::StatusOr<Settings> ReadConfigFile(const std::string& path);
+// Reads a TOML file whose keys are option names, with "-" or "_". An error has a line for each bad
+// key, and the others are added all the same.
+absl::Status ReadConfigFile(const std::string& path, Settings& settings);
 
 }  // namespace hawser
 

@@ -20,13 +20,17 @@ struct OptionSpec {
   std::string name;
   std::string help;
   std::string type;  // As --help shows it; empty for a switch.
-  std::string default_value;
   bool repeatable = false;
-  std::function<absl::Status(const std::string& value)> set;
+  bool live = false;  // A reload applies it. Any other option needs a restart.
+
+  // These work on the option's field. A bad value leaves it as it was.
+  std::function<absl::Status(Options&, const std::string& value)> set;
+  std::function<std::string(const Options&)> show;
+  std::function<bool(const Options&, const Options&)> differs;
+  std::function<void(const Options& from, Options& to)> copy;
 };
 
-// The setters write to `options`, whose present values are shown as the defaults.
-std::vector<OptionSpec> OptionTable(Options& options);
+std::vector<OptionSpec> OptionTable();
 
 // The table in docs/options.md.
 std::string OptionReference();

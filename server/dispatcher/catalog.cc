@@ -40,14 +40,16 @@ absl::Status Catalog::Add(const ChannelDefinition& definition) {
   StringSet taken = {kBuiltIn};
   if (Find(definition.name) != nullptr) taken.insert(definition.name);
   HAWSER_RETURN_IF_ERROR(ClaimName(definition.name, "channel", taken));
-  Lane& lane = definition.max_workers > 0 ? executor_.AddLane(definition.max_workers)
-               : definition.leaves_room   ? executor_.AddLane(kMostWorkers, true)
-                                          : executor_.handler_lane();
+  const int cap = definition.max_workers > 0 ? definition.max_workers : kMostWorkers;
+  Lane& lane = executor_.AddLane(cap, definition.remote);
   {
     const MutexLock lock(mu_);
-    channels_[definition.name].type = std::make_shared<ChannelType>(ChannelType{
-        definition.name, definition.create, &executor_.AddAction(definition.name, "joined", lane),
-        &executor_.AddAction(definition.name, "left", lane)});
+    channels_[definition.name] = {
+        .type = std::make_shared<ChannelType>(
+            ChannelType{definition.name, definition.create,
+                        &executor_.AddAction(definition.name, "joined", lane),
+                        &executor_.AddAction(definition.name, "left", lane), definition.remote}),
+        .own_cap = cap};
   }
   return Redefine(definition);
 }
@@ -55,7 +57,8 @@ absl::Status Catalog::Add(const ChannelDefinition& definition) {
 absl::Status Catalog::Redefine(const ChannelDefinition& definition) {
   const MutexLock lock(mu_);
   Entry& entry = channels_.at(definition.name);
-  ChannelType type{entry.type->name, entry.type->create, entry.type->join, entry.type->leave};
+  ChannelType type{entry.type->name, entry.type->create, entry.type->join, entry.type->leave,
+                   entry.type->remote};
   StringSet names = {type.join->name, type.leave->name};
   for (const auto& action : definition.actions)
     HAWSER_RETURN_IF_ERROR(ClaimName(action.name, "action", names));
@@ -84,6 +87,18 @@ absl::Status Catalog::Redefine(const ChannelDefinition& definition) {
   entry.type = std::make_shared<ChannelType>(std::move(type));
   ++version_;
   return absl::OkStatus();
+}
+
+void Catalog::SetCaps(const StringMap<int>& caps) {
+  std::vector<std::pair<Lane*, int>> lanes;
+  {
+    const MutexLock lock(mu_);
+    for (const auto& [name, entry] : channels_) {
+      lanes.emplace_back(entry.type->join->lane,
+                         caps.contains(name) ? caps.at(name) : entry.own_cap);
+    }
+  }
+  for (const auto& [lane, cap] : lanes) executor_.SetCap(*lane, cap);
 }
 
 std::shared_ptr<const ChannelType> Catalog::Find(std::string_view name) const {

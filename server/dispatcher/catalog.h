@@ -28,6 +28,7 @@ struct ChannelType {
   std::function<std::unique_ptr<Channel>()> create;
   Action* join = nullptr;
   Action* leave = nullptr;
+  bool remote = false;
   StringMap<Method> actions;
   std::vector<Method> timers;
 };
@@ -42,6 +43,8 @@ class Catalog {
   absl::Status Add(const ChannelDefinition& definition) ABSL_LOCKS_EXCLUDED(mu_);
   // Replaces the actions and timers of a channel that was added.
   absl::Status Redefine(const ChannelDefinition& definition) ABSL_LOCKS_EXCLUDED(mu_);
+  // Caps the workers of the channels named. The others go back to their definition's cap.
+  void SetCaps(const StringMap<int>& caps) ABSL_LOCKS_EXCLUDED(mu_);
 
   std::shared_ptr<const ChannelType> Find(std::string_view name) const ABSL_LOCKS_EXCLUDED(mu_);
   // Changes whenever a channel does.
@@ -60,6 +63,7 @@ class Catalog {
   struct Entry {
     std::shared_ptr<const ChannelType> type;
     StringMap<Action*> accounts;  // Of every name that it has ever had.
+    int own_cap = 0;
   };
 
   Executor& executor_;

@@ -37,6 +37,7 @@ ConnectionStats Dispatcher::Read() const {
   ConnectionStats stats{
       .opened = opened_.Get(),
       .pending_memory_bytes = backlog_.Get(),
+      .state_bytes = static_cast<int64_t>(state_.used()),
       .cut_as_slow = disconnects_[static_cast<size_t>(CloseReason::kSlowSubscriber)].Get()};
   const Time now = Clock::now();
   for (const auto& connection : Connections()) Tally(*connection, now, stats);

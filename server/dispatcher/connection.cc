@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/status.h"
 #include "server/dispatcher/connection_jobs.h"
+#include "server/dispatcher/costs.h"
 #include "server/dispatcher/frame.h"
 #include "server/outbox/events.h"
 
@@ -22,12 +23,20 @@ Connection::Connection(Dispatcher& dispatcher, uint64_t id, std::string peer,
                                              Wakeups wakeups;
                                              outbox->Wake(wakeups);
                                            })),
-      subscriber_(dispatcher.hub(), *outbox_, dispatcher.options().max_subscriptions),
+      account_(dispatcher.state_.Open()),
+      subscriber_(dispatcher.hub(), *outbox_),
       session_(*this) {}
 
-Connection::~Connection() { dispatcher_.Forget(*this); }
+Connection::~Connection() {
+  slot_.reset();
+  dispatcher_.Forget(*this);
+}
 
-void Connection::Open(Handshake handshake) {
+void Connection::Open(Handshake handshake, Lease slot) {
+  slot_ = std::move(slot);
+  if (const absl::Status room = Resize(own_charge_, CostOf(handshake)); !room.ok()) {
+    return End({CloseReason::kRejected, room, true});
+  }
   handshake.deadline = opened_ + dispatcher_.options().auth_timeout;
   Action* admission = dispatcher_.gatekeeper().admission();
   if (admission == nullptr) return Admit(handshake);
@@ -38,6 +47,10 @@ void Connection::Admit(Handshake& handshake) {
   if (abandoned_) return;  // After a stampede, the queue is full of clients that gave up.
   if (const absl::Status status = dispatcher_.gatekeeper().Admit(handshake); !status.ok()) {
     return Expel({CloseReason::kRejected, status, absl::IsUnavailable(status)});
+  }
+  handshake.metadata.clear();
+  if (const absl::Status room = Resize(own_charge_, CostOf(handshake)); !room.ok()) {
+    return Expel({CloseReason::kRejected, room, true});
   }
   session_.Begin(std::move(handshake.identity), std::move(handshake.grants));
   expires_ = handshake.expires;
@@ -59,13 +72,19 @@ std::string_view Connection::identity() const {
 void Connection::Receive(Bytes bytes) {
   if (closed_ || !dispatcher_.accepting()) return;
   absl::StatusOr<Frame> frame = Frame::FromClientFrame(std::move(bytes), dispatcher_.options());
-  if (!frame.ok()) {
-    End({CloseReason::kBadFrame, frame.status()});
-  } else if (frame->commands > 0) {
-    accepted_ += frame->commands;
-    dispatcher_.executor().Submit(
-        queue_, std::make_unique<FrameJob>(shared_from_this(), *std::move(frame)));
+  if (!frame.ok()) return End({CloseReason::kBadFrame, frame.status()});
+  if (frame->commands == 0) return;
+  // With nothing queued, a connection always has its turn for a frame no larger than it is itself.
+  const bool idle = queue_->bytes() == 0;
+  if (!idle || frame->footprint() > 4 * kKiB) {
+    const absl::Status room =
+        dispatcher_.CheckRoomInQueue(frame->footprint(), idle && frame->only_publishes());
+    // It cannot be unread. The Goodbye tells the client to send it again, so nothing is lost.
+    if (!room.ok()) return End({CloseReason::kOverloaded, room, true});
   }
+  accepted_ += frame->commands;
+  dispatcher_.executor().Submit(queue_,
+                                std::make_unique<FrameJob>(shared_from_this(), *std::move(frame)));
 }
 
 void Connection::Close() {
@@ -79,6 +98,13 @@ void Connection::Close() {
   }
   dispatcher_.executor().Submit(queue_,
                                 std::make_unique<CloseJob>(shared_from_this(), ending.status.ok()));
+}
+
+void Connection::Detach() {
+  slot_.reset();
+  outbox_->Detach();
+  Abandon();
+  Close();
 }
 
 void Connection::Expel(Ending ending) {
@@ -130,10 +156,38 @@ void Connection::AfterOutstanding(Outstanding::Callback then) {
       });
 }
 
+void Connection::Enter(Turnstile& turnstile) {
+  dispatcher_.executor().Suspend(*queue_);
+  turnstile.Enter([&executor = dispatcher_.executor(), queue = queue_] { executor.Resume(queue); });
+}
+
+absl::Status Connection::Resize(Charge& charge, size_t bytes) const {
+  if (charge.Resize(bytes)) return absl::OkStatus();
+  return Limit("max-state-size")
+      .Exceeded(
+          "this connection holds {} and needs {} more, but its share of the broker's memory is {}",
+          FormatSize(static_cast<double>(account_->held.Get())),
+          FormatSize(static_cast<double>(bytes - charge.bytes())),
+          FormatSize(static_cast<double>(account_->budget.share())));
+}
+
+absl::StatusOr<Lease> Connection::Reserve(const Subscriber::Holdings& holdings,
+                                          std::string_view topic, Presence presence) const {
+  const bool again = holdings.contains(topic);
+  if (!again && subscriber_.count() >= dispatcher_.options().max_subscriptions) {
+    return Limit("max-subscriptions")
+        .Exceeded("this connection already has {} subscriptions", subscriber_.count());
+  }
+  const auto charge = std::make_shared<Charge>(account_);
+  // Subscribing twice is harmless: this lease takes the place of the earlier one.
+  if (again) charge->Force(CostOfSubscription(topic, Presence::kNone));
+  HAWSER_RETURN_IF_ERROR(Resize(*charge, CostOfSubscription(topic, presence)));
+  return charge;
+}
+
 void Connection::Attach(const Subscriber::Holdings& holdings, std::string_view topic,
-                        Presence presence, Lease listening) {
+                        Presence presence, Lease lease) {
   Backplane& backplane = dispatcher_.backplane();
-  Lease lease = std::move(listening);
   if (presence == Presence::kJoin) {
     const std::string member =
         identity().empty() ? fmt::format("#{}{}", backplane.node(), id_) : std::string(identity());
@@ -155,6 +209,28 @@ void Connection::Post(Action& action, absl::AnyInvocable<void()> run) {
         });
         self->dispatcher_.ShedBacklog();
       }));
+}
+
+void Connection::PostAside(Job::Step step, absl::AnyInvocable<void()> run) {
+  std::shared_ptr<SerialQueue> queue;
+  {
+    const MutexLock lock(aside_mu_);
+    std::shared_ptr<SerialQueue>& own = aside_[step.action->lane];
+    if (own == nullptr) own = std::make_shared<SerialQueue>(id_);
+    queue = own;
+  }
+  dispatcher_.executor().Submit(
+      queue, MakeJob(step, [self = shared_from_this(), run = std::move(run)]() mutable {
+        run();
+        self->dispatcher_.ShedBacklog();
+      }));
+}
+
+void Connection::ReviewGrants() {
+  if (!admitted_ || !session_.HasLostAGrant()) return;
+  Expel({CloseReason::kKicked,
+         absl::AbortedError("a subscription is no longer granted, since --allow-topics changed"),
+         true});
 }
 
 }  // namespace hawser

@@ -12,6 +12,7 @@
 #include "server/dispatcher/outstanding.h"
 #include "server/dispatcher/progress.h"
 #include "server/dispatcher/session.h"
+#include "server/dispatcher/turnstile.h"
 #include "server/executor/serial_queue.h"
 #include "server/hub/subscriber.h"
 #include "server/outbox/outbox.h"
@@ -27,8 +28,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // For the stream's I/O thread.
 
-  // Admits the client and sends the Welcome.
-  void Open(Handshake handshake);
+  // Admits the client and sends the Welcome. It keeps `slot` until Detach.
+  void Open(Handshake handshake, Lease slot);
   // Takes an encoded ClientFrame.
   void Receive(Bytes bytes);
   // False before the admission, and while the queue is too long. When that changes, the outbox's
@@ -37,6 +38,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Once the outbox is ending: after the accepted commands, runs the channels' Left hooks and
   // finishes the outbox. A second call does nothing.
   void Close();
+  // The stream is gone. Its slot is free at once, whatever is still to run.
+  void Detach();
 
   // Ends a connection whose admission is overdue, whose token has expired, or whose Goodbye is held
   // up.
@@ -55,6 +58,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
   // Runs `run` in this connection's order.
   void Post(Action& action, absl::AnyInvocable<void()> run);
+  // Runs `run` beside the connection's commands, in order with the rest that was posted aside for
+  // the same channel.
+  void PostAside(Job::Step step, absl::AnyInvocable<void()> run) ABSL_LOCKS_EXCLUDED(aside_mu_);
+  // Expels the client if it has a subscription that is no longer granted.
+  void ReviewGrants();
+
+  // Something to charge with memory that this client makes the broker keep.
+  Charge NewCharge() const { return Charge(account_); }
+  // Fails if that would take the connection past its share of --max-state-size.
+  absl::Status Resize(Charge& charge, size_t bytes) const;
 
   // For its own jobs.
 
@@ -66,16 +79,22 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void AfterOutstanding(Outstanding::Callback then);
   Outstanding& outstanding() { return outstanding_; }
 
-  // Adds the holder's part in the topic's presence to `listening`, and ties both to its
-  // subscription.
+  // Runs nothing more of this connection, but holds no worker, until the turnstile has let it in.
+  void Enter(Turnstile& turnstile);
+
+  // Checks the limits on a subscription, and charges for it for as long as the lease lives.
+  absl::StatusOr<Lease> Reserve(const Subscriber::Holdings& holdings, std::string_view topic,
+                                Presence presence) const;
+  // Adds the holder's part in the topic's presence to `lease`, and ties both to its subscription.
   void Attach(const Subscriber::Holdings& holdings, std::string_view topic, Presence presence,
-              Lease listening);
+              Lease lease);
 
   uint64_t id() const { return id_; }
   const std::string& peer() const { return peer_; }
   Time opened() const { return opened_; }
   // Empty until the client is admitted.
   std::string_view identity() const;
+  bool abandoned() const { return abandoned_; }
   const SerialQueue& queue() const { return *queue_; }
   Progress& progress() { return progress_; }
   Dispatcher& dispatcher() { return dispatcher_; }
@@ -94,6 +113,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const Time opened_ = Clock::now();
   const std::shared_ptr<Outbox> outbox_;
   const std::shared_ptr<SerialQueue> queue_;
+  const std::shared_ptr<Budget::Account> account_;
+  Charge own_charge_{account_};
   Subscriber subscriber_;
   Session session_;  // Only the queue's jobs touch it.
   Outstanding outstanding_;
@@ -103,8 +124,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::atomic<bool> expelled_ = false;
   std::atomic<bool> abandoned_ = false;
   absl::Notification cancellation_;
+  Mutex aside_mu_;
+  absl::flat_hash_map<const Lane*, std::shared_ptr<SerialQueue>> aside_ ABSL_GUARDED_BY(aside_mu_);
 
   // Only the I/O thread touches these.
+  Lease slot_;
   bool closed_ = false;
   uint64_t accepted_ = 0;
   Time goodbye_by_ = Time::max();

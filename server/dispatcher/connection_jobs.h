@@ -13,7 +13,7 @@
 namespace hawser {
 
 // A frame's commands. Consecutive publishes are one step, and any other command is its own. A step
-// that counts as no command comes first wherever one must wait for the backplane.
+// that counts as no command comes first wherever one must wait for the backplane, or for a tick.
 class Connection::FrameJob final : public Job {
  public:
   FrameJob(std::shared_ptr<Connection> connection, Frame frame)
@@ -38,12 +38,13 @@ class Connection::FrameJob final : public Job {
   bool Run() override {
     Session& session = connection_->session_;
     const Frame::Part& part = frame_->parts[next_];
+    if (next_ == 0) session.BeginFrame(arrival_);
     if (step_ == kWait) session.WaitBefore(part.command.get());
     // A Goodbye's last_sequence is always the end of a frame.
     if (step_ == kSkip && next_ > 0) session.Skip(commands_left_);
     if (step_ != kRun) return step_ == kSkip;
 
-    if (next_++ == 0) session.BeginFrame(arrival_);
+    ++next_;
     commands_left_ -= part.commands;
     if (part.command != nullptr) {
       session.Run(*part.command);
@@ -80,6 +81,7 @@ class Connection::CloseJob final : public Job {
   bool Run() override {
     Connection& connection = *connection_;
     if (!std::exchange(waited_, true)) {
+      connection.session_.EndTurn();
       connection.AfterOutstanding([](const absl::Status& /*already_reported*/) {});
       if (!finish_replays_) return false;
       Executor& executor = connection.dispatcher_.executor();
@@ -88,15 +90,39 @@ class Connection::CloseJob final : public Job {
           [&executor, queue = connection.queue_] { executor.Resume(queue); });
       return false;
     }
-    if (connection.session_.LeaveOne()) return false;
+    if (goodbye_ == nullptr) {
+      const uint64_t sequence = connection.session_.End();
+      goodbye_ = std::make_shared<Goodbye>(connection.outbox_, sequence);
+    }
+    if (connection.session_.LeaveOne(goodbye_)) return false;
     connection.subscriber_.Close();
-    connection.outbox_->Finish(connection.session_.End());
+    // A backend should hear Leave before the client's next Join, but not at the price of the
+    // Goodbye.
+    if (goodbye_.use_count() > 1) {
+      connection.dispatcher_.timers().At(Clock::now() + std::chrono::milliseconds(500),
+                                         [weak = std::weak_ptr(goodbye_)] {
+                                           if (const auto overdue = weak.lock()) overdue->Say();
+                                         });
+    }
+    goodbye_.reset();
     return true;
   }
 
  private:
+  // Finishes the outbox when the last that holds it lets go, if not before.
+  struct Goodbye {
+    Goodbye(std::shared_ptr<Outbox> outbox, uint64_t sequence)
+        : outbox(std::move(outbox)), sequence(sequence) {}
+    ~Goodbye() { Say(); }
+    void Say() const { outbox->Finish(sequence); }
+
+    const std::shared_ptr<Outbox> outbox;
+    const uint64_t sequence;
+  };
+
   const std::shared_ptr<Connection> connection_;
   const bool finish_replays_;
+  std::shared_ptr<Goodbye> goodbye_;
   bool waited_ = false;
 };
 

@@ -9,7 +9,9 @@
 #include "hawser/v1/broker.pb.h"
 #include "proto/topic.h"
 #include "server/backplane/local.h"
+#include "server/budget/plan.h"
 #include "server/dispatcher/connection.h"
+#include "server/dispatcher/costs.h"
 #include "server/dispatcher/publish_job.h"
 
 namespace hawser {
@@ -18,60 +20,94 @@ Ending ShutdownEnding() {
   return {CloseReason::kShutdown, absl::UnavailableError("the broker is shutting down"), true};
 }
 
-Dispatcher::Dispatcher(const Options& options, Gatekeeper::Policy policy)
+Dispatcher::Dispatcher(const LiveOptions& options, Gatekeeper::Policy policy)
     : options_(options),
-      hub_({.history_size = options.history_size, .history_ttl = options.history_ttl}, backlog_),
-      executor_({.min_workers = options.min_workers,
-                 .max_workers = options.max_workers,
-                 .max_commands = static_cast<size_t>(options.max_queue),
-                 .max_bytes = options.max_queue_size,
+      state_(options->max_state_size),
+      hub_({.history_size = options->history_size, .history_ttl = options->history_ttl}, backlog_),
+      executor_({.min_workers = options->min_workers,
+                 .max_workers = options->max_workers,
+                 .max_commands = static_cast<size_t>(options->max_queue),
+                 .max_bytes = options->max_queue_size,
                  .cores = UsableCores()}),
       catalog_(executor_),
       gatekeeper_(options_, std::move(policy), catalog_),
       backplane_(std::make_unique<LocalBackplane>(hub_, presence_)) {
   // Every shard is swept within a quarter of the TTL, but not more often than is cheap.
-  timers_.Every(std::clamp<Duration>(options.history_ttl / (4 * Hub::kShards),
+  timers_.Every(std::clamp<Duration>(options->history_ttl / (4 * Hub::kShards),
                                      std::chrono::milliseconds(10), std::chrono::seconds(1)),
                 [this] { hub_.Sweep(); });
 }
 
-std::shared_ptr<Connection> Dispatcher::Connect(Handshake handshake, ReadyList& ready_list) {
+std::shared_ptr<Connection> Dispatcher::Connect(Handshake handshake,
+                                                std::shared_ptr<ReadyList> ready_list) {
   auto connection = std::make_shared<Connection>(
       *this, next_id_++, handshake.peer,
-      std::make_shared<Outbox>(ready_list, backlog_, options_.max_pending));
+      std::make_shared<Outbox>(std::move(ready_list), backlog_, options_->max_pending));
   opened_.Add();
-  const absl::Status room = Remember(connection);
+  {
+    const MutexLock lock(mu_);
+    connections_.emplace(connection->id(), connection);
+  }
   if (!accepting()) {
     connection->End(ShutdownEnding());
-  } else if (!room.ok()) {
-    connection->End({CloseReason::kRejected, room, true});
+  } else if (absl::StatusOr<Lease> slot = TakeSlot(handshake.peer); !slot.ok()) {
+    connection->End({CloseReason::kRejected, slot.status(), true});
   } else {
-    connection->Open(std::move(handshake));
+    connection->Open(std::move(handshake), *std::move(slot));
   }
   return connection;
 }
 
 void Dispatcher::PublishOnce(Handshake handshake, Bytes request,
                              absl::AnyInvocable<void(absl::StatusOr<Bytes>)> respond) {
-  absl::StatusOr<Frame> frame;
-  if (!accepting()) {
-    frame = ShutdownEnding().status;
-  } else if (executor_.full()) {
-    frame = (executor_.full_of_bytes() ? Limit("max-queue-size") : Limit("max-queue"))
-                .Exceeded("the broker's queue is full; nothing was published, so try again later");
-  } else if (absl::Status room = CheckRoomInBackplane(); !room.ok()) {
-    frame = std::move(room);
-  } else {
-    frame = Frame::FromPublishRequest(std::move(request), options_);
-  }
-  if (!frame.ok()) {
-    CountError(frame.status());
-    respond(frame.status());
-    return;
-  }
+  const auto refused = [&](const absl::Status& status) {
+    if (status.ok()) return false;
+    CountError(status);
+    respond(status);
+    return true;
+  };
+  if (refused(CheckRoomForCall())) return;
+  absl::StatusOr<Frame> frame = Frame::FromPublishRequest(std::move(request), options());
+  if (refused(frame.status())) return;
+  const size_t bytes = frame->footprint() + CostOf(handshake);
+  if (refused(CheckRoomInQueue(bytes, /*prompt=*/true))) return;
+
+  commands_of_calls_.Add(frame->commands);
+  bytes_of_calls_.Add(bytes);
+  Lease share = MakeLease([this, bytes, commands = frame->commands] {
+    commands_of_calls_.Subtract(commands);
+    bytes_of_calls_.Subtract(bytes);
+  });
   executor_.Submit(std::make_shared<SerialQueue>(0),
                    std::make_unique<PublishJob>(*this, std::move(handshake), *std::move(frame),
-                                                std::move(respond)));
+                                                bytes, std::move(share), std::move(respond)));
+}
+
+absl::Status Dispatcher::CheckRoomForCall() const {
+  if (!accepting()) return ShutdownEnding().status;
+  // Streams may have filled the queue with commands that only wait for each other.
+  if (executor_.full() &&
+      (executor_.busy() ||
+       std::cmp_greater(commands_of_calls_.Get() * Executor::kShares, options_->max_queue) ||
+       bytes_of_calls_.Get() * Executor::kShares > options_->max_queue_size)) {
+    return (executor_.full_of_bytes() ? Limit("max-queue-size") : Limit("max-queue"))
+        .Exceeded("the broker's queue is full; nothing was published, so try again later");
+  }
+  return CheckRoomInBackplane();
+}
+
+absl::Status Dispatcher::CheckRoomInQueue(size_t bytes, bool prompt) const {
+  const auto queued = static_cast<size_t>(executor_.gauges().queue_bytes.Get());
+  if (queued < options_->max_queue_size) return absl::OkStatus();
+  const size_t used = queued - options_->max_queue_size;
+  const size_t reserve = QueueReserve(options());
+  // A prompt frame soon gives its memory back, so it may have most of what is left.
+  if (bytes <= FairShare(reserve, used) || (prompt && used + bytes <= reserve / 8 * 7)) {
+    return absl::OkStatus();
+  }
+  return Limit("max-queue-size")
+      .Exceeded("the broker's queue has no room for a frame that takes {}; send it again later",
+                FormatSize(static_cast<double>(bytes)));
 }
 
 std::vector<std::shared_ptr<Connection>> Dispatcher::Connections() const {
@@ -91,25 +127,29 @@ bool Dispatcher::AwaitNoConnections(Time deadline) {
   return connections_.empty();
 }
 
-absl::Status Dispatcher::Remember(const std::shared_ptr<Connection>& connection) {
+absl::StatusOr<Lease> Dispatcher::TakeSlot(const std::string& peer) {
   const MutexLock lock(mu_);
-  connections_.emplace(connection->id(), connection);
-  if (++streams_by_socket_[connection->peer()] > options_.max_streams_per_socket) {
+  if (const auto socket = streams_by_socket_.find(peer);
+      socket != streams_by_socket_.end() && socket->second >= options_->max_streams_per_socket) {
     return Limit("max-streams-per-socket")
-        .Exceeded("this socket already carries {} streams", options_.max_streams_per_socket);
+        .Exceeded("this socket already carries {} streams", options_->max_streams_per_socket);
   }
-  if (options_.max_connections > 0 &&
-      std::cmp_greater(connections_.size(), options_.max_connections)) {
+  if (options_->max_connections > 0 && streams_ >= options_->max_connections) {
     return Limit("max-connections")
-        .Exceeded("the broker already has {} connections", options_.max_connections);
+        .Exceeded("the broker already has {} connections", options_->max_connections);
   }
-  return absl::OkStatus();
+  ++streams_;
+  ++streams_by_socket_[peer];
+  return MakeLease([this, peer] {
+    const MutexLock relock(mu_);
+    --streams_;
+    if (--streams_by_socket_[peer] == 0) streams_by_socket_.erase(peer);
+  });
 }
 
 void Dispatcher::Forget(const Connection& connection) {
   const MutexLock lock(mu_);
   connections_.erase(connection.id());
-  if (--streams_by_socket_[connection.peer()] == 0) streams_by_socket_.erase(connection.peer());
   if (connections_.empty()) no_connections_.SignalAll();
 }
 
@@ -160,7 +200,7 @@ int Dispatcher::Expel(std::string_view identity, const Ending& ending) {
 
 void Dispatcher::ShedBacklog() {
   const auto too_much = [this] {
-    return std::cmp_greater(backlog_.Get(), options_.max_pending_total);
+    return std::cmp_greater(backlog_.Get(), options_->max_pending_total);
   };
   if (!too_much()) return;
   std::vector<std::pair<size_t, std::shared_ptr<Connection>>> behind;

@@ -13,6 +13,7 @@
 #include "base/mutex.h"
 #include "metrics/snapshot.h"
 #include "server/backplane/backplane.h"
+#include "server/budget/budget.h"
 #include "server/channel/handshake.h"
 #include "server/dispatcher/catalog.h"
 #include "server/dispatcher/gatekeeper.h"
@@ -20,7 +21,7 @@
 #include "server/executor/timers.h"
 #include "server/hub/hub.h"
 #include "server/limits.h"
-#include "server/options.h"
+#include "server/live_options.h"
 #include "server/outbox/outbox.h"
 #include "server/presence/presence.h"
 
@@ -32,14 +33,15 @@ class Connection;
 // and holds what they share. Any thread may call it. Every connection must be gone before it is.
 class Dispatcher {
  public:
-  Dispatcher(const Options& options, Gatekeeper::Policy policy);
+  // `options` must outlive it.
+  Dispatcher(const LiveOptions& options, Gatekeeper::Policy policy);
 
   // Replaces the in-process backplane, before the first connection.
   void UseBackplane(std::unique_ptr<Backplane> backplane) { backplane_ = std::move(backplane); }
 
   // For the transport.
 
-  std::shared_ptr<Connection> Connect(Handshake handshake, ReadyList& ready_list)
+  std::shared_ptr<Connection> Connect(Handshake handshake, std::shared_ptr<ReadyList> ready_list)
       ABSL_LOCKS_EXCLUDED(mu_);
   // Runs a PublishRequest, and calls `respond` once, from any thread, with a PublishResponse.
   void PublishOnce(Handshake handshake, Bytes request,
@@ -69,7 +71,7 @@ class Dispatcher {
   void CountError(const absl::Status& status);
   void Count(Limit limit) { limit_hits_[limit.index()].Add(); }
 
-  const Options& options() const { return options_; }
+  const Options& options() const { return *options_; }
   Executor& executor() { return executor_; }
   Catalog& catalog() { return catalog_; }
   const Gatekeeper& gatekeeper() const { return gatekeeper_; }
@@ -83,19 +85,25 @@ class Dispatcher {
 
   static constexpr size_t kCodes = static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1;
 
-  // Returns an error if the connection is one too many. It is remembered all the same.
-  absl::Status Remember(const std::shared_ptr<Connection>& connection) ABSL_LOCKS_EXCLUDED(mu_);
+  // The lease is the connection's place among those that the limits allow.
+  absl::StatusOr<Lease> TakeSlot(const std::string& peer) ABSL_LOCKS_EXCLUDED(mu_);
   void Forget(const Connection& connection) ABSL_LOCKS_EXCLUDED(mu_);
+  // Whether a frame that has been read may join the queue. It is `prompt` if it waits for no
+  // handler.
+  absl::Status CheckRoomInQueue(size_t bytes, bool prompt) const;
+  // The same for unary calls, which cannot be paused. They have one share between them.
+  absl::Status CheckRoomForCall() const;
   // For publishers that cannot be made to wait.
   absl::Status CheckRoomInBackplane() const;
   void CountLimitOf(const absl::Status& status);
 
-  const Options options_;
+  const LiveOptions& options_;
   std::atomic<bool> accepting_ = true;
   std::atomic<uint64_t> next_id_ = 1;
 
   mutable Mutex mu_;
   absl::btree_map<uint64_t, std::weak_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
+  int streams_ ABSL_GUARDED_BY(mu_) = 0;
   StringMap<int> streams_by_socket_ ABSL_GUARDED_BY(mu_);
   CondVar no_connections_;
   Mutex shed_mu_;
@@ -104,6 +112,9 @@ class Dispatcher {
   std::array<Counter, kCloseReasonNames.size()> disconnects_;
   std::array<Counter, kCodes> errors_;
   std::array<Counter, kLimits.size()> limit_hits_;
+  Cell<size_t> commands_of_calls_;
+  Cell<size_t> bytes_of_calls_;
+  Budget state_;
   alignas(64) Gauge backlog_;
 
   // In the order of their dependence.

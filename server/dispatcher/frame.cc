@@ -2,17 +2,14 @@
 
 #include <utility>
 
-#include "base/log.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "google/protobuf/wire_format_lite.h"
 #include "proto/wire.h"
+#include "server/dispatcher/field_count.h"
 #include "server/limits.h"
 
 namespace hawser {
 namespace {
-
-using google::protobuf::internal::WireFormatLite;
 
 // Both ClientFrame.commands and PublishRequest.publications.
 constexpr int kEntriesField = 1;
@@ -66,7 +63,7 @@ bool HasUnknownFields(const google::protobuf::Message& message) {
   return !message.GetReflection()->GetUnknownFields(message).empty();
 }
 
-bool ScanCommand(std::string_view bytes, Frame& frame) {
+bool ScanCommand(std::string_view bytes, size_t max_entries, Frame& frame) {
   wire::Reader fields(bytes);
   uint64_t id = 0;
   std::string_view publication;
@@ -74,29 +71,28 @@ bool ScanCommand(std::string_view bytes, Frame& frame) {
   if (fields.Bytes(v1::Command::kPublishFieldNumber, publication) && fields.done()) {
     return ScanPublication(publication, id, frame);
   }
+  // Only a large one has to be counted before it is parsed.
+  if (bytes.size() > 4 * kKiB &&
+      frame.entries + CountFields(bytes, *v1::Command::descriptor()).entries > max_entries) {
+    return false;
+  }
   auto command = std::make_unique<v1::Command>();
   if (!command->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       command->has_publish()) {
     return false;
   }
   // Unknown fields would take memory that footprint does not count. The search for them is slow.
-  if (!command->has_perform() || HasUnknownFields(*command) || HasUnknownFields(command->perform()))
+  if (!command->has_perform() || HasUnknownFields(*command) ||
+      HasUnknownFields(command->perform())) {
     command->DiscardUnknownFields();
-  frame.parts.push_back({std::move(command)});
-  return true;
-}
-
-// Counts without building anything, so that a frame of two-byte entries cannot take a hundred times
-// its size before it is refused.
-size_t CountFields(std::string_view bytes, int field) {
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                               static_cast<int>(bytes.size()));
-  size_t count = 0;
-  for (uint32_t tag = input.ReadTag(); tag != 0 && WireFormatLite::SkipField(&input, tag);
-       tag = input.ReadTag()) {
-    if (WireFormatLite::GetTagFieldNumber(tag) == field) ++count;
+    // That keeps the room they had, and a copy does not.
+    if (command->ByteSizeLong() < bytes.size()) command = std::make_unique<v1::Command>(*command);
   }
-  return count;
+  // Only a Join's maps can be much larger in memory than on the wire.
+  frame.parsed_size += command->has_join() ? command->SpaceUsedLong() : 256 + bytes.size();
+  frame.entries += command->join().params_size() + command->join().since_size();
+  frame.parts.push_back({std::move(command)});
+  return frame.entries <= max_entries;
 }
 
 // Scans the usual encoding in place. Whatever else arrives, Protobuf's own parser either refuses or
@@ -118,26 +114,39 @@ absl::StatusOr<Frame> Parse(Bytes bytes, const Options& limits, const ScanEntry&
   };
   if (scan()) return frame;
 
-  if (const size_t count = CountFields(frame.bytes.view(), kEntriesField); count > max_commands) {
+  frame = {.bytes = std::move(frame.bytes)};
+  const FieldCount count = CountFields(frame.bytes.view(), *Message::descriptor());
+  if (count.commands > max_commands) {
     return Limit("max-frame-commands")
-        .Exceeded("a frame has {} commands; the limit is {}", count, max_commands);
+        .Exceeded("a frame has {} commands; the limit is {}", count.commands, max_commands);
   }
-  Message message;
-  if (!message.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
+  if (count.entries > limits.frame_entries()) {
+    return Limit("max-frame-commands")
+        .Exceeded("a frame has {} params, positions, headers and unknown fields; the limit is {}",
+                  count.entries, limits.frame_entries());
+  }
+  const std::string& type = Message::descriptor()->full_name();
+  if (Message message;
+      message.ParseFromArray(frame.bytes.data(), static_cast<int>(frame.bytes.size()))) {
+    message.DiscardUnknownFields();
+    frame.bytes = Bytes::Copy(message.SerializeAsString());
+  } else {
     return Error(Code::kInvalidArgument,
                  "the frame is not a valid Protobuf {}: it is malformed, or a string is not UTF-8",
-                 message.GetTypeName());
+                 type);
   }
-  message.DiscardUnknownFields();
-  frame = {.bytes = Bytes::Copy(message.SerializeAsString())};
-  HAWSER_CHECK(scan());
-  return frame;
+  if (scan()) return frame;
+  // Protobuf knows a field that the scan does not. That is our fault, but no reason to crash.
+  return Error(Code::kInternal, "the broker cannot read this {}", type);
 }
 
 }  // namespace
 
 absl::StatusOr<Frame> Frame::FromClientFrame(Bytes bytes, const Options& limits) {
-  return Parse<v1::ClientFrame>(std::move(bytes), limits, ScanCommand);
+  return Parse<v1::ClientFrame>(std::move(bytes), limits,
+                                [&](std::string_view entry, Frame& frame) {
+                                  return ScanCommand(entry, limits.frame_entries(), frame);
+                                });
 }
 
 absl::StatusOr<Frame> Frame::FromPublishRequest(Bytes bytes, const Options& limits) {
@@ -147,15 +156,9 @@ absl::StatusOr<Frame> Frame::FromPublishRequest(Bytes bytes, const Options& limi
 }
 
 size_t Frame::footprint() const {
-  size_t size = bytes.size() + publications.capacity() * sizeof(Publication) +
-                parts.capacity() * sizeof(Part);
-  for (const Part& part : parts) {
-    if (part.command == nullptr) continue;
-    // Only a Join's maps can be much larger in memory than on the wire.
-    size += part.command->has_join() ? part.command->SpaceUsedLong()
-                                     : 256 + part.command->perform().data().size();
-  }
-  return size;
+  constexpr size_t kOverhead = 384;  // This struct, its job, and their place in a queue.
+  return kOverhead + bytes.size() + publications.capacity() * sizeof(Publication) +
+         parts.capacity() * sizeof(Part) + parsed_size;
 }
 
 }  // namespace hawser

@@ -27,11 +27,14 @@ struct Frame {
 
   // The memory that it holds, roughly.
   size_t footprint() const;
+  bool only_publishes() const { return publications.size() == commands; }
 
   Bytes bytes;
   std::vector<Publication> publications;  // They point into `bytes`.
   std::vector<Part> parts;
   uint32_t commands = 0;
+  size_t parsed_size = 0;  // Of the parts' commands.
+  size_t entries = 0;      // The params and positions of its joins.
 };
 
 }  // namespace hawser

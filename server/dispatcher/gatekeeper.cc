@@ -11,22 +11,12 @@ namespace {
 
 constexpr size_t kMaxIdentitySize = 255;
 
-absl::Status CheckGrant(const std::vector<std::string>& granted, std::string_view pattern,
-                        const char* verb) {
-  if (Grants::Allow(granted, pattern)) return absl::OkStatus();
-  return Error(Code::kPermissionDenied,
-               "{} to {} is not granted by a token, the connect hook or --allow-topics", verb,
-               Quoted(pattern));
-}
-
 }  // namespace
 
-Gatekeeper::Gatekeeper(const Options& options, Policy policy, Catalog& catalog)
+Gatekeeper::Gatekeeper(const LiveOptions& options, Policy policy, Catalog& catalog)
     : options_(options),
       policy_(std::move(policy)),
-      common_topics_(policy_.authenticator || policy_.connect_hook || policy_.has_channels
-                         ? options.allow_topics
-                         : std::vector<std::string>{">"}),
+      open_(!policy_.authenticator && !policy_.connect_hook && !policy_.has_channels),
       admission_(policy_.connect_hook    ? &catalog.connect
                  : policy_.authenticator ? &catalog.authenticate
                                          : nullptr) {}
@@ -50,9 +40,8 @@ absl::Status Gatekeeper::Admit(Handshake& handshake) const {
   if (handshake.identity.size() > kMaxIdentitySize || !IsUtf8(handshake.identity)) {
     return absl::InvalidArgumentError("an identity must be at most 255 bytes of UTF-8");
   }
-  for (std::vector<std::string>* granted : {&grants.publish, &grants.subscribe}) {
+  for (const std::vector<std::string>* granted : {&grants.publish, &grants.subscribe}) {
     for (const std::string& pattern : *granted) HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
-    granted->insert(granted->end(), common_topics_.begin(), common_topics_.end());
   }
   return absl::OkStatus();
 }
@@ -65,12 +54,22 @@ absl::Status Gatekeeper::AdmitOperator(const Handshake& handshake) const {
   return absl::PermissionDeniedError("the token lacks the claim `admin`");
 }
 
-absl::Status Gatekeeper::CheckPublish(std::string_view topic, const Grants& grants) {
+absl::Status Gatekeeper::CheckGrant(const std::vector<std::string>& granted,
+                                    std::string_view pattern, const char* verb) const {
+  if (open_ || Grants::Allow(granted, pattern) || Grants::Allow(options_->allow_topics, pattern)) {
+    return absl::OkStatus();
+  }
+  return Error(Code::kPermissionDenied,
+               "{} to {} is not granted by a token, the connect hook or --allow-topics", verb,
+               Quoted(pattern));
+}
+
+absl::Status Gatekeeper::CheckPublish(std::string_view topic, const Grants& grants) const {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   return CheckGrant(grants.publish, topic, "publishing");
 }
 
-absl::Status Gatekeeper::CheckSubscribe(std::string_view pattern, const Grants& grants) {
+absl::Status Gatekeeper::CheckSubscribe(std::string_view pattern, const Grants& grants) const {
   HAWSER_RETURN_IF_ERROR(ValidatePattern(pattern));
   return CheckGrant(grants.subscribe, pattern, "subscribing");
 }
@@ -90,13 +89,13 @@ absl::Status Gatekeeper::CheckFit(const Publication& publication) const {
   HAWSER_RETURN_IF_ERROR(CheckSize(publication.size));
   return Limit("max-headers")
       .Exceeded("the message has {} headers; the limit is {}", publication.header_count,
-                options_.max_headers);
+                options_->max_headers);
 }
 
 absl::Status Gatekeeper::CheckSize(size_t size) const {
-  if (size <= options_.max_message_size) return absl::OkStatus();
+  if (size <= options_->max_message_size) return absl::OkStatus();
   return Limit("max-message-size")
-      .Exceeded("the message has {} bytes; the limit is {}", size, options_.max_message_size);
+      .Exceeded("the message has {} bytes; the limit is {}", size, options_->max_message_size);
 }
 
 }  // namespace hawser

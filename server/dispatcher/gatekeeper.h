@@ -11,11 +11,11 @@
 #include "server/channel/handshake.h"
 #include "server/dispatcher/catalog.h"
 #include "server/hub/run.h"
-#include "server/options.h"
+#include "server/live_options.h"
 
 namespace hawser {
 
-// Who gets in, and what they may send. It never changes, so any thread may call it.
+// Who gets in, and what they may send. Any thread may call it.
 class Gatekeeper {
  public:
   struct Policy {
@@ -24,7 +24,7 @@ class Gatekeeper {
     bool has_channels = false;  // Of the application's.
   };
 
-  Gatekeeper(const Options& options, Policy policy, Catalog& catalog);
+  Gatekeeper(const LiveOptions& options, Policy policy, Catalog& catalog);
 
   // The account that Admit must run under on a worker, or null if it has nothing slow to do.
   Action* admission() const { return admission_; }
@@ -35,23 +35,27 @@ class Gatekeeper {
   // For the admin service, which knows tokens alone.
   absl::Status AdmitOperator(const Handshake& handshake) const;
 
-  static absl::Status CheckPublish(std::string_view topic, const Grants& grants);
-  static absl::Status CheckSubscribe(std::string_view pattern, const Grants& grants);
+  // --allow-topics, as it is now, adds to the grants.
+  absl::Status CheckPublish(std::string_view topic, const Grants& grants) const;
+  absl::Status CheckSubscribe(std::string_view pattern, const Grants& grants) const;
   static absl::Status CheckJoin(std::string_view channel, const Grants& grants);
 
   bool Fits(const Publication& publication) const {
-    return publication.size <= options_.max_message_size &&
-           publication.header_count <= static_cast<uint32_t>(options_.max_headers);
+    const Options& options = *options_;
+    return publication.size <= options.max_message_size &&
+           publication.header_count <= static_cast<uint32_t>(options.max_headers);
   }
   // Says why it does not.
   absl::Status CheckFit(const Publication& publication) const;
   absl::Status CheckSize(size_t size) const;
 
  private:
-  const Options& options_;
+  absl::Status CheckGrant(const std::vector<std::string>& granted, std::string_view pattern,
+                          const char* verb) const;
+
+  const LiveOptions& options_;
   const Policy policy_;
-  // What every client that gets in may publish and subscribe to.
-  const std::vector<std::string> common_topics_;
+  const bool open_;  // Every client that gets in may use every topic.
   Action* const admission_;
 };
 

@@ -9,11 +9,22 @@
 #include "hawser/v1/broker.pb.h"
 #include "proto/topic.h"
 #include "server/dispatcher/connection.h"
+#include "server/dispatcher/costs.h"
 #include "server/outbox/events.h"
 
 namespace hawser {
 
+Instance::Instance(Connection& connection, std::shared_ptr<const ChannelType> type,
+                   std::string handle, const std::string& identity)
+    : connection_(connection),
+      type_(std::move(type)),
+      handle_(std::move(handle)),
+      identity_(identity),
+      charge_(connection.NewCharge()),
+      channel_charge_(connection.NewCharge()) {}
+
 absl::Status Instance::Join(const v1::Join& join) {
+  HAWSER_RETURN_IF_ERROR(connection_.Resize(charge_, CostOfInstance(join, type_->timers.size())));
   for (const auto& [name, value] : join.params()) params_.emplace(name, value);
   for (const auto& [topic, since] : join.since()) {
     if (topic.size() <= kMaxTopicSize) since_[topic] = {since.epoch(), since.offset()};
@@ -32,7 +43,9 @@ absl::Status Instance::Join(const v1::Join& join) {
     since_.clear();
   type_ = connection_.dispatcher().catalog().Find(type_->name);  // Joined may have redefined it.
   timers_.resize(type_->timers.size());
+  turnstile_.Enter([] {});  // The first tick must not overtake the arming of the others.
   for (size_t i = 0; i < timers_.size(); ++i) Arm(i, Clock::now() + type_->timers[i].period);
+  turnstile_.Leave();
   return status;
 }
 
@@ -68,6 +81,25 @@ absl::Status Instance::Leave() {
   return status;
 }
 
+void Instance::LeaveAside(Lease until_left) {
+  RunAside({type_->leave, 0}, [this, until_left = std::move(until_left)] {
+    if (const absl::Status status = Leave(); !status.ok())
+      connection_.dispatcher().CountError(status);
+  });
+}
+
+void Instance::RunAside(Job::Step step, absl::AnyInvocable<void()> run) {
+  turnstile_.Enter([connection = connection_.shared_from_this(), self = shared_from_this(), step,
+                    run = std::move(run)]() mutable {
+    connection->PostAside(step, [self = std::move(self), run = std::move(run)]() mutable {
+      self->aside_ = true;
+      run();
+      self->aside_ = false;
+      self->turnstile_.Leave();
+    });
+  });
+}
+
 absl::Status Instance::Run(const Action& action, absl::FunctionRef<absl::Status()> code) {
   deadline_ = Clock::now() + connection_.dispatcher().options().handler_timeout;
   absl::Status status = Guarded(action, code);
@@ -95,16 +127,21 @@ void Instance::Release() {
 void Instance::Arm(size_t timer, Time due) {
   timers_[timer] = connection_.dispatcher().timers().At(
       due, [weak_connection = connection_.weak_from_this(), weak_self = weak_from_this(),
-            &action = *type_->timers[timer].action, timer, due] {
+            type = type_, timer, due] {
         const auto connection = weak_connection.lock();
         if (connection == nullptr || !connection->dispatcher().accepting()) return;
-        connection->Post(action, [weak_self, timer, due] {
+        const auto tick = [weak_self, timer, due] {
           if (const auto self = weak_self.lock()) self->Tick(timer, due);
-        });
+        };
+        Action& action = *type->timers[timer].action;
+        if (!type->remote) return connection->Post(action, tick);
+        if (const auto self = weak_self.lock()) self->RunAside({&action, 1}, tick);
       });
 }
 
 void Instance::Tick(size_t timer, Time due) {
+  // A tick that has waited may find that there is nobody left to do it for.
+  if (leaving_ || connection_.abandoned() || !connection_.dispatcher().accepting()) return;
   const ChannelType::Method& method = type_->timers[timer];
   if (const auto result = Call(method, ""); !result.ok()) {
     connection_.dispatcher().CountError(result.status());
@@ -122,6 +159,8 @@ absl::Status Instance::Transmit(std::string_view data) {
 absl::Status Instance::StreamFrom(std::string_view topic, Presence presence) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   if (streams_.contains(topic)) return absl::OkStatus();
+  absl::StatusOr<Lease> reserved = connection_.Reserve(streams_, topic, presence);
+  HAWSER_RETURN_IF_ERROR(reserved.status());
   const auto since = since_.extract(topic);
   const Start start = since ? Start(since.mapped()) : Start(FromNow());
   absl::StatusOr<Lease> listening = Listen(topic, start);
@@ -134,8 +173,10 @@ absl::Status Instance::StreamFrom(std::string_view topic, Presence presence) {
   // A topic that already flows is not rewound: the StreamChange says where it is.
   if (absl::IsFailedPrecondition(status))
     status = connection_.subscriber().Add(streams_, topic, FromNow(), confirm);
-  if (status.ok()) connection_.Attach(streams_, topic, presence, *std::move(listening));
-  return status;
+  HAWSER_RETURN_IF_ERROR(status);
+  connection_.Attach(streams_, topic, presence,
+                     Together(*std::move(reserved), *std::move(listening)));
+  return absl::OkStatus();
 }
 
 // This holds the worker, because the handler goes on, and what it broadcasts next must be
@@ -161,6 +202,13 @@ void Instance::StopStreaming(std::string_view topic) {
 
 absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
                                  const Headers& headers) {
+  if (aside_) {  // No reply waits for the outcome, and another command's must not.
+    return connection_.dispatcher().Broadcast(
+        topic, data, headers, identity_,
+        [connection = connection_.shared_from_this()](const absl::Status& status) {
+          if (!status.ok()) connection->dispatcher().CountError(status);
+        });
+  }
   return connection_.dispatcher().Broadcast(
       topic, data, headers, identity_,
       [&outstanding = connection_.outstanding(),
@@ -172,5 +220,7 @@ absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
 void Instance::Disconnect(std::string_view reason, bool reconnect) {
   connection_.Expel({CloseReason::kKicked, absl::AbortedError(std::string(reason)), reconnect});
 }
+
+absl::Status Instance::Hold(size_t bytes) { return connection_.Resize(channel_charge_, bytes); }
 
 }  // namespace hawser

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "base/string_map.h"
+#include "server/budget/budget.h"
 #include "server/channel/channel.h"
 #include "server/dispatcher/catalog.h"
+#include "server/dispatcher/turnstile.h"
 #include "server/executor/timers.h"
 #include "server/hub/subscriber.h"
 
@@ -21,15 +23,15 @@ class Join;
 class Connection;
 
 // The broker's side of a channel instance: it calls the application's Channel, and holds the topics
-// and timers that must be released when that ends. Its session owns it, and alone calls it.
+// and timers that must be released when that ends. Its session owns it.
+//
+// Its calls run one at a time. For a local channel that is because they are all jobs of the
+// connection's queue. A remote channel's ticks and last Left run aside, so that the connection
+// never waits for a backend on their account, and each of its calls must be inside the turnstile.
 class Instance final : public Channel::Host, public std::enable_shared_from_this<Instance> {
  public:
   Instance(Connection& connection, std::shared_ptr<const ChannelType> type, std::string handle,
-           const std::string& identity)
-      : connection_(connection),
-        type_(std::move(type)),
-        handle_(std::move(handle)),
-        identity_(identity) {}
+           const std::string& identity);
 
   const ChannelType& type() const { return *type_; }
   // Among the actions that the channel has now. Valid until the next call.
@@ -39,6 +41,10 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   absl::Status Join(const v1::Join& join);
   absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data);
   absl::Status Leave();
+  // For a remote channel: enters the turnstile, and leaves the channel when its turn comes.
+  void LeaveAside(Lease until_left);
+
+  Turnstile& turnstile() { return turnstile_; }
 
  private:
   const std::string& identity() const override { return identity_; }
@@ -50,6 +56,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   absl::Status Broadcast(std::string_view topic, std::string_view data,
                          const Headers& headers) override;
   void Disconnect(std::string_view reason, bool reconnect) override;
+  absl::Status Hold(size_t bytes) override;
 
   Time deadline() const override { return deadline_; }
   bool AwaitCancellation(Duration patience) const override;
@@ -59,6 +66,8 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   absl::StatusOr<Lease> Listen(std::string_view topic, const Start& start);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
+  // REQUIRES: the caller keeps the connection alive meanwhile.
+  void RunAside(Job::Step step, absl::AnyInvocable<void()> run);
   void Release();
 
   Connection& connection_;
@@ -72,7 +81,11 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   Subscriber::Holdings streams_;
   std::vector<Timers::Id> timers_;
   std::unique_ptr<Channel> channel_;
+  Charge charge_;
+  Charge channel_charge_;  // What the channel has asked for with Hold.
+  Turnstile turnstile_;
   Time deadline_;
+  bool aside_ = false;  // The call that is running is no job of the connection's queue.
   bool leaving_ = false;
 };
 

@@ -58,7 +58,7 @@ absl::StatusOr<std::vector<Backplane::Group>> PublishJob::Check() const {
   for (size_t i = 0, first = 0; i < all.size(); ++i) {
     absl::Status status = dispatcher_.gatekeeper().CheckFit(all[i]);
     if (i == 0 || !all[i].SameTopic(all[first])) {
-      status.Update(Gatekeeper::CheckPublish(all[i].topic, handshake_.grants));
+      status.Update(dispatcher_.gatekeeper().CheckPublish(all[i].topic, handshake_.grants));
       groups.emplace_back();
       first = i;
     }

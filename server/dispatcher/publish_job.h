@@ -17,11 +17,14 @@ class PublishJob final : public Job {
  public:
   using Respond = absl::AnyInvocable<void(absl::StatusOr<Bytes>)>;
 
-  PublishJob(Dispatcher& dispatcher, Handshake handshake, Frame frame, Respond respond)
-      : Job(frame.commands + (dispatcher.gatekeeper().admission() ? 1 : 0), frame.footprint()),
+  // It holds `bytes` of memory, and keeps `share` until it has run.
+  PublishJob(Dispatcher& dispatcher, Handshake handshake, Frame frame, size_t bytes, Lease share,
+             Respond respond)
+      : Job(frame.commands + (dispatcher.gatekeeper().admission() ? 1 : 0), bytes),
         dispatcher_(dispatcher),
         handshake_(std::move(handshake)),
         frame_(std::move(frame)),
+        share_(std::move(share)),
         respond_(std::move(respond)),
         admission_is_next_(dispatcher.gatekeeper().admission() != nullptr) {}
 
@@ -34,6 +37,7 @@ class PublishJob final : public Job {
   Dispatcher& dispatcher_;
   Handshake handshake_;
   const Frame frame_;
+  const Lease share_;
   Respond respond_;
   bool admission_is_next_;
   std::optional<absl::Status> admission_;

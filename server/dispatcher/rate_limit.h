@@ -10,11 +10,11 @@ namespace hawser {
 // A token bucket that holds one second's worth. Not synchronized.
 class RateLimit {
  public:
-  // A rate of 0 is no limit.
-  explicit RateLimit(int per_second) : rate_(per_second) {}
-
-  // Each frame is judged by when it arrived, so that time in the queue earns it nothing.
-  void Advance(Time now) {
+  // Each frame is judged by when it arrived, so that time in the queue earns it nothing. A rate of
+  // 0 is no limit.
+  void Advance(Time now, int per_second) {
+    rate_ = per_second;
+    if (rate_ == 0) return;
     tokens_ = std::min(rate_, tokens_ + rate_ * ToSeconds(now - last_));
     last_ = now;
   }
@@ -27,8 +27,8 @@ class RateLimit {
   }
 
  private:
-  const double rate_;
-  double tokens_ = rate_;
+  double rate_ = 0;
+  double tokens_ = 0;
   Time last_;
 };
 

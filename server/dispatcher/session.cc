@@ -24,38 +24,56 @@ Start StartOf(const v1::Subscribe& subscribe) {
 
 }  // namespace
 
-Session::Session(Connection& connection)
-    : connection_(connection), rate_limit_(connection.dispatcher().options().max_command_rate) {}
-
 void Session::Begin(std::string identity, Grants grants) {
   identity_ = std::move(identity);
   grants_ = std::move(grants);
 }
 
 uint64_t Session::End() {
-  listening_.reset();
+  prepared_.reset();
   return sequence_;
 }
 
-bool Session::MustWaitBefore(const v1::Command* command) const {
+void Session::BeginFrame(Time arrival) {
+  rate_limit_.Advance(arrival, connection_.dispatcher().options().max_command_rate);
+}
+
+bool Session::MustWaitBefore(const v1::Command* command) {
   const Backplane& backplane = connection_.dispatcher().backplane();
   const size_t outstanding = connection_.outstanding().bytes();
   if (command == nullptr)
     return outstanding > kMostOutstanding || (outstanding > 0 && backplane.congested());
-  return outstanding > 0 || (command->has_subscribe() && !listening_ && !backplane.immediate());
+  if (outstanding > 0) return true;
+  if (command->has_subscribe()) return !prepared_ && !backplane.immediate();
+  if (Instance* callee = RemoteCallee(*command); callee != nullptr && turn_ == nullptr) {
+    if (!callee->turnstile().TryEnter()) return true;
+    turn_ = callee->shared_from_this();
+  }
+  return false;
 }
 
 void Session::WaitBefore(const v1::Command* command) {
-  if (command != nullptr && command->has_subscribe() && connection_.outstanding().bytes() == 0) {
-    const v1::Subscribe& subscribe = command->subscribe();
-    listening_ = Lease();
-    if (Gatekeeper::CheckSubscribe(subscribe.topic(), grants_).ok()) {
-      listening_ = connection_.dispatcher().backplane().Listen(
-          subscribe.topic(), StartOf(subscribe),
-          [ticket = connection_.BeginOutstanding(0)]() mutable { ticket.reset(); });
+  if (command != nullptr && connection_.outstanding().bytes() == 0) {
+    if (Instance* callee = RemoteCallee(*command); callee != nullptr && turn_ == nullptr) {
+      turn_ = callee->shared_from_this();
+      return connection_.Enter(callee->turnstile());
     }
+    if (command->has_subscribe() && !prepared_) Prepare(command->subscribe());
   }
   connection_.AfterOutstanding([](const absl::Status& /*already_reported*/) {});
+}
+
+void Session::Prepare(const v1::Subscribe& subscribe) {
+  absl::StatusOr<Lease>& lease = prepared_.emplace(Allow(subscribe));
+  if (!lease.ok()) return;
+  lease = Together(*std::move(lease),
+                   connection_.dispatcher().backplane().Listen(
+                       subscribe.topic(), StartOf(subscribe),
+                       [ticket = connection_.BeginOutstanding(0)]() mutable { ticket.reset(); }));
+}
+
+void Session::EndTurn() {
+  if (turn_ != nullptr) std::exchange(turn_, nullptr)->turnstile().Leave();
 }
 
 void Session::Run(const v1::Command& command) {
@@ -87,6 +105,7 @@ void Session::Run(const v1::Command& command) {
       reply.status = absl::InvalidArgumentError(
           "the command is empty, or of a kind that this version of the broker does not know");
   }
+  EndTurn();
   // The reply waits for the handler's broadcasts. A join or a leave stands even if one fails.
   connection_.AfterOutstanding(
       [this, reply = std::move(reply), data = std::move(data),
@@ -134,14 +153,22 @@ absl::Status Session::CheckParams(const v1::Join& join) const {
       .Exceeded("the join's params have {} bytes; the limit is {}", size, options.max_params_size);
 }
 
-absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply reply) {
-  Lease listening = std::exchange(listening_, std::nullopt).value_or(nullptr);
+absl::StatusOr<Lease> Session::Allow(const v1::Subscribe& subscribe) {
   HAWSER_RETURN_IF_ERROR(CheckRate());
-  HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckSubscribe(subscribe.topic(), grants_));
+  HAWSER_RETURN_IF_ERROR(
+      connection_.dispatcher().gatekeeper().CheckSubscribe(subscribe.topic(), grants_));
   if (!v1::Presence_IsValid(subscribe.presence()) ||
       (subscribe.presence() != v1::PRESENCE_UNSPECIFIED && HasWildcard(subscribe.topic()))) {
     return absl::InvalidArgumentError("presence is JOIN or WATCH, and only on a literal topic");
   }
+  return connection_.Reserve(subscriptions_, subscribe.topic(),
+                             static_cast<Presence>(subscribe.presence()));
+}
+
+absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply reply) {
+  absl::StatusOr<Lease> lease =
+      prepared_ ? *std::exchange(prepared_, std::nullopt) : Allow(subscribe);
+  HAWSER_RETURN_IF_ERROR(lease.status());
   const auto confirm = [&](std::optional<Position> from, uint64_t head) {
     reply.position = from;
     reply.head = head;
@@ -150,8 +177,18 @@ absl::Status Session::Subscribe(const v1::Subscribe& subscribe, events::Reply re
   HAWSER_RETURN_IF_ERROR(
       connection_.subscriber().Add(subscriptions_, subscribe.topic(), StartOf(subscribe), confirm));
   connection_.Attach(subscriptions_, subscribe.topic(), static_cast<Presence>(subscribe.presence()),
-                     std::move(listening));
+                     *std::move(lease));
+  // A reload may have taken the grant away meanwhile, and not yet have seen this subscription.
+  if (!connection_.dispatcher().gatekeeper().CheckSubscribe(subscribe.topic(), grants_).ok()) {
+    connection_.ReviewGrants();
+  }
   return absl::OkStatus();
+}
+
+bool Session::HasLostAGrant() const {
+  return connection_.subscriber().AnyOf(subscriptions_, [&](std::string_view topic) {
+    return !connection_.dispatcher().gatekeeper().CheckSubscribe(topic, grants_).ok();
+  });
 }
 
 absl::Status Session::Join(const v1::Join& join) {
@@ -205,20 +242,34 @@ absl::Status Session::Leave(const std::string& handle) {
   return entry ? entry.mapped()->Leave() : absl::OkStatus();
 }
 
-bool Session::LeaveOne() {
+bool Session::LeaveOne(Lease until_left) {
   if (instances_.empty()) return false;
-  const absl::Status status = instances_.extract(instances_.begin()).mapped()->Leave();
-  if (!status.ok()) connection_.dispatcher().CountError(status);
+  const std::shared_ptr<Instance> instance =
+      std::move(instances_.extract(instances_.begin()).mapped());
+  if (instance->type().remote) {
+    instance->LeaveAside(std::move(until_left));
+  } else if (const absl::Status status = instance->Leave(); !status.ok()) {
+    connection_.dispatcher().CountError(status);
+  }
   return true;
 }
 
 Action* Session::NextToLeave() const {
-  return instances_.empty() ? nullptr : instances_.begin()->second->type().leave;
+  if (instances_.empty()) return nullptr;
+  const ChannelType& type = instances_.begin()->second->type();
+  return type.remote ? nullptr : type.leave;
 }
 
 Instance* Session::Find(std::string_view handle) const {
   const auto found = instances_.find(handle);
   return found == instances_.end() ? nullptr : found->second.get();
+}
+
+Instance* Session::RemoteCallee(const v1::Command& command) const {
+  Instance* callee = command.has_perform() ? Find(command.perform().handle())
+                     : command.has_leave() ? Find(command.leave().handle())
+                                           : nullptr;
+  return callee != nullptr && callee->type().remote ? callee : nullptr;
 }
 
 void Session::Answer(const events::Reply& reply) const {

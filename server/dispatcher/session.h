@@ -31,13 +31,14 @@ struct Frame;
 // What a connection's commands do. Only the jobs on its serial queue call it, so it has no lock.
 class Session {
  public:
-  explicit Session(Connection& connection);
+  explicit Session(Connection& connection) : connection_(connection) {}
 
   void Begin(std::string identity, Grants grants);
 
-  void BeginFrame(Time arrival) { rate_limit_.Advance(arrival); }
-  // Whether the backplane has to answer before this command may run; null stands for publishes.
-  bool MustWaitBefore(const v1::Command* command) const;
+  void BeginFrame(Time arrival);
+  // Whether the backplane has to answer, or a tick to end, before this command may run; null stands
+  // for publishes. If not, no tick of the instance that it names starts until it has run.
+  bool MustWaitBefore(const v1::Command* command);
   // Asks what needs asking, and sets the connection aside until the answer.
   void WaitBefore(const v1::Command* command);
 
@@ -50,25 +51,37 @@ class Session {
   // Passes over commands, without an answer.
   void Skip(uint32_t commands) { sequence_ += commands; }
 
-  // Ends one channel instance. Returns false if there is none left.
-  bool LeaveOne();
-  // The account that LeaveOne would run under, or null.
+  // Lets the instance's ticks go on, after a command that was to run next has run or never will.
+  void EndTurn();
+
+  // Ends one channel instance. A remote one ends later, and keeps the lease until then. Returns
+  // false if there is none left.
+  bool LeaveOne(Lease until_left);
+  // The account that LeaveOne would run under, or null if it would call no handler.
   Action* NextToLeave() const;
 
   // Returns how many commands have run.
   uint64_t End();
 
+  // Any thread may call these, once Begin has returned.
   const std::string& identity() const { return identity_; }
+  bool HasLostAGrant() const;
 
  private:
   absl::Status CheckRate();
   absl::Status CheckParams(const v1::Join& join) const;
+  // All that can refuse a subscribe before anything is fetched for it.
+  absl::StatusOr<Lease> Allow(const v1::Subscribe& subscribe);
+  // The same, and then has the backplane fetch what it needs.
+  void Prepare(const v1::Subscribe& subscribe);
   // On success this has sent the reply, ahead of the topic's messages.
   absl::Status Subscribe(const v1::Subscribe& subscribe, events::Reply reply);
   absl::Status Join(const v1::Join& join);
   absl::StatusOr<std::string> Perform(const v1::Perform& perform);
   absl::Status Leave(const std::string& handle);
   Instance* Find(std::string_view handle) const;
+  // The remote instance that the command calls, or null.
+  Instance* RemoteCallee(const v1::Command& command) const;
   void Answer(const events::Reply& reply) const;
 
   Connection& connection_;
@@ -77,7 +90,8 @@ class Session {
   RateLimit rate_limit_;
   uint64_t sequence_ = 0;
   Subscriber::Holdings subscriptions_;
-  std::optional<Lease> listening_;  // Made ready for the subscribe that is next.
+  std::optional<absl::StatusOr<Lease>> prepared_;  // For the subscribe that is next.
+  std::shared_ptr<Instance> turn_;                 // The next command is inside its turnstile.
   std::map<std::string, std::shared_ptr<Instance>, std::less<>> instances_;
 };
 

@@ -46,7 +46,7 @@ void Session::Publish(std::span<const Publication> publications,
        publications = publications.subspan(std::exchange(count, 1))) {
     const Publication& first = publications.front();
     absl::Status status = CheckRate();
-    status.Update(Gatekeeper::CheckPublish(first.topic, grants_));
+    status.Update(gatekeeper.CheckPublish(first.topic, grants_));
     status.Update(gatekeeper.CheckFit(first));
     while (status.ok() && count < publications.size() && publications[count].SameTopic(first) &&
            gatekeeper.Fits(publications[count]) && rate_limit_.Take()) {

@@ -22,6 +22,12 @@ Lane& Executor::AddLane(int max_workers, bool leaves_room) {
   return lane;
 }
 
+void Executor::SetCap(Lane& lane, int max_workers) {
+  const MutexLock lock(mu_);
+  lane.max_workers.Set(max_workers);
+  FindWorker();
+}
+
 void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr<Job> job) {
   const uint32_t commands = job->commands();
   const size_t bytes = job->bytes();
@@ -33,10 +39,9 @@ void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr
     gauges_->oldest_arrival.Set(arrivals_.front());
   }
   queue->entries_.Push(std::move(entry));
-  queue->length_.Add(commands);
-  queue->bytes_ += bytes;
+  ChangeLength(*queue, commands);
+  queue->bytes_.Add(bytes);
   ++jobs_;
-  gauges_->queue_length.Add(commands);
   gauges_->queue_bytes.Add(static_cast<int64_t>(bytes));
   if (!queue->scheduled_) {
     Schedule(queue, now);
@@ -44,13 +49,12 @@ void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr
   }
   if (queue->on_resume_ == nullptr || queue->paused() || !Exceeds(*queue, kShares)) return;
   SetPaused(*queue, true);
-  const bool for_bytes = full_of_bytes() || queue->bytes_ > options_.max_bytes / kShares;
+  const bool for_bytes = full_of_bytes() || queue->bytes() > options_.max_bytes / kShares;
   (for_bytes ? gauges_->pauses_for_bytes : gauges_->pauses_for_length).Add();
 }
 
 bool Executor::full() const {
-  return std::cmp_greater_equal(gauges_->queue_length.Get(), options_.max_commands) ||
-         full_of_bytes();
+  return std::cmp_greater_equal(within_shares_.Get(), options_.max_commands) || full_of_bytes();
 }
 
 bool Executor::full_of_bytes() const {
@@ -94,7 +98,7 @@ bool Executor::HasRoom(const Lane& lane) const {
   // The more a lane holds, the more it leaves free, so those that hang together share the pool too.
   const int spare = lane.leaves_room ? std::min((lane.workers + 6) / 7, max_ / 8) : 0;
   if (min_ < max_ && running_handlers_ + spare >= max_ - 1) return false;
-  return lane.workers < lane.max_workers && running_handlers_ < for_handlers;
+  return lane.workers < lane.max_workers.Get() && running_handlers_ < for_handlers;
 }
 
 // The lane of the queue that has waited longest, among those that may have a worker now.
@@ -164,7 +168,7 @@ Time Executor::RunStep(SerialQueue& queue, Activity& activity, Time start) {
     queue.entries_.front().job = std::move(job);
   } else {
     queue.entries_.Pop();
-    queue.bytes_ -= bytes;
+    queue.bytes_.Subtract(bytes);
     gauges_->queue_bytes.Subtract(static_cast<int64_t>(bytes));
     if (--jobs_ == 0) no_jobs_.SignalAll();
   }
@@ -184,20 +188,28 @@ void Executor::Dequeue(SerialQueue& queue, Time now) {
   SerialQueue::Entry& entry = queue.entries_.front();
   // The length falls only here, so this sees every peak.
   gauges_->queue_peak.Record(gauges_->queue_length.Get(), now);
-  gauges_->queue_length.Subtract(commands);
+  ChangeLength(queue, -int64_t{commands});
   gauges_->queue_wait.Observe(now - entry.submitted, commands);
   gauges_->wait_peak_ns.Record((now - entry.submitted).count(), now);
-  queue.length_.Subtract(commands);
   entry.waiting -= commands;
   if (entry.waiting > 0) return;
   arrivals_.erase(entry.arrival);
   gauges_->oldest_arrival.Set(arrivals_.empty() ? Time() : arrivals_.front());
 }
 
+void Executor::ChangeLength(SerialQueue& queue, int64_t commands) {
+  const auto share = static_cast<int64_t>((options_.max_commands + kShares - 1) / kShares);
+  const int64_t before = queue.length();
+  queue.length_.Set(before + commands);
+  gauges_->queue_length.Add(commands);
+  within_shares_.Set(within_shares_.Get() + std::min(before + commands, share) -
+                     std::min(before, share));
+}
+
 // True if the executor is full, or the queue has more than one of that many shares.
 bool Executor::Exceeds(const SerialQueue& queue, size_t shares) const {
   return full() || std::cmp_greater(queue.length(), options_.max_commands / shares) ||
-         queue.bytes_ > options_.max_bytes / shares;
+         queue.bytes() > options_.max_bytes / shares;
 }
 
 void Executor::SetPaused(SerialQueue& queue, bool paused) {

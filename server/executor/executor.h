@@ -46,9 +46,10 @@ class Executor {
   ~Executor();
 
   Lane& built_in_lane() { return *built_in_lane_; }
-  Lane& handler_lane() { return *handler_lane_; }
   // A lane for handlers that together may occupy only so many workers.
   Lane& AddLane(int max_workers, bool leaves_room = false) ABSL_LOCKS_EXCLUDED(mu_);
+  // Handlers that are past a lower cap finish their turn.
+  void SetCap(Lane& lane, int max_workers) ABSL_LOCKS_EXCLUDED(mu_);
   Action& AddAction(std::string channel, std::string name, Lane& lane) {
     return gauges_->AddAction(std::move(channel), std::move(name), lane);
   }
@@ -56,9 +57,12 @@ class Executor {
   // Always accepts the job. The bounds take effect through SerialQueue::paused.
   void Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr<Job> job)
       ABSL_LOCKS_EXCLUDED(mu_);
+  // No queue counts for more commands than its share here, however large its last job was.
   bool full() const;
   // True if it is the bound on bytes that is reached.
   bool full_of_bytes() const;
+  // True if a built-in command would have to wait for a worker.
+  bool busy() const { return gauges_->active.Get() >= gauges_->max_threads.Get(); }
 
   // Lets a step finish later without holding a worker: when it calls Suspend, nothing more runs on
   // its queue until some thread calls Resume.
@@ -93,6 +97,7 @@ class Executor {
   Time RunStep(SerialQueue& queue, Activity& activity, Time start)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Dequeue(SerialQueue& queue, Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void ChangeLength(SerialQueue& queue, int64_t commands) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   bool Exceeds(const SerialQueue& queue, size_t shares) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void SetPaused(SerialQueue& queue, bool paused) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
@@ -109,8 +114,8 @@ class Executor {
   const Options options_;
   const std::unique_ptr<ExecutorGauges> gauges_ = std::make_unique<ExecutorGauges>();
   Lane* built_in_lane_;
-  Lane* handler_lane_;
   std::thread supervisor_;
+  Gauge within_shares_;  // Waiting commands, with each queue's counted up to its share.
 
   Mutex mu_;
   std::deque<Lane> lanes_ ABSL_GUARDED_BY(mu_);

@@ -63,7 +63,7 @@ ExecutorStats ExecutorGauges::Read() const {
     stats.actions.push_back({.channel = action.channel,
                              .action = action.name,
                              .built_in = action.lane->built_in,
-                             .max_workers = action.lane->max_workers,
+                             .max_workers = action.lane->max_workers.Get(),
                              .duration = action.duration.Read(),
                              .busy = ToSeconds(Duration(action.busy_ns.Get())),
                              .cpu = ToSeconds(Duration(action.cpu_ns.Get()))});

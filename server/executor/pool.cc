@@ -20,7 +20,6 @@ constexpr Duration kPatience = std::chrono::milliseconds(5);
 
 Executor::Executor(const Options& options) : options_(options) {
   built_in_lane_ = &lanes_.emplace_back(true, kMostWorkers);
-  handler_lane_ = &lanes_.emplace_back(false, kMostWorkers);
   HAWSER_CHECK(Resize(options.min_workers, options.max_workers).ok());
   supervisor_ = std::thread([this] { Supervise(); });
 }
@@ -135,7 +134,7 @@ void Executor::Grow() {
   for (const Lane& lane : lanes_) {
     if (lane.ready.empty() || lane.ready.front()->ready_since_ > overdue) continue;
     waiting +=
-        static_cast<int>(std::min<size_t>(lane.ready.size(), lane.max_workers - lane.workers));
+        std::clamp(lane.max_workers.Get() - lane.workers, 0, static_cast<int>(lane.ready.size()));
     if (lane.built_in && running_handlers_ == threads_) SpawnUpTo(std::min(threads_ + 1, max_));
   }
   if (waiting == 0 || size_ == max_ || waking_ > 0) return;

@@ -25,6 +25,8 @@ class SerialQueue {
 
   // Commands waiting.
   int64_t length() const { return length_.Get(); }
+  // Memory held by the jobs that wait or run.
+  size_t bytes() const { return bytes_.Get(); }
   // True from a Submit that found this queue or the whole executor full, until there is room again
   // or, at the latest, this queue is empty. Its owner should read no commands meanwhile.
   bool paused() const { return paused_.Get(); }
@@ -43,7 +45,7 @@ class SerialQueue {
   absl::AnyInvocable<void()> on_resume_;
   Fifo<Entry> entries_;
   Gauge length_;
-  size_t bytes_ = 0;
+  Cell<size_t> bytes_;
   Job::Step step_;          // The next, while scheduled_.
   Time ready_since_;        // When it joined its lane.
   bool scheduled_ = false;  // It is in a lane, or with a worker.
@@ -54,10 +56,10 @@ class SerialQueue {
 // The queues that wait for a worker to run a certain group of actions, in order of arrival. The
 // executor owns it and guards it.
 struct Lane {
-  Lane(bool built_in, int max_workers) : built_in(built_in), max_workers(max_workers) {}
+  Lane(bool built_in, int cap) : built_in(built_in) { max_workers.Set(cap); }
 
   const bool built_in;
-  const int max_workers;
+  Cell<int> max_workers;     // Any thread may read it.
   bool leaves_room = false;  // In an elastic pool, it leaves a worker free for every seven it has.
   int workers = 0;
   Fifo<std::shared_ptr<SerialQueue>> ready;

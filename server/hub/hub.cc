@@ -31,7 +31,7 @@ Beginning Resolve(const Start& start, const Topic& topic) {
 
 Hub::Hub(const Options& options, Gauge& backlog) : options_(options), backlog_(backlog) {
   for (size_t i = 0; i < kShards; ++i)
-    shards_[i] = std::make_unique<Shard>(footprint_, largest_[i]);
+    shards_[i] = std::make_unique<Shard>(footprint_, dead_footprint_, largest_[i]);
 }
 
 Position Hub::Publish(std::span<const Publication> publications, std::string_view sender, Time now,
@@ -124,8 +124,7 @@ void Hub::RemoveReader(std::string_view name, Outbox& outbox, Wakeups& wakeups) 
   if (topic.readers.extract(&outbox).mapped() != Topic::kLive && IsMatch(topic, outbox)) {
     SendGap(topic, topic.history.head(), outbox, wakeups);
   }
-  // Fan-out walks the empty slots too.
-  if (topic.readers.size() <= topic.readers.capacity() / 8) topic.readers.rehash(0);
+  Shrink(topic.readers);  // Fan-out walks the empty slots too.
   topic.last_used = options_.now();
   shard.Account(topic);
 }
@@ -196,6 +195,14 @@ bool Hub::IsMatch(Topic& topic, Outbox& outbox) {
 
 void Hub::Trim() {
   while (std::cmp_greater(footprint_.Get(), options_.history_size)) {
+    // Dead topics go before any message does. But they keep a small part of the budget, or on a
+    // busy broker a quiet topic would have a Gap each time that its subscriber reconnects.
+    if (std::cmp_greater(dead_footprint_.Get(), options_.history_size / 16)) {
+      Shard& shard = *shards_[next_to_bury_++ % kShards];
+      const MutexLock lock(shard.mu);
+      if (shard.EvictDead()) evictions_.Add();
+      continue;
+    }
     const auto* largest = std::max_element(
         largest_.begin(), largest_.end(),
         [](const Cell<uint8_t>& a, const Cell<uint8_t>& b) { return a.Get() < b.Get(); });

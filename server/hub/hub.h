@@ -116,6 +116,7 @@ class Hub {
   Gauge& backlog_;
   std::array<std::unique_ptr<Shard>, kShards> shards_;
   size_t next_to_sweep_ = 0;
+  std::atomic<size_t> next_to_bury_ = 0;
 
   Mutex patterns_mu_;
   PatternTree<Outbox*> patterns_ ABSL_GUARDED_BY(patterns_mu_);
@@ -124,6 +125,7 @@ class Hub {
 
   alignas(64) std::array<Cell<uint8_t>, kShards> largest_;
   alignas(64) Gauge footprint_;
+  Gauge dead_footprint_;
   Gauge subscriptions_;
   Counter resumes_;
   Counter gaps_;

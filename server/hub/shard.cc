@@ -7,14 +7,11 @@ namespace hawser {
 namespace {
 
 constexpr size_t kEvictionSize = 4096;
+constexpr int kDead = 1;
 
-size_t Footprint(const Topic& topic) {
-  return topic.footprint() + topic.matches.capacity() * sizeof(Outbox*);
-}
-
-int SizeClass(const Topic& topic) {
-  if (topic.history.empty() && topic.in_use()) return 0;
-  const size_t size = Footprint(topic);
+int SizeClass(const Topic& topic, size_t size) {
+  if (size == 0) return 0;
+  if (topic.history.empty() && !topic.in_use()) return kDead;
   const int width = static_cast<int>(std::bit_width(size));
   return 2 * width + static_cast<int>((size >> (width - 2)) & 1);
 }
@@ -39,10 +36,12 @@ Topic& Shard::FindOrCreate(std::string_view name) {
 }
 
 void Shard::Account(Topic& topic) {
-  const size_t footprint = Footprint(topic);
+  const size_t footprint = topic.footprint();
+  const int size_class = SizeClass(topic, footprint);
   if (footprint != topic.charged) footprint_.Add(static_cast<int64_t>(footprint - topic.charged));
+  if (topic.size_class == kDead) dead_footprint_.Subtract(static_cast<int64_t>(topic.charged));
+  if (size_class == kDead) dead_footprint_.Add(static_cast<int64_t>(footprint));
   topic.charged = footprint;
-  const int size_class = SizeClass(topic);
   if (size_class == topic.size_class) return;
   by_size_[size_class].splice(by_size_[size_class].end(), by_size_[topic.size_class], topic.place);
   topic.size_class = size_class;
@@ -52,13 +51,20 @@ void Shard::Account(Topic& topic) {
 void Shard::Evict() {
   if (largest_.Get() == 0) return;
   Topic& topic = *by_size_[largest_.Get()].front();
+  if (topic.size_class == kDead) return Erase(topic);
   if (topic.history.empty()) {
-    Erase(topic);
+    topic.ForgetMatches();
   } else {
     // More than one run, or a topic on the edge of its class would cross it with every message.
     topic.history.DropAtLeast(std::min(topic.history.footprint() / 3, kEvictionSize));
-    Account(topic);
   }
+  Account(topic);
+}
+
+bool Shard::EvictDead() {
+  if (by_size_[kDead].empty()) return false;
+  Erase(*by_size_[kDead].front());
+  return true;
 }
 
 void Shard::Expire(Time time) {
@@ -71,7 +77,7 @@ void Shard::Expire(Time time) {
       Account(topic);
     }
   }
-  if (topics_.size() < topics_.capacity() / 8) topics_.rehash(0);
+  Shrink(topics_);
 }
 
 void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
@@ -80,6 +86,7 @@ void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
 
 void Shard::Erase(Topic& topic) {
   footprint_.Subtract(static_cast<int64_t>(topic.charged));
+  if (topic.size_class == kDead) dead_footprint_.Subtract(static_cast<int64_t>(topic.charged));
   by_size_[topic.size_class].erase(topic.place);
   topics_.erase(topics_.find(topic.name));
   topic_count.Subtract();

@@ -20,9 +20,11 @@ namespace hawser {
 // found at once.
 class alignas(64) Shard {
  public:
-  // `footprint` is the memory that all shards' topics take. `largest` shows this shard's top size
-  // class, which is 0 if it has nothing to give up.
-  Shard(Gauge& footprint, Cell<uint8_t>& largest) : footprint_(footprint), largest_(largest) {}
+  // `footprint` is the memory that all shards' topics take, and `dead_footprint` the part for those
+  // with no reader and no message. `largest` shows this shard's top size class, which is 0 if it
+  // has nothing to give up.
+  Shard(Gauge& footprint, Gauge& dead_footprint, Cell<uint8_t>& largest)
+      : footprint_(footprint), dead_footprint_(dead_footprint), largest_(largest) {}
 
   Topic* Find(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   Topic& FindOrCreate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
@@ -34,8 +36,10 @@ class alignas(64) Shard {
   // To be called when a topic's history has changed, or whether it has readers.
   void Account(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  // Frees the largest topic's oldest runs or, if it has none, the topic.
+  // Frees the largest topic's oldest runs or, if it has none, whatever else it can do without.
   void Evict() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+  // Frees the topic that has been dead for longest. Returns false if there is none.
+  bool EvictDead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   // Drops the messages from before `time`, and the topics that nobody has used since.
   void Expire(Time time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
@@ -48,7 +52,7 @@ class alignas(64) Shard {
   Counter published_bytes;
 
  private:
-  // Two to each doubling. Class 0 is for topics with readers and no history, which must stay.
+  // Two to each doubling. Class 0 is for topics with nothing to give up, and 1 for dead ones.
   static constexpr int kSizeClasses = 2 * 48;
 
   // A key that does not wait to compare names: it has the likely topic fetched, and is done.
@@ -77,6 +81,7 @@ class alignas(64) Shard {
   void UpdateLargest(int at_most) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   Gauge& footprint_;
+  Gauge& dead_footprint_;
   Cell<uint8_t>& largest_;
   absl::flat_hash_set<std::unique_ptr<Topic>, ByName, ByName> topics_ ABSL_GUARDED_BY(mu);
   std::array<std::list<Topic*>, kSizeClasses> by_size_ ABSL_GUARDED_BY(mu);

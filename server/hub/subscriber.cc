@@ -7,7 +7,6 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/topic.h"
-#include "server/limits.h"
 
 namespace hawser {
 
@@ -23,12 +22,6 @@ absl::Status Subscriber::Add(Holdings& holdings, std::string_view topic, const S
     send_confirmation(std::nullopt, 0);
     return absl::OkStatus();
   }
-  const bool is_new = !holdings.contains(topic);
-  if (is_new && std::cmp_greater_equal(count(), max_subscriptions_)) {
-    return Limit("max-subscriptions")
-        .Exceeded("this connection already has {} subscriptions", count());
-  }
-
   if (HasWildcard(topic)) {
     if (!std::holds_alternative<FromNow>(start)) {
       return Error(Code::kInvalidArgument,
@@ -47,8 +40,7 @@ absl::Status Subscriber::Add(Holdings& holdings, std::string_view topic, const S
     }
   }
 
-  if (is_new) {
-    holdings.emplace(topic);
+  if (holdings.emplace(topic).second) {
     holders_[topic].emplace_back(&holdings, nullptr);
     Count(1);
   }
@@ -62,6 +54,7 @@ void Subscriber::Attach(const Holdings& holdings, std::string_view topic, Lease 
 
 bool Subscriber::Remove(Holdings& holdings, std::string_view topic) {
   if (holdings.erase(topic) == 0) return false;
+  Shrink(holdings);
   Wakeups wakeups;
   const MutexLock lock(mu_);
   if (closed_) return true;
@@ -72,21 +65,32 @@ bool Subscriber::Remove(Holdings& holdings, std::string_view topic) {
   held->second.erase(holder);
   if (!held->second.empty()) return true;
   holders_.erase(held);
+  Shrink(holders_);
   if (HasWildcard(topic)) {
     --patterns_;
     hub_.RemovePatterns({&topic, 1}, outbox_);
   } else {
     hub_.RemoveReader(topic, outbox_, wakeups);
+    hub_.Trim();
     if (replays_.erase(std::string(topic)) > 0) ReplaysChanged();
   }
   return true;
 }
 
-void Subscriber::Replay() {
+bool Subscriber::AnyOf(const Holdings& holdings,
+                       absl::FunctionRef<bool(std::string_view topic)> test) {
+  const MutexLock lock(mu_);
+  for (auto& [topic, holders] : holders_) {
+    if (Find(holders, holdings) != holders.end() && test(topic)) return true;
+  }
+  return false;
+}
+
+void Subscriber::Replay(size_t frame_size) {
   if (!replaying_) return;
   Wakeups wakeups;
   const MutexLock lock(mu_);
-  for (size_t room = outbox_.room(); room > 0 && !replays_.empty();) {
+  for (size_t room = outbox_.room(frame_size); room > 0 && !replays_.empty();) {
     auto next = replays_.upper_bound(last_replayed_);
     if (next == replays_.end()) next = replays_.begin();
     last_replayed_ = *next;
@@ -113,7 +117,8 @@ void Subscriber::Close() {
   for (const auto& [topic, holders] : holders_) {
     if (!HasWildcard(topic)) hub_.RemoveReader(topic, outbox_, wakeups);
   }
-  holders_.clear();
+  hub_.Trim();
+  holders_ = {};
   Count(-count());
   replays_.clear();
   ReplaysChanged();

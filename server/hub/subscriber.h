@@ -29,8 +29,7 @@ class Subscriber {
   // Returns the event to send ahead of the messages, if any. A pattern has no position.
   using Confirm = absl::FunctionRef<Bytes(std::optional<Position> from, uint64_t head)>;
 
-  Subscriber(Hub& hub, Outbox& outbox, size_t max_subscriptions)
-      : hub_(hub), outbox_(outbox), max_subscriptions_(max_subscriptions) {}
+  Subscriber(Hub& hub, Outbox& outbox) : hub_(hub), outbox_(outbox) {}
   ~Subscriber() { Close(); }
 
   // Fails with FAILED_PRECONDITION if `start` would rewind a topic that already flows.
@@ -45,9 +44,14 @@ class Subscriber {
   // Returns false if the holder did not have it.
   bool Remove(Holdings& holdings, std::string_view topic) ABSL_LOCKS_EXCLUDED(mu_);
 
+  // Returns true if `test` does for any topic or pattern of that holder. It must not call this
+  // object.
+  bool AnyOf(const Holdings& holdings, absl::FunctionRef<bool(std::string_view topic)> test)
+      ABSL_LOCKS_EXCLUDED(mu_);
+
   // Tops up the outbox's next frame from history. The writer calls it before each Take, which is
   // how a replay goes at the socket's pace and holds no worker.
-  void Replay() ABSL_LOCKS_EXCLUDED(mu_);
+  void Replay(size_t frame_size = Outbox::kFrameSize) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Calls `done` once no replay is under way, perhaps at once. It must not call this object.
   void AfterReplays(absl::AnyInvocable<void()> done) ABSL_LOCKS_EXCLUDED(mu_);
@@ -66,7 +70,6 @@ class Subscriber {
 
   Hub& hub_;
   Outbox& outbox_;
-  const size_t max_subscriptions_;
   Gauge count_;
   std::atomic<bool> replaying_ = false;
 

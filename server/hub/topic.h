@@ -24,9 +24,20 @@ struct alignas(64) Topic {
   // This struct, its entries in the shard's containers, and their allocations' headers.
   static constexpr size_t kOverhead = 360;
 
-  size_t footprint() const { return kOverhead + name.size() + history.footprint(); }
+  // What it takes of history's budget. While it is in use, its subscribers are charged for the
+  // struct, so that they cannot crowd out other topics' messages.
+  size_t footprint() const {
+    const bool spilled = matches.capacity() > Matches().capacity();
+    return (in_use() ? 0 : kOverhead + name.size()) + history.footprint() +
+           (spilled ? matches.capacity() * sizeof(Outbox*) : 0);
+  }
 
   bool in_use() const { return pinned || !readers.empty(); }
+
+  void ForgetMatches() {
+    Matches().swap(matches);
+    matches_version = std::numeric_limits<uint64_t>::max();
+  }
 
   const std::string name;
   uint64_t epoch;

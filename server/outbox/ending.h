@@ -16,12 +16,13 @@ enum class CloseReason {
   kRejected,
   kKicked,
   kTokenExpired,
+  kOverloaded,
 };
 
 // The values of hawser_disconnects_total's label and of Goodbye.cause, by CloseReason.
-inline constexpr std::array<std::string_view, 7> kCloseReasonNames = {
+inline constexpr std::array<std::string_view, 8> kCloseReasonNames = {
     "client_closed", "shutdown", "slow_subscriber", "bad_frame",
-    "rejected",      "kicked",   "token_expired"};
+    "rejected",      "kicked",   "token_expired",   "overloaded"};
 
 // Why a connection ends. The client gets it as a Goodbye and as the stream's status.
 struct Ending {

@@ -5,6 +5,7 @@
 #include "base/version.h"
 #include "hawser/v1/broker.pb.h"
 #include "proto/wire.h"
+#include "server/limits.h"
 
 namespace hawser::events {
 namespace {
@@ -34,6 +35,7 @@ void Append(const Reply& reply, std::string& frame) {
     v1::Error message;
     message.set_code(reply.status.raw_code());
     message.set_message(SendableMessage(reply.status));
+    message.set_transient(Limit::MayPass(reply.status));
     error = message.SerializeAsString();
   }
   const size_t position_size = reply.position ? 9 + VarintFieldSize(reply.position->offset) : 0;

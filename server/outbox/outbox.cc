@@ -63,9 +63,9 @@ std::optional<Ending> Outbox::ending() const {
   return ending_;
 }
 
-size_t Outbox::room() const {
+size_t Outbox::room(size_t frame_size) const {
   const MutexLock lock(mu_);
-  return cut_ ? 0 : kFrameSize - std::min(queued_bytes_, kFrameSize);
+  return cut_ ? 0 : frame_size - std::min(queued_bytes_, frame_size);
 }
 
 void Outbox::Detach() {
@@ -81,13 +81,15 @@ Outbox::State Outbox::state() const {
   return StateLocked();
 }
 
-Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame) {
+Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame, size_t frame_size) {
   const MutexLock lock(mu_);
   pending_.Set(pending_.Get() - std::exchange(in_flight_, 0));
+  lent_.clear();
   size_t size = 0;
-  while (!queue_.empty() && (size == 0 || size + queue_.front()->bytes().size() <= kFrameSize)) {
+  while (!queue_.empty() && (size == 0 || size + queue_.front()->bytes().size() <= frame_size)) {
     size += queue_.front()->bytes().size();
     in_flight_ += queue_.front()->weight();
+    if (queue_.front()->large()) lent_.push_back(queue_.front());
     frame.push_back(queue_.Pop());
   }
   queued_bytes_ -= size;
@@ -119,6 +121,7 @@ void Outbox::WakeLocked(Wakeups& wakeups) {
 void Outbox::Discard() {
   cut_ = true;
   queue_.Clear();
+  lent_.clear();
   queued_bytes_ = in_flight_ = 0;
   pending_.Set(0);
   ChargeQueue();

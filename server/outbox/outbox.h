@@ -20,7 +20,7 @@ namespace hawser {
 // never waits for the socket; one I/O thread, the writer, takes frames out. Always in a shared_ptr.
 class Outbox : public std::enable_shared_from_this<Outbox> {
  public:
-  // A frame is larger than this only if a single parcel is.
+  // The size that a frame is filled to while memory is plentiful. A single parcel may be larger.
   static constexpr size_t kFrameSize = 1 * kMiB;
 
   class Writer {
@@ -38,8 +38,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   };
 
   // `backlog` is the memory that all outboxes hold together.
-  Outbox(ReadyList& ready_list, Gauge& backlog, size_t max_pending)
-      : ready_list_(ready_list), backlog_(backlog), max_pending_(max_pending) {}
+  Outbox(std::shared_ptr<ReadyList> ready_list, Gauge& backlog, size_t max_pending)
+      : ready_list_(std::move(ready_list)), backlog_(backlog), max_pending_(max_pending) {}
   ~Outbox();
 
   // An outbox that is already past its limit is cut instead.
@@ -60,8 +60,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   std::optional<Ending> ending() const ABSL_LOCKS_EXCLUDED(mu_);
   // Bytes that the socket has not yet taken, replays apart.
   size_t pending() const { return pending_.Get(); }
-  // How many more bytes the next frame could hold.
-  size_t room() const ABSL_LOCKS_EXCLUDED(mu_);
+  // How many more bytes a next frame of that size could hold.
+  size_t room(size_t frame_size) const ABSL_LOCKS_EXCLUDED(mu_);
 
   // The rest is for the I/O thread alone.
 
@@ -73,7 +73,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   State state() const ABSL_LOCKS_EXCLUDED(mu_);
   // Declares the previous frame written, and moves the next into `frame`. If there is one, pushes
   // do not call the writer: it must come back by itself.
-  State Take(std::vector<std::shared_ptr<const Parcel>>& frame) ABSL_LOCKS_EXCLUDED(mu_);
+  State Take(std::vector<std::shared_ptr<const Parcel>>& frame, size_t frame_size = kFrameSize)
+      ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
   void Append(std::shared_ptr<const Parcel> parcel) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
@@ -89,13 +90,15 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   size_t charged_slots_ ABSL_GUARDED_BY(mu_) = 0;
   Cell<size_t> pending_;  // Written under mu_.
   size_t in_flight_ ABSL_GUARDED_BY(mu_) = 0;
+  // The large parcels of the frame in flight, which stay charged while the socket has their bytes.
+  std::vector<std::shared_ptr<const Parcel>> lent_ ABSL_GUARDED_BY(mu_);
   bool awake_ ABSL_GUARDED_BY(mu_) = false;  // The writer will call Take without being asked.
   bool cut_ ABSL_GUARDED_BY(mu_) = false;
   bool finished_ ABSL_GUARDED_BY(mu_) = false;
   bool detached_ ABSL_GUARDED_BY(mu_) = false;
   std::optional<Ending> ending_ ABSL_GUARDED_BY(mu_);
 
-  ReadyList& ready_list_;
+  const std::shared_ptr<ReadyList> ready_list_;
   Gauge& backlog_;
   const size_t max_pending_;
   Writer* writer_ = nullptr;

@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/units.h"
 #include "metrics/instruments.h"
 
 namespace hawser {
@@ -30,6 +31,9 @@ class Parcel {
   Time created() const { return created_; }
   // What it adds to an outbox's pending bytes.
   size_t weight() const { return backlog_ == nullptr ? 0 : bytes_.size(); }
+  // True if it is written from where it is. Copying a smaller one is cheaper than one more buffer
+  // for the transport and the kernel to track.
+  bool large() const { return bytes_.size() >= 2 * kKiB; }
 
  private:
   // This object and the allocator's overhead for it and for its bytes.

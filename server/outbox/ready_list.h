@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -13,7 +14,8 @@ namespace hawser {
 
 class Outbox;
 
-// The outboxes that need the attention of one I/O thread, which owns the list. Any thread may add.
+// The outboxes that need the attention of one I/O thread. Any thread may add. The I/O thread and
+// its outboxes share the list, since a timer may still be waking one when the I/O thread has gone.
 class ReadyList {
  public:
   // `ring` must make the I/O thread call Take. It is not called again before that.
@@ -25,13 +27,20 @@ class ReadyList {
     return std::exchange(outboxes_, {});
   }
 
+  // On return `ring` is not running, and will never be called again.
+  void Close() ABSL_LOCKS_EXCLUDED(mu_, ring_mu_);
+
  private:
   friend class Wakeups;
 
-  std::function<void()> ring_;
+  void Add(std::span<std::shared_ptr<Outbox>> outboxes) ABSL_LOCKS_EXCLUDED(mu_, ring_mu_);
+
   Mutex mu_;
   std::vector<std::shared_ptr<Outbox>> outboxes_ ABSL_GUARDED_BY(mu_);
   bool rung_ ABSL_GUARDED_BY(mu_) = false;
+  bool closed_ ABSL_GUARDED_BY(mu_) = false;
+  Mutex ring_mu_;  // Apart from mu_, which the thread that it wakes needs at once.
+  std::function<void()> ring_ ABSL_GUARDED_BY(ring_mu_);
 };
 
 // Collects the outboxes that a piece of work has given something to send, and hands them to their
@@ -44,11 +53,11 @@ class Wakeups {
   Wakeups& operator=(const Wakeups&) = delete;
   ~Wakeups();
 
-  void Add(ReadyList& list, std::shared_ptr<Outbox> outbox);
+  void Add(const std::shared_ptr<ReadyList>& list, std::shared_ptr<Outbox> outbox);
 
  private:
   struct Group {
-    ReadyList* list;
+    std::shared_ptr<ReadyList> list;
     absl::InlinedVector<std::shared_ptr<Outbox>, 2> outboxes;
   };
   absl::InlinedVector<Group, 2> groups_;

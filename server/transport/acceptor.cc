@@ -1,10 +1,12 @@
 #include "server/transport/acceptor.h"
 
+#include <linux/filter.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 
 #include "base/cpu.h"
@@ -13,12 +15,14 @@
 namespace hawser {
 
 Acceptor::Acceptor(Descriptor listener, int max_descriptors, grpc::ServerBuilder& builder,
-                   std::shared_ptr<grpc::ServerCredentials> credentials)
+                   std::shared_ptr<grpc::ServerCredentials> credentials,
+                   std::function<bool(const Descriptor&)> admit)
     : listener_(std::move(listener)),
       max_descriptors_(max_descriptors),
       server_(builder.experimental().AddExternalConnectionAcceptor(
           grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-          std::move(credentials))) {}
+          std::move(credentials))),
+      admit_(std::move(admit)) {}
 
 void Acceptor::Start() {
   thread_ = std::thread([this] { Run(); });
@@ -27,6 +31,25 @@ void Acceptor::Start() {
 void Acceptor::Stop() {
   shutdown(listener_.get(), SHUT_RDWR);  // Makes accept fail with EINVAL.
   if (thread_.joinable()) thread_.join();
+}
+
+void Acceptor::StopGently(Time deadline) {
+  if (!thread_.joinable()) return;
+  // Closing a listener resets the sockets in its backlog, and a proxy that has already sent a
+  // request on one will not try another broker. So first drop each new SYN, which its sender will
+  // repeat and then have refused, and let the backlog empty.
+  constexpr uint32_t kFlagsOffset = 13;
+  std::array<sock_filter, 4> drop_syn = {{BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kFlagsOffset),
+                                          BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
+                                          BPF_STMT(BPF_RET | BPF_K, 0),
+                                          BPF_STMT(BPF_RET | BPF_K, UINT32_MAX)}};
+  const sock_fprog filter{drop_syn.size(), drop_syn.data()};
+  setsockopt(listener_.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
+  pollfd backlog{.fd = listener_.get(), .events = POLLIN};
+  do {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));  // For handshakes under way.
+  } while (poll(&backlog, 1, 0) > 0 && Clock::now() < deadline);
+  Stop();
 }
 
 void Acceptor::Run() {
@@ -46,11 +69,12 @@ void Acceptor::Run() {
     }
     // A new descriptor is the lowest free one, so its number says that all below it are in use.
     // This counts sockets that never open a stream, and needs no word from gRPC when one closes.
-    if (socket.get() >= max_descriptors_) {
+    if (socket.get() >= max_descriptors_ || !admit_(socket)) {
       refused_.Add();
       if (Clock::now() >= next_warning) {
         Log(LogLevel::kWarning,
-            "turning clients away: {} files are open; raise the limit (ulimit -n, LimitNOFILE)",
+            "turning clients away: {} files are open; raise the limit (ulimit -n, LimitNOFILE), or "
+            "--max-connections",
             socket.get());
         next_warning = Clock::now() + std::chrono::seconds(10);
       }

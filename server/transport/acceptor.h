@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_TRANSPORT_ACCEPTOR_H_
 #define HAWSER_SERVER_TRANSPORT_ACCEPTOR_H_
 
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -15,14 +16,18 @@ namespace hawser {
 // and does not say why it could not bind.
 class Acceptor {
  public:
-  // Sockets are turned away while the process has `max_descriptors` open.
-  Acceptor(Descriptor listener, int max_descriptors, grpc::ServerBuilder& builder,
-           std::shared_ptr<grpc::ServerCredentials> credentials);
+  // Sockets are turned away while the process has `max_descriptors` open, and when `admit` says so.
+  Acceptor(
+      Descriptor listener, int max_descriptors, grpc::ServerBuilder& builder,
+      std::shared_ptr<grpc::ServerCredentials> credentials,
+      std::function<bool(const Descriptor&)> admit = [](const Descriptor&) { return true; });
   ~Acceptor() { Stop(); }
 
   // REQUIRES: the server has been built.
   void Start();
   void Stop();
+  // Stops without resetting any socket whose client takes it to be connected.
+  void StopGently(Time deadline);
 
   uint64_t refused() const { return refused_.Get(); }
 
@@ -32,6 +37,7 @@ class Acceptor {
   const Descriptor listener_;
   const int max_descriptors_;
   const std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> server_;
+  const std::function<bool(const Descriptor&)> admit_;
   Counter refused_;
   std::thread thread_;
 };

@@ -1,17 +1,14 @@
 #include "server/transport/convert.h"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "base/units.h"
 #include "server/outbox/events.h"
 
 namespace hawser {
 namespace {
-
-// Below this, copying is cheaper than one more slice for gRPC and the kernel to track.
-constexpr size_t kWorthSharing = 2 * kKiB;
 
 grpc::Slice Share(const Bytes& bytes) {
   return {const_cast<char*>(bytes.data()), bytes.size(),
@@ -47,9 +44,7 @@ Bytes TakeBytes(grpc::ByteBuffer& buffer) {
 grpc::ByteBuffer ToBuffer(std::span<const std::shared_ptr<const Parcel>> parcels) {
   absl::InlinedVector<grpc::Slice, 4> slices;
   for (auto next = parcels.begin(); next != parcels.end();) {
-    const auto large = std::find_if(next, parcels.end(), [](const auto& parcel) {
-      return parcel->bytes().size() >= kWorthSharing;
-    });
+    const auto large = std::find_if(next, parcels.end(), std::mem_fn(&Parcel::large));
     if (large == next) {
       slices.push_back(Share((*next++)->bytes()));
     } else {

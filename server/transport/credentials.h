@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "absl/status/statusor.h"
-#include "server/options.h"
+#include "base/tls_files.h"
+#include "server/credentials/credential.h"
 
 namespace grpc {
 class ServerCredentials;
@@ -12,9 +12,9 @@ class ServerCredentials;
 
 namespace hawser {
 
-// For one gRPC listener: plain text, TLS or mutual TLS, as the options say. The files are read
-// again every second, so new sockets get a renewed certificate without a restart.
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const Options& options);
+// For one gRPC listener: plain text if `tls` has no value, and mutual TLS if it has an authority.
+// Each handshake uses the value of that moment, so `tls` must outlive the listener.
+std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const Credential<TlsSet>& tls);
 
 }  // namespace hawser
 

@@ -8,14 +8,22 @@
 
 namespace hawser {
 
-void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options) {
+void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options,
+            size_t memory) {
   // A frame that is only somewhat too large gets an orderly Goodbye, from its connection.
   builder.SetMaxReceiveMessageSize(static_cast<int>(2 * options.frame_limit()));
   // gRPC checks that size only after buffering the message. The threads are those of reflection and
   // the admin service.
   constexpr int kSyncThreads = 32;
-  builder.SetResourceQuota(
-      grpc::ResourceQuota().Resize(options.max_transport_memory).SetMaxThreads(kSyncThreads));
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(memory).SetMaxThreads(kSyncThreads));
+  // A stream that is not being read still fills its window, which gRPC widens to 4 MiB or more to
+  // keep a long link busy. Where memory is short, a few dozen paused clients would take all of it.
+  if (const size_t buffers = options.max_transport_memory; buffers < 1024 * kMiB) {
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES,
+                               static_cast<int>(std::max(buffers / 512, 64 * kKiB)));
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, static_cast<int>(kMiB));
+  }
   // With some to spare: past this gRPC's clients wait in silence, whereas our own limit says why.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, options.max_streams_per_socket + 100);
   const auto auth_timeout = static_cast<int>(ToMilliseconds(options.auth_timeout));

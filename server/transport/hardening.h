@@ -7,8 +7,10 @@
 
 namespace hawser {
 
-// Sets what every listener needs against peers that are dead, idle or greedy.
-void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options);
+// Sets what every listener needs against peers that are dead, idle or greedy. `memory` is for
+// its sockets and their buffers.
+void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options,
+            size_t memory);
 
 }  // namespace hawser
 

@@ -3,14 +3,18 @@
 #include <pthread.h>
 
 #include "base/cpu.h"
+#include "server/budget/fair_share.h"
 #include "server/outbox/outbox.h"
 
 namespace hawser {
 
-IoLoop::IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick)
+IoLoop::IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick,
+               size_t write_memory)
     : queue_(std::move(queue)),
       tick_(tick),
-      ready_list_([this] { bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_); }) {}
+      write_memory_(write_memory),
+      ready_list_(std::make_shared<ReadyList>(
+          [this] { bell_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &bell_); })) {}
 
 void IoLoop::Add(std::unique_ptr<Call> call) {
   Call* added = call.get();
@@ -30,6 +34,10 @@ void IoLoop::Stop() {
 
 Duration IoLoop::cpu_time() const { return CpuTime(cpu_clock_); }
 
+size_t IoLoop::frame_size() const {
+  return std::clamp(FairShare(write_memory_, copied_), 2 * kKiB, Outbox::kFrameSize);
+}
+
 void IoLoop::Run() {
   NameThisThread("hawser-io");
   now_ = Clock::now();
@@ -43,7 +51,10 @@ void IoLoop::Run() {
     now_ = Clock::now();
     if (outcome == grpc::CompletionQueue::GOT_EVENT) Handle(tag, ok);
     if (outcome == grpc::CompletionQueue::TIMEOUT || now_ >= round_due_) RunRound();
-    if (stopping_ && calls_.empty()) queue_->Shutdown();
+    if (stopping_ && calls_.empty()) {
+      ready_list_->Close();
+      queue_->Shutdown();
+    }
   }
 }
 
@@ -75,7 +86,7 @@ void IoLoop::RunRound() {
 }
 
 void IoLoop::Flush() {
-  for (const auto& outbox : ready_list_.Take()) {
+  for (const auto& outbox : ready_list_->Take()) {
     if (Outbox::Writer* writer = outbox->writer()) writer->Attend();
   }
   if (turns_.size() == 1) round_due_ = now_;  // A lone write holds up no input.

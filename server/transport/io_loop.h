@@ -53,13 +53,14 @@ class Call {
 // twice as slow, and its pollers sleep when idle, which delays the next message by tens of ms.
 class IoLoop {
  public:
-  IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick);
+  // `write_memory` is for the frames that its streams have in flight.
+  IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, Duration tick, size_t write_memory);
 
   // Before Start, or on the loop's thread.
   void Add(std::unique_ptr<Call> call);
   void Start();
   // Returns when every call is gone. The server must outlive that, and this object the server.
-  // REQUIRES: the server has been shut down, and no other thread will wake an outbox.
+  // REQUIRES: the server has been shut down.
   void Stop();
 
   // Completes that operation in the next round of writes, which comes once the input that has
@@ -69,7 +70,11 @@ class IoLoop {
   void AwaitRound(void* tag);
 
   grpc::ServerCompletionQueue* queue() { return queue_.get(); }
-  ReadyList& ready_list() { return ready_list_; }
+  const std::shared_ptr<ReadyList>& ready_list() const { return ready_list_; }
+  // Counts bytes that a write holds in memory of its own, or no longer does.
+  void AddCopied(int64_t bytes) { copied_ += bytes; }
+  // What to fill the next frame to. The more that writes hold already, the less.
+  size_t frame_size() const;
   // When the current event was taken.
   Time now() const { return now_; }
 
@@ -89,11 +94,13 @@ class IoLoop {
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   const Duration tick_;
+  const size_t write_memory_;
+  size_t copied_ = 0;
   // The address of each is also its tag.
   grpc::Alarm bell_;
   grpc::Alarm ticker_;
   grpc::Alarm stop_;
-  ReadyList ready_list_;
+  const std::shared_ptr<ReadyList> ready_list_;
   absl::flat_hash_map<Call*, std::unique_ptr<Call>> calls_;
   std::vector<void*> turns_;
   Time round_due_;  // However much input there is.

@@ -4,6 +4,7 @@
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "hawser/v1/broker.grpc.pb.h"
 #include "server/dispatcher/dispatcher.h"
+#include "server/transport/socket_guard.h"
 
 namespace hawser {
 
@@ -14,7 +15,18 @@ namespace hawser {
 struct Services {
   using Health = grpc::health::v1::Health;
 
+  // Notes a call that has just started, and returns the account of its socket.
+  std::shared_ptr<SocketAccount> Register(const grpc::ServerContext& call) const {
+    size_t size = 0;
+    for (const auto& [name, value] : call.client_metadata()) size += name.size() + value.size();
+    std::shared_ptr<SocketAccount> account = sockets.Find(call.peer());
+    account->Called(size);
+    return account;
+  }
+
   Dispatcher& dispatcher;
+  SocketGuard& sockets;
+  Gauge health_watches;
   v1::Broker::WithRawMethod_Open<v1::Broker::WithRawMethod_Publish<v1::Broker::Service>> broker;
   Health::WithRawMethod_Check<Health::WithRawMethod_Watch<Health::Service>> health;
 };

@@ -23,12 +23,14 @@ void Stream::OnStarted(bool ok) {
   Begin(over_);  // gRPC delivers it only for a call that started.
   loop_.Add(std::make_unique<Stream>(services_, loop_));
   connection_ = services_.dispatcher.Connect(HandshakeOf(context_), loop_.ready_list());
+  socket_ = services_.Register(context_);
   connection_->outbox().Attach(*this);
   Attend();
 }
 
 void Stream::OnRead(bool ok) {
   reading_ = false;
+  socket_->Received(ok ? incoming_.Length() : 0);
   if (connection_ == nullptr) return;
   if (ok) {
     connection_->Receive(TakeBytes(incoming_));
@@ -45,6 +47,9 @@ void Stream::OnTurn() {
 
 void Stream::OnWritten(bool ok) {
   writing_ = false;
+  lent_ = replayed_ = 0;
+  socket_->writing.Subtract(static_cast<int64_t>(std::exchange(held_, 0)));
+  loop_.AddCopied(-static_cast<int64_t>(std::exchange(copied_, 0)));
   if (!ok) return Release();
   if (messages_ > 0) {
     loop_.delivered.Add(messages_);
@@ -57,7 +62,10 @@ void Stream::OnWritten(bool ok) {
 
 void Stream::Attend() {
   const Outbox::State state = connection_->outbox().state();
-  if (state.cut) connection_->Abandon();
+  if (state.cut) {
+    Hold(std::exchange(lent_, 0));
+    connection_->Abandon();
+  }
   if (state.ending) {
     ending_ = true;
     connection_->Close();
@@ -72,9 +80,10 @@ void Stream::Attend() {
 }
 
 void Stream::WriteNext() {
-  connection_->subscriber().Replay();
+  const size_t frame_size = loop_.frame_size();
+  connection_->subscriber().Replay(frame_size);
   thread_local std::vector<std::shared_ptr<const Parcel>> parcels;
-  const Outbox::State state = connection_->outbox().Take(parcels);
+  const Outbox::State state = connection_->outbox().Take(parcels, frame_size);
   if (parcels.empty()) {
     if (!state.finished) return;
     writing_ = true;
@@ -85,6 +94,7 @@ void Stream::WriteNext() {
   for (const auto& parcel : parcels) {
     if (messages_ == 0) oldest_message_ = parcel->created();
     messages_ += parcel->messages();
+    if (parcel->large()) (parcel->weight() > 0 ? lent_ : replayed_) += parcel->bytes().size();
   }
   const grpc::ByteBuffer frame = ToBuffer(parcels);
   parcels.clear();
@@ -96,13 +106,24 @@ void Stream::Write(const grpc::ByteBuffer& frame) {
   connection_->progress().Writing(loop_.now(), messages_ > 0 ? oldest_message_ : loop_.now());
   loop_.frames_sent.Add();
   loop_.bytes_sent.Add(frame.Length());
+  socket_->Sent(frame.Length());
+  copied_ = frame.Length() - lent_ - replayed_;
+  loop_.AddCopied(static_cast<int64_t>(copied_));
+  Hold(copied_);
   stream_.Write(frame, Begin(written_));
+}
+
+void Stream::Hold(size_t bytes) {
+  held_ += bytes;
+  socket_->writing.Add(static_cast<int64_t>(bytes));
 }
 
 void Stream::Tick(Time now) {
   if (connection_ == nullptr) return;
   connection_->CheckDeadlines(now);
   const Time last_write = connection_->progress().last_write();
+  if (ToSeconds(connection_->progress().Stall(now)) >= kStalledSeconds)
+    Hold(std::exchange(replayed_, 0));
   if (!writing_) {
     // The first frame is the Welcome, however long the connect hook takes.
     if (last_write != Time() && now - last_write >= services_.dispatcher.options().heartbeat) {
@@ -118,9 +139,8 @@ void Stream::Tick(Time now) {
 
 void Stream::Release() {
   if (connection_ == nullptr) return;
-  connection_->outbox().Detach();
-  connection_->Abandon();
-  connection_->Close();
+  Hold(std::exchange(lent_, 0) + std::exchange(replayed_, 0));
+  connection_->Detach();
   connection_.reset();
 }
 

@@ -30,6 +30,8 @@ class Stream final : public Call, private Outbox::Writer {
   void Attend() override;
   void WriteNext();
   void Write(const grpc::ByteBuffer& frame);
+  // Counts that much more of the write in flight against the socket.
+  void Hold(size_t bytes);
   // Lets go of the connection, which nothing more can be sent to.
   void Release();
 
@@ -38,6 +40,7 @@ class Stream final : public Call, private Outbox::Writer {
   grpc::ServerContext context_;
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   std::shared_ptr<Connection> connection_;  // Null before the call starts, and once released.
+  std::shared_ptr<SocketAccount> socket_;
 
   grpc::ByteBuffer incoming_;
   bool reading_ = false;
@@ -47,6 +50,10 @@ class Stream final : public Call, private Outbox::Writer {
   // Of the write in flight.
   uint64_t messages_ = 0;
   Time oldest_message_;
+  size_t held_ = 0;      // What Hold has counted.
+  size_t copied_ = 0;    // Small parcels.
+  size_t lent_ = 0;      // Large parcels, which their outbox keeps charged unless it is cut.
+  size_t replayed_ = 0;  // Large parcels that are history's, unless it has moved on.
 
   Operation started_{this, [this](bool ok) { OnStarted(ok); }};
   Operation read_{this, [this](bool ok) { OnRead(ok); }};

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/cpu.h"
 #include "base/log.h"
 #include "grpcpp/server.h"
+#include "server/budget/plan.h"
 #include "server/transport/acceptor.h"
 #include "server/transport/hardening.h"
 #include "server/transport/stream.h"
@@ -16,20 +16,24 @@ using std::chrono::milliseconds;
 
 Transport::Transport(Dispatcher& dispatcher, Descriptor listener,
                      std::shared_ptr<grpc::ServerCredentials> credentials)
-    : services_(new Services{dispatcher}) {
+    : sockets_(std::make_unique<SocketGuard>(
+          dispatcher.options(), [&dispatcher] { dispatcher.Count("max-transport-memory"); })),
+      services_(new Services{dispatcher, *sockets_}) {
   const Options& options = dispatcher.options();
   grpc::ServerBuilder builder;
-  Harden(builder, listener, options);
+  // About a third of a socket's own memory counts towards gRPC's quota too.
+  Harden(builder, listener, options,
+         options.max_transport_memory + MostSockets(options) * SocketSize(options) / 3);
   builder.RegisterService(&services_->broker);
   builder.RegisterService(&services_->health);
-  acceptor_ = std::make_unique<Acceptor>(std::move(listener), DescriptorsForClients(), builder,
-                                         std::move(credentials));
+  acceptor_ = std::make_unique<Acceptor>(
+      std::move(listener), Machine::Read().descriptors, builder, std::move(credentials),
+      [this](const Descriptor& socket) { return sockets_->Admit(socket); });
 
-  const int threads = options.io_threads > 0 ? options.io_threads
-                                             : std::max(1, static_cast<int>(UsableCores() / 2));
   const Duration tick = std::min<Duration>(options.heartbeat / 4, milliseconds(1000));
-  for (int i = 0; i < threads; ++i) {
-    loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(), tick));
+  const size_t write_memory = options.max_transport_memory / 8 / options.io_threads;
+  for (int i = 0; i < options.io_threads; ++i) {
+    loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(), tick, write_memory));
   }
   server_ = builder.BuildAndStart();
   HAWSER_CHECK(server_ != nullptr);
@@ -50,10 +54,9 @@ Transport::~Transport() {
   for (const auto& loop : loops_) loop->Stop();
 }
 
-int Transport::DescriptorsForClients() {
-  constexpr int kSpare = 64;  // For the other listeners, the log and whatever handlers open.
-  const int all = RaiseDescriptorLimit();
-  return all - std::min(kSpare, all / 4);
+void Transport::StopListening(Time deadline) {
+  acceptor_->StopGently(deadline);
+  sockets_->AwaitFirstCalls(deadline);
 }
 
 TransportStats Transport::Read() const {

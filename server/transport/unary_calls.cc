@@ -21,9 +21,12 @@ class RequestCall : public Call {
   IoLoop& loop_;
   grpc::ServerContext context_;
   grpc::ByteBuffer request_;
+  std::shared_ptr<SocketAccount> socket_;
   Operation started_{this, [this](bool ok) {
                        if (!ok) return;
                        loop_.Add(std::make_unique<Self>(services_, loop_));
+                       socket_ = services_.Register(context_);
+                       socket_->Received(request_.Length());
                        static_cast<Self*>(this)->Serve();
                      }};
   Operation finished_{this, [](bool /*ok*/) {}};
@@ -95,6 +98,11 @@ class CheckCall final : public RequestCall<CheckCall> {
 class WatchCall final : public RequestCall<WatchCall> {
  public:
   using RequestCall::RequestCall;
+  ~WatchCall() override {
+    if (!counted_) return;
+    services_.health_watches.Subtract();
+    socket_->health_watches.Subtract();
+  }
 
   void Await() override {
     context_.AsyncNotifyWhenDone(&finished_);
@@ -104,6 +112,17 @@ class WatchCall final : public RequestCall<WatchCall> {
 
   void Serve() {
     Begin(finished_);
+    // They need no token and never end, so without a bound they could take the transport's memory.
+    const size_t most = services_.dispatcher.options().max_transport_memory / (128 * kKiB);
+    // Each socket may have one all the same, so that no client keeps a balancer out.
+    if (socket_->health_watches.Get() > 0 &&
+        std::cmp_greater_equal(services_.health_watches.Get(), most)) {
+      return writer_.Finish({grpc::RESOURCE_EXHAUSTED, "too many watches (--max-transport-memory)"},
+                            Begin(finished_));
+    }
+    counted_ = true;
+    services_.health_watches.Add();
+    socket_->health_watches.Add();
     known_ = AsksAboutBroker(request_);
     may_write_ = true;
     Tick(loop_.now());
@@ -120,6 +139,7 @@ class WatchCall final : public RequestCall<WatchCall> {
 
  private:
   grpc::ServerAsyncWriter<grpc::ByteBuffer> writer_{&context_};
+  bool counted_ = false;
   bool known_ = false;
   bool may_write_ = false;
   std::optional<HealthCheckResponse::ServingStatus> sent_;

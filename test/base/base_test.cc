@@ -1,6 +1,9 @@
 #include <deque>
+#include <fstream>
+#include <map>
 #include <random>
 
+#include "base/cgroup.h"
 #include "base/fifo.h"
 #include "base/latencies.h"
 #include "base/socket.h"
@@ -12,6 +15,37 @@ namespace hawser {
 namespace {
 
 using namespace std::chrono_literals;
+
+CgroupLimits LimitsIn(const std::map<std::string, std::string>& files) {
+  const std::filesystem::path root = testing::TempDir() + "/root";
+  std::filesystem::remove_all(root);
+  for (const auto& [path, text] : files) {
+    std::filesystem::create_directories((root / path).parent_path());
+    std::ofstream(root / path) << text << '\n';
+  }
+  return CgroupLimits::Read(root);
+}
+
+TEST(Cgroup, TheLowestLimitOnTheWayUpCounts) {
+  const CgroupLimits one =
+      LimitsIn({{"proc/self/cgroup", "4:memory:/a/b\n1:cpu,cpuacct:/a/b\n0::/"},
+                {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1"},
+                {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"},
+                {"sys/fs/cgroup/cpu/a/b/cpu.cfs_quota_us", "150000"},
+                {"sys/fs/cgroup/cpu/a/b/cpu.cfs_period_us", "100000"},
+                {"sys/fs/cgroup/memory/a/memory.limit_in_bytes", "1000"},
+                {"sys/fs/cgroup/memory/a/b/memory.limit_in_bytes", "2000"}});
+  EXPECT_EQ(one.cores, 1.5);
+  EXPECT_EQ(one.memory, 1000);
+  const CgroupLimits two = LimitsIn({{"proc/self/cgroup", "0::/a/b"},
+                                     {"sys/fs/cgroup/cpu.max", "50000 100000"},
+                                     {"sys/fs/cgroup/a/b/cpu.max", "max 100000"},
+                                     {"sys/fs/cgroup/a/memory.max", "max"},
+                                     {"sys/fs/cgroup/a/b/memory.max", "3000"}});
+  EXPECT_EQ(two.cores, 0.5);
+  EXPECT_EQ(two.memory, 3000);
+  EXPECT_EQ(LimitsIn({{"proc/self/cgroup", "0::/"}}).memory, CgroupLimits().memory);
+}
 
 TEST(Fifo, AgreesWithDequeAsItGrowsAndShrinks) {
   std::mt19937 random(1);

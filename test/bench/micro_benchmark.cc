@@ -13,7 +13,7 @@ namespace {
 
 void ExecutorRunsJobsFromQueues(benchmark::State& state) {
   Executor executor({.min_workers = 2, .max_workers = 2, .max_commands = kMiB, .max_bytes = kMiB});
-  Action& action = executor.AddAction("bench", "nothing", executor.handler_lane());
+  Action& action = executor.AddAction("bench", "nothing", executor.AddLane(kMostWorkers));
   std::vector<std::shared_ptr<SerialQueue>> queues(state.range(0));
   for (auto& queue : queues) queue = std::make_shared<SerialQueue>(1);
   constexpr size_t kBatch = 10'000;
@@ -31,7 +31,7 @@ class World {
   struct Reader {
     explicit Reader(World& world)
         : outbox(std::make_shared<Outbox>(world.ready_, world.backlog_, kMiB * kMiB)),
-          subscriber(world.hub_, *outbox, kMiB) {}
+          subscriber(world.hub_, *outbox) {}
 
     void Add(const std::string& topic, const Start& start = FromNow()) {
       subscriber.Add(holdings, topic, start, [](auto...) { return Bytes(); }).IgnoreError();
@@ -44,6 +44,7 @@ class World {
 
   explicit World(size_t history_size = 16 * kMiB)
       : hub_({history_size, std::chrono::hours(1)}, backlog_) {}
+  ~World() { ready_->Close(); }
 
   // Gives each of `count` names, with that suffix, to one of 100 readers.
   void Populate(int64_t count, std::string_view suffix) {
@@ -58,7 +59,7 @@ class World {
   }
 
   void Flush() {
-    for (const auto& outbox : ready_.Take()) {
+    for (const auto& outbox : ready_->Take()) {
       do {
         frame_.clear();
         outbox->Take(frame_);
@@ -68,7 +69,7 @@ class World {
 
  private:
   Gauge backlog_;
-  ReadyList ready_{[] {}};
+  const std::shared_ptr<ReadyList> ready_ = std::make_shared<ReadyList>([] {});
   Hub hub_;
   std::deque<Reader> readers_;
   const std::string data_ = std::string(128, 'x');

@@ -52,6 +52,8 @@ BrokerProcess::~BrokerProcess() {
   log_copier_.join();
 }
 
+void BrokerProcess::Signal(int signal) const { kill(pid_, signal); }
+
 bool BrokerProcess::running() const {
   siginfo_t exited = {};
   return waitid(P_PID, pid_, &exited, WEXITED | WNOHANG | WNOWAIT) == 0 && exited.si_pid == 0;

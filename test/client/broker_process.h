@@ -20,6 +20,7 @@ class BrokerProcess {
   const std::string& admin_address() const { return admin_address_; }
   // False once it has exited by itself.
   bool running() const;
+  void Signal(int signal) const;
 
  private:
   pid_t pid_ = 0;

@@ -108,6 +108,36 @@ TEST_F(ReconnectTest, ARefusedRestoreEndsOnlyThatSubscription) {
   EXPECT_NEXT(other_, "end RESOURCE_EXHAUSTED");
 }
 
+TEST_F(ReconnectTest, RestoresThatTheCommandRateRefusesAreTriedAgainAndMissNothing) {
+  Begin({"--max-command-rate=2", "--demo-channel"});
+  const auto subscribes = [&](const char* topic, Journal& journal) {
+    return Eventually([&] { return client_->Subscribe(topic, journal.handlers()).ok(); });
+  };
+  for (const char* topic : {"a", "b", "c"}) ASSERT_TRUE(subscribes(topic, heard_));
+  ASSERT_TRUE(subscribes("*", other_));
+  ASSERT_TRUE(Eventually([&] { return client_->Join({"demo"}, other_.handlers()).ok(); }));
+  GoOffline();
+  for (const char* topic : {"a", "b", "c"}) {
+    ASSERT_TRUE(Eventually([&] { return peer_->Publish(topic, "x").ok() && peer_->Flush().ok(); }));
+  }
+  proxy_.Forward(broker_address_);
+  EXPECT_NEXT(heard_, "x", "x", "x");
+  EXPECT_NEXT(other_, "gap *");
+  EXPECT_TRUE(Eventually([&] { return client_->Perform("demo", "echo").ok(); }));
+}
+
+TEST_F(ReconnectTest, ARestoreThatALimitKeepsRefusingEndsAfterTheOfflineTimeout) {
+  options_.offline_timeout = std::chrono::milliseconds(500);
+  Begin();
+  std::string pattern = "*";
+  while (pattern.size() < 250) pattern += ".x";
+  ASSERT_OK(client_->Subscribe(pattern, heard_.handlers()).status());
+  GoOffline();
+  StartBroker({"--max-state-size=64KiB"});
+  proxy_.Forward(broker_address_);
+  EXPECT_NEXT(heard_, "end RESOURCE_EXHAUSTED");
+}
+
 TEST_F(ReconnectTest, AnUnansweredCommandFailsAsUnknownAndIsNotSentAgain) {
   Begin();
   ASSERT_OK(peer_->Subscribe("t", heard_.handlers()).status());

@@ -3,7 +3,7 @@
 import urllib.parse
 
 import pytest
-from observing import subscriber
+from observing import subscriber, wait_until_up
 from redis_server import free_port
 
 from harness import Cli, Code, failure, publish
@@ -102,3 +102,36 @@ def test_tls_needs_a_trusted_certificate_for_that_host(tmp_path, start_redis, st
     assert_works(start("127.0.0.1", authority))
     for node in start("127.0.0.1", stranger), start("localhost", authority):
         assert "certificate verify failed" in node.get("/readyz")[1]
+
+    node = start("127.0.0.1", stranger)
+    stranger.path.write_bytes(stranger.path.read_bytes() + authority.path.read_bytes())
+    wait_until_up(node)
+
+
+def test_a_new_password_is_used_once_the_link_drops(start_redis, start_broker, password_file):
+    redis = start_redis(f"user ann on >{PASSWORD} ~hawser:* &* +@all")
+    node = start_broker(
+        "--redis", f"redis://ann@{redis.address}", "--redis-password-file", password_file
+    )
+    redis("ACL", "SETUSER", "ann", "resetpass", ">renewed")
+    password_file.write_text("renewed\r\n")
+    redis("CLIENT", "KILL", "USER", "ann")
+    node.wait_for_log("connected to Redis", count=2)
+
+    password_file.write_text("")  # The last good one stays.
+    node.wait_for_metric("hawser_reload_failing", 1, source="redis-password")
+    redis("CLIENT", "KILL", "USER", "ann")
+    node.wait_for_log("connected to Redis", count=3)
+    assert_works(node)
+
+
+def test_a_new_password_reaches_the_sentinel(redis, start_redis, start_broker, password_file):
+    monitor = f"sentinel monitor main 127.0.0.1 {redis.port} 1"
+    sentinel = start_redis(monitor, program="redis-sentinel", password="renewed")
+    node = start_broker(
+        *("--redis", "redis://main", "--redis-sentinel", sentinel.address),
+        *("--redis-sentinel-password-file", password_file),
+    )
+    assert "WRONGPASS" in node.get("/readyz")[1]
+    password_file.write_text("renewed")
+    wait_until_up(node)

@@ -167,7 +167,9 @@ def test_a_backend_serves_over_plain_tcp(start_backend, start_broker):
     start_broker("--channel-backend", f"app={address}").connect().call(join("app"))
 
 
-@pytest.mark.parametrize("route", ["app", "app=", "app=http://127.0.0.1:1", "=unix:none"])
+@pytest.mark.parametrize(
+    "route", ["app", "app=", "app=http://127.0.0.1:1", "app=dns:host:1", "=unix:none"]
+)
 def test_a_bad_route_stops_start_up(route):
     assert "channel" in failure("--channel-backend", route)
 

@@ -257,3 +257,13 @@ def test_params_metadata_and_transmissions_pass(start_channel_server):
     rejected = hawser(broker, "sub", "t", "--metadata", "on_connect=reject")
     assert rejected.returncode == FAILURE
     assert b"rejected on request" in rejected.stderr
+
+
+def test_sub_comes_back_to_a_broker_that_allows_few_commands(start_broker, start, broker):
+    topics = [f"t{i}" for i in range(30)]
+    reader = start(broker, "sub", *topics)
+    broker.kill()
+    successor = start_broker("--listen", broker.address, "--max-command-rate", 10)
+    successor.wait_for_metric("hawser_subscriptions", 30)
+    successor.publish(*[publish(topic, "x") for topic in topics])
+    wait_until(lambda: reader.out.count(b"x\n") == 30, lambda: reader.err)

@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Broker, Gate, Running, built  # noqa: E402
 from harness.backend import Backend  # noqa: E402
+from harness.keys import Certificate  # noqa: E402
 from harness.peer import Peer  # noqa: E402
 
 
@@ -85,6 +86,29 @@ def gather(start_broker):
     yield gather
     for peer in peers:
         peer.close()
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Certificate(tmp_path, "authority")
+
+
+@pytest.fixture
+def stranger(tmp_path):
+    """An authority that nobody trusts at first."""
+    return Certificate(tmp_path, "stranger")
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Writes a configuration file, and returns the flags that load it."""
+
+    def write(text):
+        path = tmp_path / "hawser.toml"
+        path.write_bytes(text.encode())
+        return "--config", path
+
+    return write
 
 
 @pytest.fixture

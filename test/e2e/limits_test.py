@@ -19,6 +19,7 @@ from harness import (
     wait_until,
     workers,
 )
+from harness.backend import effects
 from harness.peer import GREETING, dial, wait_until_closed
 
 HITS = "hawser_limit_hits_total"
@@ -53,6 +54,7 @@ def test_the_docs_table_has_every_limit_with_its_default(broker):
         ("max-params-size", 4, [join("demo", k="123")], join("demo", "b", k="1234")),
         ("max-subscriptions", 2, [subscribe("a"), subscribe("b.*")], subscribe("c")),
         ("max-channels", 2, [join("demo", "a"), join("demo", "b")], join("demo", "c")),
+        ("max-state-size", "64KiB", [join("demo", k="x" * 9000)], join("demo", "b", k="x" * 9000)),
         ("max-command-rate", 2, [subscribe("a"), publish("b")], publish("b")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -146,16 +148,30 @@ def test_a_handler_is_cancelled_at_its_deadline(start_channel_server):
     assert limits_hit(broker) == {"handler-timeout": 1}
 
 
-@pytest.mark.parametrize(("limit", "value"), [("max-queue", 8), ("max-queue-size", "8KiB")])
+@pytest.mark.parametrize(("limit", "value"), [("max-queue", 8), ("max-queue-size", "80KiB")])
 def test_a_full_queue_pauses_streams_and_refuses_calls(start_channel_server, gate, limit, value):
-    broker = start_channel_server(f"--{limit}", value, "--allow-topics", "a")
-    client = broker.connect()
-    ids = client.request(join("probe", on_joined="wait"), *[publish("a", bytes(KIB))] * 10)
-    broker.wait_for_metric("hawser_paused_connections", 1)
+    broker = start_channel_server(f"--{limit}", value, "--allow-topics", "a", *workers(8))
+    clients = [broker.connect() for _ in range(8)]
+    commands = (join("probe", on_joined="wait"), *[publish("a", bytes(KIB))] * 10)
+    ids = [client.request(*commands) for client in clients]
+    broker.wait_for_pool(active=8, queued=80)
+    assert broker.metric("hawser_paused_connections") == 8
     assert f"(--{limit})" in broker.refusal(publish("a")).details()
-    assert limits_hit(broker) == {limit: 2}
+    assert limits_hit(broker) == {limit: 9}
     gate.open()
-    assert {code_of(client.reply(id)) for id in ids} == {Code.OK}
+    for client, own in zip(clients, ids, strict=True):
+        assert {code_of(client.reply(id)) for id in own} == {Code.OK}
+
+
+def test_a_backends_state_counts_towards_the_connections_share(backend, front):
+    backend.script["act"] = lambda call: effects({"transmit": b"sent"}, {"state": call.data})
+    client = front("--max-state-size", "128KiB").connect()
+    client.call_all([join("app"), perform("app", "act", bytes(20 * KIB))])
+    reply = client.reply(*client.request(perform("app", "act", bytes(40 * KIB))))
+    assert ("(--max-state-size)" in reply.error.message, reply.error.transient) == (True, True)
+    client.call(perform("app", "echo"))
+    assert len(backend.calls["echo"][0].state) == 20 * KIB
+    assert len(client.drain()) == 1  # No effect of the refused answer applied.
 
 
 def test_a_full_history_forgets_and_says_so_with_a_gap(start_broker):

@@ -1,19 +1,11 @@
 """examples/nginx/nginx.conf, in front of a broker."""
 
-import os
-import shutil
-import socket
-import subprocess
-from pathlib import Path
-
 import grpc
 import pytest
 
 from harness import MIB, PATIENCE, Cli, Code, publish, subscribe, wait_until
-from harness.keys import Certificate, Signer, bearer
-
-EXAMPLE = Path(__file__).parents[2] / "examples/nginx/nginx.conf"
-NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+from harness.keys import Signer, bearer
+from harness.nginx import nginx_before
 
 
 @pytest.fixture
@@ -27,45 +19,15 @@ def token(signer):
 
 
 @pytest.fixture
-def authority(tmp_path):
-    return Certificate(tmp_path, "authority")
-
-
-@pytest.fixture
 def broker(start_broker, signer):
     return start_broker(*signer.flags, "--heartbeat", "200ms")
 
 
 @pytest.fixture
 def nginx(broker, authority, tmp_path):
-    """Its address. The example changes only in where things are, and in a default cut short."""
-    with socket.create_server(("127.0.0.1", 0)) as vacancy:
-        host, port = vacancy.getsockname()
-    certificate = authority.issue("proxy")
-    kinds = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
-    folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in kinds)
-    text = EXAMPLE.read_text()
-    for original, here in {
-        "listen 443": f"listen {host}:{port}",
-        "127.0.0.1:50051": broker.address,
-        "/etc/hawser/cert.pem": certificate.path,
-        "/etc/hawser/key.pem": certificate.key,
-        "http {": "http { client_body_timeout 1s;" + folders,
-    }.items():
-        assert original in text
-        text = text.replace(original, str(here))
-    (tmp_path / "nginx.conf").write_text(text)
-
-    pid = tmp_path / "nginx.pid"  # Written once it listens.
-    settings = f"daemon off; master_process off; pid {pid}; error_log stderr;"
-    command = [NGINX, "-e", "stderr", "-c", tmp_path / "nginx.conf", "-g", settings]
-    with subprocess.Popen(command) as process:
-        try:
-            wait_until(lambda: pid.exists() or process.poll() is not None)
-            assert process.poll() is None
-            yield f"{host}:{port}"
-        finally:
-            process.kill()
+    """Its address. A default is cut short, to show that the example does not depend on it."""
+    with nginx_before([broker.address], authority, tmp_path, "client_body_timeout 1s;") as address:
+        yield address
 
 
 @pytest.fixture(autouse=True)

@@ -1,20 +1,11 @@
 """Options from flags, the environment and TOML, and what stops start-up."""
 
+import select
+import socket
+
 import pytest
 
-from harness import SERVER, Code, built, failure, join, publish, run
-
-
-@pytest.fixture
-def config(tmp_path):
-    """Writes a configuration file, and returns the flags that load it."""
-
-    def write(text):
-        path = tmp_path / "hawser.toml"
-        path.write_bytes(text.encode())
-        return "--config", path
-
-    return write
+from harness import ANY_PORTS, SERVER, Code, built, failure, join, publish, run
 
 
 def max_workers(broker):
@@ -110,6 +101,87 @@ def test_a_bad_flag_is_named(flags):
 
 def test_a_bad_variable_is_named():
     assert "HAWSER_MAX_WORKERS" in failure(env={"HAWSER_MAX_WORKERS": "many"})
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("HAWSER_JWT_SECRETFILE", "HAWSER_JWT_SECRET_FILE"),
+        ("HAWSER_JWT_SECRET", "HAWSER_JWT_SECRET_FILE"),
+        ("HAWSER_TLS_CERT_FILE", "HAWSER_TLS_CERT"),
+        ("HAWSER_REDIS_URL", "HAWSER_REDIS"),
+        ("HAWSER_MAX_WROKERS", "HAWSER_MAX_WORKERS"),
+        ("HAWSER_WORKERS_MAX", "HAWSER_MAX_WORKERS"),
+        ("HAWSER_CONFIG_FILE", "HAWSER_CONFIG"),
+        ("hawser_listen", "HAWSER_LISTEN"),
+    ],
+)
+def test_a_variable_close_to_an_option_stops_start_up(typed, meant):
+    said = failure(env={typed: "hunter2"})
+    assert f"{typed}: unknown variable; did you mean {meant}?" in said
+    assert "hunter2" not in said
+
+
+def test_the_variables_of_kubernetes_and_of_the_cli_are_left_alone(start_broker):
+    endings = ("PORT", "SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_HTTP", "PORT_50051_TCP_ADDR")
+    services = ("", "REDIS_", "ADMIN_", "HTTP_", "BACKEND_")
+    names = [service + ending for service in services for ending in endings]
+    names += ["SERVER", "ADMIN", "TOKEN", "TOKEN_FILE", "TLS_CA", "URL", "VERSION"]
+    start_broker(env={f"HAWSER_{name}": "x" for name in names}).connect().call(publish("a"))
+
+
+def test_a_name_that_does_not_resolve_exits_with_the_code_that_systemd_retries():
+    result = run(SERVER, "--listen", "hawser.invalid:0", env=ANY_PORTS)
+    assert (result.returncode, "cannot resolve" in result.stderr) == (1, True)
+
+
+def test_check_reports_every_mistake_at_once(config, authority, stranger, tmp_path):
+    text = f"""
+        max-wrokers = 5
+        heartbeat = 30
+        allow-topics = ["a.>.b", "fine", "c.>.d"]
+        listen = "0.0.0.0:1"
+        admin-listen = "nowhere"
+        tls-cert = "{authority.path}"
+        tls-key = "{stranger.key}"
+        backend-tls-ca = "{tmp_path}/missing"
+        channel-backend = ["app=http://x"]
+        channel-workers = ["other=1"]
+        redis = "http://x"
+        redis-prefix = "a b"
+        [pool]
+    """
+    result = run(SERVER, "--check", *config(text), "--lisen", "x", env={"HAWSER_TLSKEY": "x"})
+    mistakes = (
+        "--lisen: unknown option; did you mean listen?",
+        "HAWSER_TLSKEY",
+        "hawser.toml:2: max-wrokers: unknown option; did you mean max-workers?",
+        "hawser.toml:3: heartbeat",
+        "a.>.b",
+        "c.>.d",
+        "--listen: 0.0.0.0 is not a loopback address",
+        "--admin-listen",
+        "does not belong",
+        "--backend-tls-ca: cannot read",
+        "--channel-backend",
+        "--channel-workers",
+        "--redis:",
+        "--redis-prefix",
+        "hawser.toml:14: pool",
+    )
+    lines = result.stderr.splitlines()
+    assert [mistake for mistake in mistakes if not any(mistake in line for line in lines)] == []
+    assert (result.returncode, len(lines)) == (2, len(mistakes))
+
+
+def test_check_passes_good_options_and_touches_no_network(broker, authority):
+    with socket.create_server(("127.0.0.1", 0)) as peer:
+        address = f"127.0.0.1:{peer.getsockname()[1]}"
+        peers = ("--redis", f"redis://{address}", "--connect-backend", address)
+        listeners = ("--listen", broker.address, "--http-listen", "hawser.invalid:1")
+        result = run(SERVER, "--check", *peers, *listeners, *authority.flags)
+        assert (result.returncode, result.stderr) == (0, "")
+        assert select.select([peer], [], [], 0)[0] == []
 
 
 def test_help_lists_the_options():

@@ -1,10 +1,13 @@
 """The worker pool: its gauges, its size, its fairness, and overload (promises 1 and 5)."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import pytest
 
 from harness import (
     KIB,
+    Cli,
     Code,
     code_of,
     join,
@@ -144,10 +147,24 @@ def test_a_connection_with_nothing_queued_gets_its_turn_in_a_full_queue(full_bro
         assert client.call(publish("a")).position.offset == offset
 
 
-def test_a_full_queue_refuses_a_unary_publish_until_it_drains(full_broker, gate):
+def test_a_full_queue_takes_a_unary_publish_that_need_not_wait(full_broker):
+    assert offsets(full_broker.publish(publish("a"))) == [1]
+
+
+def test_a_full_queue_refuses_a_unary_publish_that_would_wait(full_broker, gate):
+    Cli(full_broker).output("pool", "--min", 10, "--max", 10)
     with pytest.raises(grpc.RpcError) as refusal:
         full_broker.publish(publish("a"))
     assert refusal.value.code() == Code.RESOURCE_EXHAUSTED
     gate.open()
     full_broker.wait_for_pool(active=0, queued=0)
     assert offsets(full_broker.publish(publish("a"))) == [1]
+
+
+def test_unary_calls_have_one_share_of_a_full_queue_between_them(full_broker, gate):
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(full_broker.publish, *[publish("a")] * 11, on_connect="wait")
+        full_broker.wait_for_pool(active=11, queued=111)
+        assert full_broker.refusal(publish("a")).code() == Code.RESOURCE_EXHAUSTED
+        gate.open()
+        assert offsets(held.result()) == span(1, 11)

@@ -51,6 +51,21 @@ def test_a_clients_heartbeat_is_not_a_command(client):
     assert client.call(publish("a")).sequence == 1
 
 
+def test_health_watches_are_bounded_but_each_socket_may_have_one(start_broker):
+    broker = start_broker("--max-transport-memory", "16MiB")
+
+    def watch(channel):
+        call = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest(), PATIENCE)
+        next(call)
+        return call
+
+    watches = [watch(broker.channel) for _ in range(128)]
+    with pytest.raises(grpc.RpcError, match="--max-transport-memory"):
+        watch(broker.channel)
+    for call in [watch(broker.dial(broker.address)), *watches]:
+        call.cancel()
+
+
 @pytest.mark.parametrize("service", ["", "hawser.v1.Broker"])
 def test_grpc_health_says_serving(broker, service):
     request = health_pb2.HealthCheckRequest(service=service)

@@ -1,10 +1,14 @@
 """SIGTERM finishes accepted work and says Goodbye."""
 
+import contextlib
+import os
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import Code, code_of, join, perform, publish, span, subscribe, wait_until
+from harness import SERVER, Code, code_of, join, perform, publish, run, span, subscribe, wait_until
+from harness.peer import dial
 
 
 def final_goodbye(client):
@@ -17,7 +21,7 @@ def final_goodbye(client):
 def terminate(broker):
     """Returns once the broker has begun to shut down."""
     broker.process.terminate()
-    wait_until(lambda: "shutting down" in broker.log)
+    broker.wait_for_log("shutting down")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
@@ -85,3 +89,50 @@ def test_a_stuck_handler_delays_neither_others_goodbyes_nor_the_exit(start_chann
     final_goodbye(bystander)
     assert broker.wait_for_exit() == 1
     assert "--shutdown-timeout" in broker.log
+
+
+def test_an_idle_client_does_not_wait_for_anothers_queue(start_channel_server, gate):
+    broker = start_channel_server("--shutdown-timeout", "1h", "--drain-period", "1s")
+    busy, idle = broker.connect(), broker.connect()
+    ids = busy.request(join("probe"), *[perform("probe", "obey", "wait")] * 3)
+    broker.wait_for_pool(active=1, queued=2)
+    terminate(broker)
+    final_goodbye(idle)
+    gate.open()
+    events, _ = final_goodbye(busy)
+    assert [event.reply.id for event in events] == ids
+    assert broker.wait_for_exit() == 0
+
+
+def test_new_sockets_are_refused_while_it_drains(start_channel_server, gate):
+    broker = start_channel_server()
+    broker.connect().send(join("probe", on_joined="wait"))
+    broker.wait_for_pool(active=1, queued=0)
+    terminate(broker)
+
+    def refused():
+        with contextlib.suppress(ConnectionRefusedError), dial(broker.address):
+            return False
+        return True
+
+    wait_until(refused)
+    assert broker.get("/readyz")[0] == 503
+    gate.open()
+    assert broker.wait_for_exit() == 0
+
+
+def test_a_second_signal_ends_it_even_as_the_first_process_of_a_container(start_broker):
+    container = ("--map-root-user", "--pid", "--fork", "--kill-child")
+    if run("unshare", *container, "true").returncode != 0:
+        pytest.skip("this user cannot make a namespace")
+    broker = start_broker(
+        *container, SERVER, "--demo-channel", "--shutdown-timeout", "1h", program="unshare"
+    )
+    outer = broker.process.pid
+    pid = int(Path(f"/proc/{outer}/task/{outer}/children").read_text())
+    broker.connect().send(join("demo"), perform("demo", "sleep", 3_600_000))
+    wait_until(lambda: broker.metric("hawser_executor_longest_running_seconds") > 0.05)
+    os.kill(pid, signal.SIGTERM)
+    broker.wait_for_log("shutting down")
+    os.kill(pid, signal.SIGTERM)
+    assert broker.wait_for_exit() == 128 + signal.SIGTERM

@@ -1,28 +1,9 @@
 """TLS, client certificates, and what a listener needs before it may leave loopback."""
 
-import grpc
 import pytest
 
-from harness import Cli, Code, failure, publish, subscribe, wait_until
-from harness.keys import Certificate, Signer
-
-
-@pytest.fixture
-def authority(tmp_path):
-    return Certificate(tmp_path, "authority")
-
-
-@pytest.fixture
-def stranger(tmp_path):
-    return Certificate(tmp_path, "stranger")
-
-
-def gets_in(broker, credentials, listener="grpc"):
-    """Whether a call on a new socket reaches the server, which has no such method."""
-    with pytest.raises(grpc.RpcError) as answer:
-        broker.dial(broker.addresses[listener], credentials).unary_unary("/no/method")(b"")
-    assert answer.value.code() in (Code.UNIMPLEMENTED, Code.UNAVAILABLE)
-    return answer.value.code() == Code.UNIMPLEMENTED
+from harness import Cli, failure, publish, subscribe, wait_until
+from harness.keys import Signer, gets_in
 
 
 @pytest.mark.parametrize("listener", ["grpc", "admin"])

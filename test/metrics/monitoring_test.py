@@ -53,7 +53,7 @@ def test_every_query_returns_data_from_a_loaded_broker(overloaded, tmp_path):
         variables = resolve_variables(prometheus)
         queries = [interpolate(t["expr"], variables) for panel in PANELS for t in panel["targets"]]
         # Few alerts hold, but each must have something to compare with its threshold.
-        queries += [re.fullmatch(r"(.*) (?:>|==) [\d.]+", alert["expr"])[1] for alert in ALERTS]
+        queries += [re.fullmatch(r"(.*) (?:>|<|==) [\d.]+", alert["expr"])[1] for alert in ALERTS]
 
         def empty():
             queries[:] = [query for query in queries if not prometheus.has_data(query)]

@@ -38,7 +38,8 @@ class Room : public Channel {
 class DispatcherTest : public testing::Test {
  protected:
   void Start(const Options& options = {}) {
-    dispatcher_.emplace(options, Gatekeeper::Policy());
+    options_.Replace(options);
+    dispatcher_.emplace(options_, Gatekeeper::Policy());
     ChannelDefinition room{"room", [this] { return std::make_unique<Room>(tally_); }};
     ChannelBuilder<Room>(room).Action("say", &Room::Say).Every(1ms, "tick", &Room::Tick);
     ASSERT_TRUE(dispatcher_->catalog().Add(room).ok());
@@ -47,7 +48,7 @@ class DispatcherTest : public testing::Test {
     for (const auto& connection : dispatcher_->Connections()) Drop(*connection);
     EXPECT_TRUE(dispatcher_->AwaitNoConnections(Clock::now() + 30s));
     EXPECT_TRUE(dispatcher_->executor().AwaitIdle(Clock::now() + 30s));
-    ready_.Take();
+    ready_->Close();
   }
 
   std::shared_ptr<Connection> Connect() { return dispatcher_->Connect({}, ready_); }
@@ -68,7 +69,8 @@ class DispatcherTest : public testing::Test {
   }
 
   Tally tally_;
-  ReadyList ready_{[] {}};
+  const std::shared_ptr<ReadyList> ready_ = std::make_shared<ReadyList>([] {});
+  LiveOptions options_{{}};
   std::optional<Dispatcher> dispatcher_;
 };
 

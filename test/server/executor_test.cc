@@ -56,7 +56,7 @@ class Pool {
 
   Gate gate;
   Executor executor;
-  Action& handler = executor.AddAction("test", "work", executor.handler_lane());
+  Action& handler = executor.AddAction("test", "work", executor.AddLane(kMostWorkers));
   Action& built_in = executor.AddAction("broker", "publish", executor.built_in_lane());
 };
 
@@ -186,15 +186,22 @@ TEST(Executor, PausesAQueuePastItsShareAndResumesIt) {
 
 TEST(Executor, AnEmptyQueueResumesEvenWhileTheExecutorIsFull) {
   Pool pool(2, 2, 80);
-  const auto hog = Pool::Queue();
-  pool.Submit(hog, [&] { pool.gate.Pass(); });
-  pool.Submit(
-      hog, [] {}, nullptr, 100);
+  std::vector<std::shared_ptr<SerialQueue>> hogs;
+  for (size_t i = 0; i < Executor::kShares; ++i) {
+    EXPECT_FALSE(pool.executor.full()) << "each counts for its share, however much it holds";
+    const auto hog = Pool::Queue();
+    pool.executor.Suspend(*hog);
+    pool.Submit(
+        hog, [] {}, nullptr, 100);
+    hogs.push_back(hog);
+  }
   std::atomic<bool> resumed = false;
   pool.Submit(std::make_shared<SerialQueue>(1, [&] { resumed = true; }), [] {});
   EXPECT_TRUE(Eventually([&] { return resumed.load(); }));
   EXPECT_TRUE(pool.executor.full());
+  for (const auto& hog : hogs) pool.executor.Resume(hog);
   pool.Finish();
+  EXPECT_FALSE(pool.executor.full());
 }
 
 TEST(Executor, ASuspendedQueueHoldsItsOrderButNoWorker) {

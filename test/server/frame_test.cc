@@ -3,8 +3,12 @@
 #include <random>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "google/protobuf/stubs/logging.h"
+#include "google/protobuf/wire_format.h"
 #include "gtest/gtest.h"
+#include "proto/wire.h"
+#include "server/budget/plan.h"
 #include "test/server/frame_model.h"
 
 namespace hawser {
@@ -40,6 +44,60 @@ TEST(Frame, AgreesWithProtobufOnRandomAndDamagedFrames) {
           static_cast<char>(like_a_tag ? 2 + 8 * (random() % 5) : random());
     }
     ASSERT_EQ(DifferenceFromProtobuf(bytes), "") << absl::BytesToHexString(bytes);
+  }
+}
+
+// The scan is written by hand, so this is what fails when Publication gains a field.
+TEST(Frame, EveryFieldOfAPublicationIsScanned) {
+  using google::protobuf::internal::WireFormat;
+  const google::protobuf::Descriptor& type = *v1::Publication::descriptor();
+  for (int i = 0; i < type.field_count(); ++i) {
+    const google::protobuf::FieldDescriptor& field = *type.field(i);
+    ASSERT_EQ(WireFormat::WireTypeForField(&field), 2)
+        << "give " << field.name() << " a value here";
+    // As text or as a map's entry, these bytes are valid. The unknown field forces a second scan.
+    const std::string publication =
+        static_cast<char>(wire::BytesTag(field.number())) + std::string("\3\n\1k\x78\1");
+    const std::string request = "\n" + (static_cast<char>(publication.size()) + publication);
+    const auto frame = Frame::FromPublishRequest(Bytes::Copy(request), {});
+    EXPECT_EQ(frame.status(), absl::OkStatus()) << field.name();
+  }
+}
+
+TEST(Frame, ItsFootprintCountsEveryCommandsText) {
+  v1::ClientFrame sent;
+  sent.add_commands()->mutable_leave()->set_handle(std::string(kMiB, 'x'));
+  EXPECT_GT(Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), {})->footprint(),
+            2 * kMiB);
+}
+
+std::string Joins(int joins, int params) {
+  v1::ClientFrame frame;
+  for (int i = 0; i < joins; ++i) {
+    auto& map = *frame.add_commands()->mutable_join()->mutable_params();
+    for (int p = 0; p < params; ++p) map[std::to_string(p)];
+  }
+  return frame.SerializeAsString();
+}
+
+TEST(Frame, TheLargestThatIsAllowedStaysWithinThePlan) {
+  for (const std::string& bytes : {Joins(1, 65'536), Joins(256, 256), Joins(65'536, 1)}) {
+    const absl::StatusOr<Frame> frame = Frame::FromClientFrame(Bytes::Copy(bytes), {});
+    ASSERT_EQ(frame.status(), absl::OkStatus());
+    EXPECT_LT(frame->footprint(), LargestParsedFrame({}));
+  }
+}
+
+TEST(Frame, OneThatWouldSwellWhenParsedIsRefusedFirst) {
+  std::string unknown;
+  for (int i = 0; i < 70'000; ++i) unknown += "\x78\1";
+  v1::ClientFrame inside;
+  ASSERT_TRUE(inside.add_commands()->mutable_perform()->ParseFromString(unknown));
+  for (const std::string& bytes : {Joins(1, 65'537), Joins(257, 256), unknown,
+                                   "\x7b" + unknown + "\x7c", inside.SerializeAsString()}) {
+    const absl::Status status = Frame::FromClientFrame(Bytes::Copy(bytes), {}).status();
+    EXPECT_TRUE(absl::StrContains(status.message(), "unknown fields; the limit is 65536"))
+        << status;
   }
 }
 

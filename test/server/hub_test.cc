@@ -21,6 +21,8 @@ struct World {
   explicit World(size_t history_size = 64 * kMiB)
       : hub({history_size, 60s, [] { return fake_now.load(); }}, backlog) {}
 
+  ~World() { ready->Close(); }
+
   Position Publish(const std::string& topic, const std::string& data, size_t count = 1) {
     const std::vector<Publication> batch(count, {.topic = topic, .data = data});
     Wakeups wakeups;
@@ -32,7 +34,7 @@ struct World {
   }
 
   Gauge backlog;
-  ReadyList ready{[] {}};
+  const std::shared_ptr<ReadyList> ready = std::make_shared<ReadyList>([] {});
   Hub hub;
 };
 
@@ -41,7 +43,7 @@ struct World {
 struct Reader {
   explicit Reader(World& world, size_t max_pending = 64 * kMiB)
       : outbox(std::make_shared<Outbox>(world.ready, world.backlog, max_pending)),
-        subscriber(world.hub, *outbox, 10'000) {}
+        subscriber(world.hub, *outbox) {}
 
   absl::Status Add(const std::string& topic, const Start& start = FromNow()) {
     return subscriber.Add(holdings, topic, start, [&](std::optional<Position> from, uint64_t) {
@@ -190,6 +192,71 @@ TEST(Hub, EndlessNewTopicsStayInTheBudgetToo) {
   }
   EXPECT_LE(world.hub.Read().history_bytes, 64 * 1024);
   EXPECT_LE(world.hub.Read().topics, 200);
+}
+
+TEST(Hub, DeadTopicsGoBeforeAnyMessage) {
+  World world(256 * kKiB);
+  for (int i = 0; i < 500; ++i) world.Publish("room." + std::to_string(i % 100), "x");
+  Reader reader(world);
+  for (int i = 0; i < 5'000; ++i) ASSERT_TRUE(reader.Add("inbox." + std::to_string(i)).ok());
+  for (int i = 0; i < 5'000; ++i) reader.Remove("inbox." + std::to_string(i));
+  EXPECT_LE(world.hub.Read().history_bytes, 256 * 1024);
+  reader.Drain();
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(reader.Add("room." + std::to_string(i), Last{5}).ok());
+  EXPECT_EQ(reader.Drain().size(), 100U + 500);
+}
+
+TEST(Hub, AQuietTopicKeepsItsPositionWhileHistoryIsFull) {
+  World world(256 * kKiB);
+  Reader reader(world);
+  ASSERT_TRUE(reader.Add("quiet").ok());
+  const Position position = world.Publish("quiet", "x");
+  world.Pass(1h);
+  reader.Remove("quiet");
+  reader.Drain();
+  for (int i = 0; i < 5'000; ++i) world.Publish("loud." + std::to_string(i % 50), "x");
+  ASSERT_TRUE(reader.Add("quiet", position).ok());
+  EXPECT_EQ(reader.Drain(), Events{"from quiet@1"});
+}
+
+TEST(Hub, TopicsInUseForgetTheirPatternSubscribersToStayInTheBudget) {
+  World world(16 * kKiB);
+  std::deque<Reader> readers;
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(readers.emplace_back(world).Add("*").ok());
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 100; ++i) {
+      ASSERT_TRUE(readers.front().Add(std::to_string(i)).ok());
+      world.Publish(std::to_string(i), "");
+    }
+    EXPECT_LE(world.hub.Read().history_bytes, 16 * 1024);
+    EXPECT_EQ(readers.back().Drain().size(), 100U);
+  }
+}
+
+TEST(Hub, AWakeupThatOutlivesItsIoThreadRingsNothing) {
+  Gauge backlog;
+  int rings = 0;
+  auto list = std::make_shared<ReadyList>([&] { ++rings; });
+  const std::weak_ptr<ReadyList> watched = list;
+  {
+    Wakeups wakeups;
+    std::make_shared<Outbox>(list, backlog, kMiB)->Wake(wakeups);
+    std::exchange(list, nullptr)->Close();
+  }
+  EXPECT_EQ(rings, 0);
+  EXPECT_TRUE(watched.expired());
+}
+
+TEST(Hub, ALargeMessageStaysChargedWhileItIsBeingWritten) {
+  World world;
+  Reader reader(world);
+  ASSERT_TRUE(reader.Add("t").ok());
+  reader.Drain();
+  world.Publish("t", std::string(kMiB, 'x'));
+  EXPECT_EQ(reader.NextFrame(), Events{"t@1"});
+  EXPECT_GT(world.backlog.Get(), int64_t{kMiB});
+  reader.Drain();
+  EXPECT_EQ(world.backlog.Get(), 0);
 }
 
 TEST(Hub, WhatATopicRemembersOfItsPatternSubscribersCountsTowardsTheBudget) {

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "gtest/gtest.h"
 #include "server/config/option_table.h"
+#include "server/config/spelling.h"
 
 namespace hawser {
 namespace {
@@ -15,14 +16,18 @@ TEST(Options, TheReferenceInTheDocsIsCurrent) {
 
 TEST(Options, EveryDefaultIsShownInAFormThatCanBeTypedBack) {
   Options options;
-  const std::vector<OptionSpec> before = OptionTable(options);
-  for (const OptionSpec& option : before) {
-    if (option.type.empty() || option.default_value.empty()) continue;
-    EXPECT_EQ(option.set(option.default_value), absl::OkStatus()) << option.name;
+  for (const OptionSpec& option : OptionTable()) {
+    const std::string shown = option.show(Options());
+    if (option.type.empty() || shown.empty()) continue;
+    EXPECT_EQ(option.set(options, shown), absl::OkStatus()) << option.name;
+    EXPECT_FALSE(option.differs(options, Options())) << option.name;
   }
-  const std::vector<OptionSpec> after = OptionTable(options);
-  for (size_t i = 0; i < before.size(); ++i)
-    EXPECT_EQ(after[i].default_value, before[i].default_value);
+}
+
+TEST(Options, EachNameIsClosestToItself) {
+  std::vector<std::string> names;
+  for (const OptionSpec& option : OptionTable()) names.push_back(option.name);
+  for (const std::string& name : names) EXPECT_EQ(ClosestName(name, names), name);
 }
 
 }  // namespace

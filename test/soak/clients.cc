@@ -19,8 +19,8 @@ T Must(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-std::unique_ptr<client::Client> Connect(const client::Proxy& proxy, client::Options options) {
-  options.endpoint.address = proxy.address();
+std::unique_ptr<client::Client> Connect(const client::Endpoint& proxy, client::Options options) {
+  options.endpoint = proxy;
   options.min_backoff = milliseconds(20);
   options.max_backoff = milliseconds(200);
   return Must(client::Client::Connect(std::move(options)));
@@ -28,7 +28,7 @@ std::unique_ptr<client::Client> Connect(const client::Proxy& proxy, client::Opti
 
 }  // namespace
 
-Publisher::Publisher(uint32_t number, const client::Proxy& proxy, Checker& checker,
+Publisher::Publisher(uint32_t number, const client::Endpoint& proxy, Checker& checker,
                      std::vector<std::string> topics, double rate, uint64_t seed)
     : checker_(checker),
       topics_(std::move(topics)),
@@ -83,7 +83,7 @@ void Publisher::Publish(const std::string& topic) {
   }
 }
 
-Reader::Reader(const client::Proxy& proxy, Checker& checker,
+Reader::Reader(const client::Endpoint& proxy, Checker& checker,
                const std::vector<std::string>& patterns) {
   std::vector<int> subscriptions(patterns.size());
   for (size_t i = 0; i < patterns.size(); ++i)

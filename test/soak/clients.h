@@ -8,18 +8,19 @@
 #include <vector>
 
 #include "client/client.h"
-#include "test/client/proxy.h"
 #include "test/soak/checker.h"
 
 // The soak test's clients. Each reaches its broker through a proxy of its own, and tells the
-// checker all that it hears. The proxy and the checker must outlive it.
+// checker all that it hears. The checker must outlive it.
 namespace hawser::soak {
 
 // Publishes to the topics at a steady rate, from a thread of its own.
 class Publisher {
  public:
-  Publisher(uint32_t number, const client::Proxy& proxy, Checker& checker,
+  Publisher(uint32_t number, const client::Endpoint& proxy, Checker& checker,
             std::vector<std::string> topics, double rate, uint64_t seed);
+
+  client::Client& client() { return *client_; }
 
   // Returns when every message has its outcome.
   void Finish();
@@ -44,7 +45,9 @@ class Publisher {
 // Subscribes to topics and patterns on one connection.
 class Reader {
  public:
-  Reader(const client::Proxy& proxy, Checker& checker, const std::vector<std::string>& patterns);
+  Reader(const client::Endpoint& proxy, Checker& checker, const std::vector<std::string>& patterns);
+
+  client::Client& client() { return *client_; }
 
   // Makes it stop reading for a while. Returns at once.
   void Stall(Duration duration) { stalled_until_ = Clock::now() + duration; }

@@ -3,11 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "client/options.h"
 
 namespace hawser::soak {
 
@@ -31,6 +33,12 @@ class Deployment {
   // Each broker's "127.0.0.1:PORT". Clients are spread over them. A fault may change them.
   virtual std::vector<std::string> addresses() const = 0;
   virtual std::vector<Fault> faults() = 0;
+
+  // How clients dial, and a channel with an action "ping" that they all join, if there is one.
+  virtual std::optional<client::Tls> tls() const { return std::nullopt; }
+  virtual std::string channel() const { return ""; }
+  // Ends the faults that last.
+  virtual void Heal() {}
 };
 
 // One hawser-server, whose pool is resized and which is killed and replaced.
@@ -39,6 +47,10 @@ std::unique_ptr<Deployment> StartSingleBroker();
 // Three of them on a Redis with a replica and a sentinel. A node is killed and replaced, Redis is
 // restarted empty, and the primary fails over.
 std::unique_ptr<Deployment> StartRedisCluster();
+
+// One that is never restarted. Its certificate is renewed in place, it gets SIGHUP with good and
+// bad files, and the backend of its channel is frozen and thawed.
+std::unique_ptr<Deployment> StartUnattended();
 
 }  // namespace hawser::soak
 

@@ -23,10 +23,15 @@ int Main(int argc, char** argv) {
       ->check(CLI::PositiveNumber);
   bool cluster = false;
   app.add_flag("--cluster", cluster, "Three brokers on Redis, instead of one alone");
+  bool unattended = false;
+  app.add_flag("--unattended", unattended,
+               "Renewals, reloads and a frozen backend, instead of restarts")
+      ->excludes("--cluster");
   CLI11_PARSE(app, argc, argv);
 
   Mutex::DisableDeadlockDetection();
-  const absl::Status status = RunSoak(*(cluster ? StartRedisCluster() : StartSingleBroker()), plan);
+  const auto start = cluster ? StartRedisCluster : unattended ? StartUnattended : StartSingleBroker;
+  const absl::Status status = RunSoak(*start(), plan);
   fmt::print("seed {}: {}\n", plan.seed, status.ok() ? "passed" : "FAILED: " + MessageOf(status));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

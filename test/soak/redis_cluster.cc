@@ -1,21 +1,16 @@
-#include <spawn.h>
-#include <sys/wait.h>
-
 #include <array>
-#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <thread>
 
-#include "absl/strings/str_split.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/socket.h"
 #include "base/status.h"
 #include "test/client/broker_process.h"
 #include "test/soak/deployment.h"
+#include "test/soak/process.h"
 
 namespace hawser::soak {
 namespace {
@@ -25,31 +20,6 @@ using client::BrokerProcess;
 // The sentinel's, except in a planned failover. It would take a restart, or a busy machine, for the
 // primary's death, and the checker would know no cause for the new epochs.
 constexpr Duration kPatience = std::chrono::minutes(10);
-
-// Runs a command until it is destroyed.
-class Process {
- public:
-  explicit Process(const std::string& command) {
-    std::vector<std::string> words = absl::StrSplit(command, ' ');
-    std::vector<char*> argv;
-    for (std::string& word : words) argv.push_back(word.data());
-    argv.push_back(nullptr);
-    HAWSER_CHECK(posix_spawnp(&pid_, argv[0], nullptr, nullptr, argv.data(), environ) == 0);
-  }
-  ~Process() {
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
-
- private:
-  pid_t pid_ = 0;
-};
-
-int FreePort() {
-  Endpoint endpoint{"127.0.0.1"};
-  HAWSER_CHECK(endpoint.Listen().ok());
-  return endpoint.port;
-}
 
 // Repeats a command until its answer has that text.
 absl::Status AwaitAnswer(int port, std::string_view command, std::string_view text) {

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/status.h"
+#include "test/client/proxy.h"
 #include "test/soak/clients.h"
 
 namespace hawser::soak {
@@ -46,11 +47,21 @@ class Soak {
       : deployment_(deployment), random_(plan.seed), proxies_(Interests().size() + kPublishers) {
     RouteProxies();
     auto proxy = proxies_.begin();
-    for (const auto& patterns : Interests()) readers_.emplace_back(*proxy++, checker_, patterns);
+    const auto next_proxy = [&] {
+      return client::Endpoint{.address = (proxy++)->address(), .tls = deployment.tls()};
+    };
+    for (const auto& patterns : Interests())
+      readers_.emplace_back(next_proxy(), checker_, patterns);
     const double rate = plan.deliveries_per_second / checker_.fan_out() / kPublishers;
     for (uint32_t i = 0; i < kPublishers; ++i) {
-      publishers_.emplace_back(i, *proxy++, checker_, Topics(), rate, random_());
+      publishers_.emplace_back(i, next_proxy(), checker_, Topics(), rate, random_());
     }
+    InChannel([&](client::Client& client) {
+      const auto on_end = [this](const absl::Status& cause) {
+        checker_.Fail(Blame("an instance ended", cause));
+      };
+      return client.Join({deployment.channel()}, {.on_end = on_end});
+    });
   }
 
   absl::Status Run(Duration duration) {
@@ -109,6 +120,21 @@ class Soak {
       proxies_[i].Forward(addresses[i % addresses.size()]);
   }
 
+  // If there is a channel, has each client do that until it works.
+  void InChannel(absl::FunctionRef<absl::Status(client::Client&)> step) {
+    if (deployment_.channel().empty()) return;
+    const Time deadline = Clock::now() + kTailTimeout;
+    const auto repeat = [&](client::Client& client) {
+      absl::Status status;
+      while (!(status = step(client)).ok() && Clock::now() < deadline) {
+        std::this_thread::sleep_for(milliseconds(10));
+      }
+      checker_.Fail(Blame("in the channel", status));
+    };
+    for (Reader& reader : readers_) repeat(reader.client());
+    for (Publisher& publisher : publishers_) repeat(publisher.client());
+  }
+
   // Stops publishing, and gives the readers time to catch up.
   void Settle() {
     for (Publisher& publisher : publishers_) publisher.Finish();
@@ -117,6 +143,10 @@ class Soak {
       std::this_thread::sleep_for(milliseconds(10));
     }
     checker_.Fail(checker_.CheckTails());
+    deployment_.Heal();  // Only now: messages must not depend on a backend.
+    InChannel([&](client::Client& client) {
+      return client.Perform(deployment_.channel(), "ping").status();
+    });
     if (checker_.counts().acknowledgements == 0) {
       checker_.Fail(absl::InternalError("no publish was acknowledged"));
     }

@@ -58,7 +58,7 @@ class Backend:
         else:
             port = self._server.add_insecure_port(self.address)
         if self.address.endswith(":0"):
-            self.address = f"127.0.0.1:{port}"
+            self.address = f"{self.address.removesuffix(':0')}:{port}"
         self._server.start()
 
     def stop(self):

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import re
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -135,6 +136,24 @@ class Broker:
             return value("hawser_executor_active_threads"), value("hawser_executor_queue_length")
 
         wait_until(lambda: pool() == (active, queued), lambda: f"(active, queued) is {pool()}")
+
+    def wait_for_log(self, words, count=1):
+        wait_until(lambda: self.log.count(words) >= count, lambda: f"{words!r} is not in the log")
+
+    def reload(self):
+        """Sends SIGHUP, and returns what the log has gained once that is dealt with."""
+        before = len(self.log)
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(
+            lambda: re.search("reloaded the options|no option was reloaded", self.log[before:])
+        )
+        return self.log[before:]
+
+    def peak_memory(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
+        print(f"peak resident memory: {peak / 2**20:.1f} MiB")
+        return peak
 
     def wait_for_exit(self):
         """Returns the exit status, which is then the test's to judge."""

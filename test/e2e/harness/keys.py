@@ -7,6 +7,7 @@ import time
 
 import grpc
 import jwt
+import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
@@ -39,6 +40,17 @@ def bearer(token):
     return {"authorization": f"Bearer {token}"}
 
 
+def gets_in(broker, credentials, listener="grpc"):
+    """Whether a call on a new socket reaches the server, which has no such method."""
+    with (
+        pytest.raises(grpc.RpcError) as answer,
+        broker.dial(broker.addresses[listener], credentials) as channel,
+    ):
+        channel.unary_unary("/no/method")(b"")
+    assert answer.value.code() in (grpc.StatusCode.UNIMPLEMENTED, grpc.StatusCode.UNAVAILABLE)
+    return answer.value.code() == grpc.StatusCode.UNIMPLEMENTED
+
+
 class Signer:
     """A new key. `flags` make a broker trust it, and `cli_flags` make `hawser token` use it."""
 
@@ -67,9 +79,12 @@ class Signer:
 
 
 class Certificate:
-    """For `name` and 127.0.0.1, in the files `path` and `key`. With no issuer, an authority's."""
+    """For `name` and 127.0.0.1, in the files `path` and `key`. With no issuer, an authority's.
 
-    def __init__(self, folder, name, issuer=None):
+    `days` are when it starts and ends, from now.
+    """
+
+    def __init__(self, folder, name, issuer=None, days=(-1, 1)):
         self._folder = folder
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
@@ -82,8 +97,8 @@ class Certificate:
             .issuer_name(signer._name)
             .public_key(self._key.public_key())
             .serial_number(x509.random_serial_number())
-            .not_valid_before(now - day)
-            .not_valid_after(now + day)
+            .not_valid_before(now + days[0] * day)
+            .not_valid_after(now + days[1] * day)
             .add_extension(x509.BasicConstraints(issuer is None, None), critical=True)
             .add_extension(x509.SubjectAlternativeName(names), critical=False)
             .sign(signer._key, hashes.SHA256())
@@ -92,8 +107,13 @@ class Certificate:
         self.key = _write(folder, private_pem(self._key))
         self.flags = ("--tls-cert", self.path, "--tls-key", self.key)
 
-    def issue(self, name):
-        return Certificate(self._folder, name, issuer=self)
+    def issue(self, name, **arguments):
+        return Certificate(self._folder, name, issuer=self, **arguments)
+
+    def overwrite(self, other):
+        """Writes this certificate and key into the other's files, in place."""
+        other.path.write_bytes(self.path.read_bytes())
+        other.key.write_bytes(self.key.read_bytes())
 
     def trusted(self, presenting=None):
         """The credentials of a client that trusts this authority."""

@@ -1,6 +1,7 @@
 """A client that costs one socket and no thread, so that a test can have ten thousand.
 
-It speaks just enough HTTP/2 for one Broker.Open stream, and sends too little to need flow control.
+It speaks just enough HTTP/2 for one Broker.Open stream. Its commands are too small to need flow
+control.
 """
 
 import collections
@@ -64,11 +65,26 @@ class Peer:
         self._input = self._socket.makefile("rb")
         self._data = b""
         self._unacknowledged = 0
+        self._windows = [60_000, 60_000]  # At least this may be sent, on the socket and the stream.
         self._events = collections.deque()
 
     def send_apart(self, commands):
         """A frame for each, all in one write."""
         self._socket.sendall(b"".join(_data(pb.ClientFrame(commands=[each])) for each in commands))
+
+    def send_unfinished(self, size):
+        """Sends that much of a larger frame. Returns False if the broker hangs up first."""
+        chunk, data = _frame(_DATA, 0, 1, bytes(16384)), _frame(_DATA, 0, 1, _PREFIX.pack(2 * size))
+        try:
+            self._socket.sendall(data)
+            for _ in range(size // 16384):
+                while min(self._windows) < 20_000:
+                    self._read_frame()
+                self._socket.sendall(chunk)
+                self._windows = [window - 16384 for window in self._windows]
+        except (OSError, EOFError):
+            return False
+        return True
 
     def next(self, kind):
         """The next event of this kind, unwrapped. It passes over others, but never over a Gap."""
@@ -93,11 +109,14 @@ class Peer:
 
     def _read_frame(self):
         head = self._input.read(_HEAD.size)
-        assert head, "the broker closed the socket"
-        length, kind, flags, _ = _HEAD.unpack(head)
+        if not head:
+            raise EOFError("the broker closed the socket")
+        length, kind, flags, stream = _HEAD.unpack(head)
         payload = self._input.read(length)
         if kind in (_SETTINGS, _PING) and not flags & _ACK:
             self._socket.sendall(_frame(kind, _ACK, 0, payload if kind == _PING else b""))
+        elif kind == _WINDOW_UPDATE:
+            self._windows[stream] += int.from_bytes(payload)
         elif kind == _DATA:
             self._data += payload
             self._acknowledge(length)
