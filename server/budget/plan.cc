@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <limits>
 
 #include "base/cpu.h"
 #include "base/memory.h"
@@ -25,11 +26,15 @@ struct Part {
   size_t frames = 0;  // How many of the largest it must have room for in any case.
 };
 
+// State is not a buffer: a larger machine has more clients, and more subscriptions to hold.
+constexpr size_t kNoMost = std::numeric_limits<size_t>::max();
+constexpr size_t kWeightOfState = 3;
+
 constexpr std::array<Part, 5> kParts = {{
     {&Options::max_queue_size, 1, 256 * kMiB},
     {&Options::max_pending_total, 2, 512 * kMiB, 2},
     {&Options::history_size, 2, 256 * kMiB},
-    {&Options::max_state_size, 3, 768 * kMiB},
+    {&Options::max_state_size, kWeightOfState, kNoMost},
     {&Options::max_transport_memory, 5, 2048 * kMiB, 4},
 }};
 
@@ -63,11 +68,15 @@ Options FitTo(const Machine& machine, Options options) {
     options.io_threads = static_cast<int>(
         std::max<size_t>(1, std::min(static_cast<size_t>(machine.cores / 2), affordable)));
   }
-  // The largest unit that fits. But where other options leave nothing, budgets that are too small
-  // to work would help nobody.
+  // The largest unit that fits, and gives state no more than a quarter of the memory. But where
+  // other options leave nothing, budgets that are too small to work would help nobody.
+  const size_t largest = options.max_memory / 4 / kWeightOfState;
   size_t unit = std::max(options.max_memory / 128 / kMiB, size_t{2}) * kMiB;
   for (size_t step = std::bit_floor(options.max_memory); step >= kMiB; step /= 2) {
-    if (MemoryBudget(WithUnit(unit + step, machine, options)) <= options.max_memory) unit += step;
+    if (unit + step <= largest &&
+        MemoryBudget(WithUnit(unit + step, machine, options)) <= options.max_memory) {
+      unit += step;
+    }
   }
   return WithUnit(unit, machine, options);
 }

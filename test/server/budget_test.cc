@@ -74,10 +74,20 @@ TEST(Plan, WithPlentyOfMemoryEachBudgetHasItsDocumentedSize) {
   EXPECT_EQ(fitted.max_queue_size, 256 * kMiB);
   EXPECT_EQ(fitted.max_pending_total, 512 * kMiB);
   EXPECT_EQ(fitted.history_size, 256 * kMiB);
-  EXPECT_EQ(fitted.max_state_size, 768 * kMiB);
+  EXPECT_EQ(fitted.max_state_size, 6 * kGiB);
   EXPECT_EQ(fitted.max_transport_memory, 2 * kGiB);
   EXPECT_EQ(fitted.max_connections, 100'000);
   EXPECT_EQ(fitted.io_threads, 4);
+}
+
+TEST(Plan, StateGrowsWithTheMachine) {
+  for (const size_t memory : {4 * kGiB, 16 * kGiB, 64 * kGiB, 256 * kGiB}) {
+    for (const int descriptors : {1'000, 1'000'000}) {
+      const size_t state = FitTo({memory, 8, descriptors}, {}).max_state_size;
+      EXPECT_GE(state, memory / 12) << descriptors;
+      EXPECT_LE(state, memory / 4) << descriptors;
+    }
+  }
 }
 
 TEST(Plan, WhatIsSetStandsAndTheRestMakesRoom) {
