@@ -86,7 +86,9 @@ def test_handlers_that_never_return_are_named_and_fail_readiness(start_channel_s
     watch = Watch(broker)
     for client in [broker.connect() for _ in range(6)]:
         client.send(join("probe"), *[perform("probe", "obey", "wait")] * 20)
-    assert "probe#obey has been running for 5" in watch.wait_for("stuck_handler")
+    # It is noticed at the first sample after 5 s, which may be almost a second later.
+    said = re.search(r"probe#obey has been running for ([\d.]+) s", watch.wait_for("stuck_handler"))
+    assert float(said[1]) >= 5
     assert broker.metric("hawser_executor_longest_running_seconds") > 5
     wait_until(lambda: broker.get("/readyz")[0] == 503)
     assert broker.get("/healthz")[0] == 200
