@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <string>
 
@@ -36,6 +37,23 @@ bool WantsCpu(pid_t thread) {
   std::getline(std::ifstream(fmt::format("/proc/self/task/{}/stat", thread)), stat);
   const size_t name_end = stat.rfind(')');
   return name_end != std::string::npos && stat.substr(name_end).starts_with(") R");
+}
+
+Duration CoreWaitMeter::Read() {
+  absl::flat_hash_map<std::string, Duration> now;
+  std::error_code error;  // Out of descriptors, perhaps. The next call makes up for it.
+  for (std::filesystem::directory_iterator thread("/proc/self/task", error), end; thread != end;
+       thread.increment(error)) {
+    const std::string id = thread->path().filename();
+    int64_t running = 0;
+    int64_t waiting = 0;  // Both in nanoseconds.
+    std::ifstream(thread->path() / "schedstat") >> running >> waiting;
+    const Duration before = by_thread_[id];
+    now[id] = std::max(Duration(waiting), before);
+    total_ += now[id] - before;
+  }
+  if (!error) by_thread_ = std::move(now);
+  return total_;
 }
 
 void NameThisThread(const char* name) { pthread_setname_np(pthread_self(), name); }

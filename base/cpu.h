@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include <ctime>
+#include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "base/clock.h"
 
 namespace hawser {
@@ -20,6 +22,18 @@ clockid_t ThisThreadCpuClock();
 
 // True if that thread of this process is on a core or waiting for one, false if it is blocked.
 bool WantsCpu(pid_t thread);
+
+// Sums the time for which this process's threads were ready to run but had no core. Not
+// synchronized.
+class CoreWaitMeter {
+ public:
+  // Reads a file for each thread. What a thread waited between the last call and its exit is lost.
+  Duration Read();
+
+ private:
+  absl::flat_hash_map<std::string, Duration> by_thread_;
+  Duration total_{};
+};
 
 // Names the calling thread, for top and debuggers. REQUIRES: at most 15 bytes.
 void NameThisThread(const char* name);

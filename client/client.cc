@@ -103,17 +103,20 @@ absl::Status Client::Join(JoinRequest request, Handlers handlers) {
 }
 
 absl::StatusOr<std::string> Client::Perform(std::string_view handle, std::string_view action,
-                                            std::string_view data) {
+                                            std::string_view data, const ActionOptions& options) {
   HAWSER_RETURN_IF_ERROR(RequireOtherThread(connection_->loop(), "Perform without a callback"));
   return Await<absl::StatusOr<std::string>>(
-      [&](auto done) { return Perform(handle, action, data, done); });
+      [&](auto done) { return Perform(handle, action, data, done, options); });
 }
 
 absl::Status Client::Perform(std::string_view handle, std::string_view action,
-                             std::string_view data, PerformCallback done) {
+                             std::string_view data, PerformCallback done,
+                             const ActionOptions& options) {
   HAWSER_RETURN_IF_ERROR(RequireUtf8("handle", handle));
   HAWSER_RETURN_IF_ERROR(RequireUtf8("action", action));
+  HAWSER_RETURN_IF_ERROR(RequireUtf8("traceparent", options.traceparent));
   v1::Command command;
+  if (!options.traceparent.empty()) command.set_traceparent(options.traceparent);
   command.mutable_perform()->set_handle(std::string(handle));
   command.mutable_perform()->set_action(std::string(action));
   command.mutable_perform()->set_data(std::string(data));

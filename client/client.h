@@ -27,6 +27,12 @@ struct JoinRequest {
   std::string handle;
 };
 
+// What an action can carry besides its data.
+struct ActionOptions {
+  // A W3C traceparent, for the handler, its backend and the broker's log of slow commands.
+  std::string traceparent;
+};
+
 // What has become of the publishes that had no callback.
 struct PublishCounts {
   uint64_t acknowledged = 0;
@@ -83,11 +89,12 @@ class Client {
 
   // Blocks until the action has run, and returns its result.
   absl::StatusOr<std::string> Perform(std::string_view handle, std::string_view action,
-                                      std::string_view data = {});
+                                      std::string_view data = {},
+                                      const ActionOptions& options = {});
 
   // Queues the action as Publish queues a message. Unless it returns an error, `done` is called.
   absl::Status Perform(std::string_view handle, std::string_view action, std::string_view data,
-                       PerformCallback done);
+                       PerformCallback done, const ActionOptions& options = {});
 
   // Ends a channel instance, on the same terms as Unsubscribe.
   void Leave(std::string_view handle);

@@ -86,6 +86,9 @@ void AddExecutor(const ExecutorStats& pool, Families& out) {
       .Add(pool.running.empty() ? 0 : pool.running.front().age);
   out.Histogram("hawser_executor_queue_wait_seconds", "Time from a command's arrival to its start.")
       .Add(pool.queue_wait);
+  out.Counter("hawser_executor_worker_wait_seconds_total",
+              "Time that connections have waited for a worker, summed.")
+      .Add(pool.worker_wait);
   out.Gauge("hawser_paused_connections", "Connections not being read because the queue is full.")
       .Add(pool.paused_connections);
 
@@ -102,6 +105,43 @@ void AddExecutor(const ExecutorStats& pool, Families& out) {
   add_each(
       out.Counter("hawser_handler_cpu_seconds_total", "The part of busy time spent computing."),
       &ActionStats::cpu);
+}
+
+void AddCommands(const Snapshot& snapshot, Families& out) {
+  const std::vector<ActionStats>& actions = snapshot.executor.actions;
+  out.Counter("hawser_commands_total", "Commands answered, and clients admitted or turned away.");
+  for (const ActionStats& action : actions) {
+    for (const auto& [outcome, count] : {std::pair("succeeded", action.outcomes.succeeded),
+                                         {"refused", action.outcomes.refused},
+                                         {"failed", action.outcomes.failed}}) {
+      out.Add(count,
+              {{"channel", action.channel}, {"action", action.action}, {"outcome", outcome}});
+    }
+  }
+  out.Counter("hawser_slow_commands_total", "Those that took --slow-command or longer.");
+  for (const ActionStats& action : actions) {
+    out.Add(action.outcomes.slow, {{"channel", action.channel}, {"action", action.action}});
+  }
+  out.Histogram("hawser_command_duration_seconds", "Time from a command's arrival to its reply.")
+      .Add(snapshot.commands.latency);
+  out.Counter("hawser_errors_total", "Commands, calls, timer ticks and admissions that failed.")
+      .AddEach("code", snapshot.commands.errors);
+  out.Counter("hawser_limit_hits_total", "Times that a limit took effect.")
+      .AddEach("limit", snapshot.commands.limit_hits);
+}
+
+void AddBackends(const std::vector<BackendStats>& backends, Families& out) {
+  out.Gauge("hawser_backends_down", "Backends of which no address answers.")
+      .Add(std::ranges::count_if(backends, &BackendStats::down));
+  out.Counter("hawser_backend_calls_total", "Calls to backends, by how they went.");
+  for (const auto& [outcome, member] : {std::pair("answered", &BackendStats::answered),
+                                        {"erred", &BackendStats::erred},
+                                        {"unreached", &BackendStats::unreached},
+                                        {"timed_out", &BackendStats::timed_out}}) {
+    uint64_t sum = 0;
+    for (const BackendStats& backend : backends) sum += backend.*member;
+    out.Add(sum, {{"outcome", outcome}});
+  }
 }
 
 void AddHub(const HubStats& hub, Families& out) {
@@ -122,10 +162,9 @@ void AddConnections(const ConnectionStats& connections, Families& out) {
   out.Counter("hawser_connects_total", "Streams opened.").Add(connections.opened);
   out.Counter("hawser_disconnects_total", "Streams ended.")
       .AddEach("reason", connections.disconnects);
-  out.Counter("hawser_errors_total", "Commands, calls and timer ticks that failed.")
-      .AddEach("code", connections.errors);
-  out.Counter("hawser_limit_hits_total", "Times that a limit took effect.")
-      .AddEach("limit", connections.limit_hits);
+  out.Counter("hawser_connections_broken_total",
+              "Admitted streams that ended other than by the client's own goodbye.")
+      .Add(connections.broken);
   out.Gauge("hawser_outbound_pending_bytes", "Bytes not yet sent, summed over connections.")
       .Add(connections.pending_bytes);
   out.Gauge("hawser_outbound_memory_bytes",
@@ -152,7 +191,7 @@ void AddTransport(const TransportStats& transport, Families& out) {
 }
 
 void AddBackplane(const BackplaneStats& backplane, Families& out) {
-  out.Gauge("hawser_backplane_up", "0 while Redis is away, else 1.").Add(backplane.outage.empty());
+  out.Gauge("hawser_backplane_up", "0 while Redis is away, else 1.").Add(!backplane.down);
   out.Counter("hawser_backplane_outages_total", "Times that Redis was lost.")
       .Add(backplane.outages);
   out.Gauge("hawser_backplane_channels", "Topics, patterns and presences listened to in Redis.")
@@ -162,6 +201,11 @@ void AddBackplane(const BackplaneStats& backplane, Families& out) {
   out.Histogram("hawser_backplane_round_trip_seconds",
                 "Time that Redis takes over a batch of publishes.")
       .Add(backplane.round_trip);
+  out.Gauge("hawser_backplane_delay_seconds",
+            "Age of the oldest unanswered publish, or a probe's round trip if that is more.")
+      .Add(std::max(backplane.oldest_wait, backplane.probe_delay));
+  out.Counter("hawser_backplane_full_total", "Batches of publishes refused for lack of memory.")
+      .Add(backplane.refused_as_full);
   out.Counter("hawser_backplane_catch_ups_total", "Reads of Redis's history to fill a hole.")
       .Add(backplane.catch_ups);
 }
@@ -195,6 +239,8 @@ void AddProcess(const Snapshot& snapshot, double start_unix_seconds, Families& o
   const ProcessStats process = ProcessStats::Read();
   out.Gauge("hawser_build_info", "Always 1.").Add(1, {{"version", kVersion}});
   out.Gauge("hawser_cpu_cores", "Cores that the process may use.").Add(snapshot.cores);
+  out.Counter("hawser_cpu_wait_seconds_total", "Time that its threads have waited for a core.")
+      .Add(snapshot.core_wait);
   out.Gauge("hawser_memory_budget_bytes", "The most memory that clients can make the broker take.")
       .Add(snapshot.memory_budget);
   out.Counter("process_cpu_seconds_total", "User and system CPU time.").Add(snapshot.cpu);
@@ -213,12 +259,12 @@ std::string ToPrometheusText(const Snapshot& snapshot, std::span<const Finding> 
   Families out;
   AddDiagnosis(findings, out);
   AddExecutor(snapshot.executor, out);
+  AddCommands(snapshot, out);
   AddHub(snapshot.hub, out);
   AddConnections(snapshot.connections, out);
   AddTransport(snapshot.transport, out);
   AddBackplane(snapshot.backplane, out);
-  out.Gauge("hawser_backends_down", "Backends of which no address answers.")
-      .Add(snapshot.backends_down);
+  AddBackends(snapshot.backends, out);
   AddFiles(snapshot, out);
   AddProcess(snapshot, start_unix_seconds, out);
   return out.Text();

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "metrics/diagnosis.h"
+#include "metrics/diagnosis/finding.h"
 #include "metrics/snapshot.h"
 
 namespace hawser {

@@ -44,6 +44,7 @@ inline constexpr std::array kBucketBounds = {1e-5,   2.5e-5, 5e-5, 1e-4,  2.5e-4
 // A histogram as it was read. The count is derived from the buckets, so the two always agree.
 struct Distribution {
   uint64_t count() const { return std::accumulate(buckets.begin(), buckets.end(), uint64_t{0}); }
+  double mean() const { return count() > 0 ? sum / static_cast<double>(count()) : 0; }
 
   Distribution operator-(const Distribution& earlier) const {
     Distribution since{.sum = sum - earlier.sum};

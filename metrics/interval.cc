@@ -4,18 +4,23 @@
 
 namespace hawser {
 
+const ActionStats& ActionOf(const Snapshot& snapshot, size_t action) {
+  static const ActionStats& none = *new ActionStats;
+  return action < snapshot.executor.actions.size() ? snapshot.executor.actions[action] : none;
+}
+
 Interval::Load Interval::LoadOf(size_t action) const {
-  const ActionStats none;
-  const auto of = [&](const Snapshot& snapshot) -> const ActionStats& {
-    return action < snapshot.executor.actions.size() ? snapshot.executor.actions[action] : none;
-  };
-  const Distribution calls = of(last).duration - of(first).duration;
-  const auto count = static_cast<double>(calls.count());
+  const ActionStats& before = ActionOf(first, action);
+  const ActionStats& after = ActionOf(last, action);
+  const Distribution calls = after.duration - before.duration;
+  const OutcomeCounts outcomes = after.outcomes - before.outcomes;
   return {.action = action,
-          .rate = PerSecond(count),
-          .mean = count > 0 ? calls.sum / count : 0,
-          .workers = PerSecond(of(last).busy - of(first).busy),
-          .cores = PerSecond(of(last).cpu - of(first).cpu)};
+          .rate = OverTime(static_cast<double>(calls.count())),
+          .mean = calls.mean(),
+          .workers = OverTime(after.busy - before.busy),
+          .cores = OverTime(after.cpu - before.cpu),
+          .successes = OverTime(static_cast<double>(outcomes.succeeded)),
+          .errors = OverTime(static_cast<double>(outcomes.errors()))};
 }
 
 std::vector<Interval::Load> Interval::Loads() const {
@@ -32,6 +37,35 @@ double Interval::Wait(double fraction) const {
   const double estimate = Quantile(queue_wait(), fraction);
   // In a wide bucket, the estimate can be far above any wait that really happened.
   return seconds() <= 3 ? std::min(estimate, last.executor.longest_recent_wait) : estimate;
+}
+
+double Interval::OldestUnanswered() const {
+  const std::vector<RunningHandler>& running = last.executor.running;
+  return std::max(OldestWait(), running.empty() ? 0 : running.front().age);
+}
+
+double Interval::ReplyP99() const {
+  const Distribution answered = last.commands.latency - first.commands.latency;
+  if (answered.count() == 0) return OldestUnanswered();
+  const double estimate = Quantile(answered, 0.99);
+  return std::max(seconds() <= 3 ? std::min(estimate, last.commands.longest_recent) : estimate,
+                  WaitP99());
+}
+
+double Interval::errors() const {
+  return Rate([](const Snapshot& s) {
+    uint64_t sum = 0;
+    for (const auto& [code, count] : s.commands.errors) sum += count;
+    return sum;
+  });
+}
+
+uint64_t CountAbove(const Distribution& distribution, double seconds) {
+  uint64_t count = 0;
+  for (size_t i = 0; i < kBucketBounds.size(); ++i) {
+    if (kBucketBounds[i] >= seconds) count += distribution.buckets[i + 1];
+  }
+  return count;
 }
 
 // As Prometheus does it: linearly within the bucket.

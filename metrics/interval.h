@@ -1,6 +1,7 @@
 #ifndef HAWSER_METRICS_INTERVAL_H_
 #define HAWSER_METRICS_INTERVAL_H_
 
+#include <algorithm>
 #include <cstddef>
 
 #include "metrics/snapshot.h"
@@ -17,6 +18,8 @@ class Interval {
     double mean = 0;     // How long those took; 0 if there were none.
     double workers = 0;  // How many it kept busy.
     double cores = 0;
+    double successes = 0;  // Both of the commands that were answered.
+    double errors = 0;
   };
 
   Interval(const Snapshot& first, const Snapshot& last) : first(first), last(last) {}
@@ -25,8 +28,12 @@ class Interval {
 
   // `read` takes a counter from a snapshot.
   template <typename Read>
+  double Change(const Read& read) const {
+    return static_cast<double>(read(last)) - static_cast<double>(read(first));
+  }
+  template <typename Read>
   double Rate(const Read& read) const {
-    return PerSecond(static_cast<double>(read(last)) - static_cast<double>(read(first)));
+    return OverTime(Change(read));
   }
 
   Load LoadOf(size_t action) const;
@@ -36,15 +43,27 @@ class Interval {
   Distribution queue_wait() const { return last.executor.queue_wait - first.executor.queue_wait; }
   // A quantile of the queue wait.
   double Wait(double fraction) const;
+  // Histograms see only what has finished, and go quiet in a jam. So these take the commands that
+  // are still waiting into account. admin.proto's Sample describes the last three.
+  double OldestUnanswered() const;
+  double OldestWait() const {
+    return std::max(last.executor.oldest_wait, last.backplane.oldest_wait);
+  }
+  double WaitP99() const { return std::max(Wait(0.99), OldestWait()); }
+  double ReplyP99() const;
   Distribution delivery_delay() const {
     return last.transport.delivery_delay - first.transport.delivery_delay;
   }
-  double commands() const { return PerSecond(static_cast<double>(queue_wait().count())); }
+  double commands() const { return OverTime(static_cast<double>(queue_wait().count())); }
+  double errors() const;
   double queue_growth() const {
     return Rate([](const Snapshot& s) { return s.executor.queue_length; });
   }
   double cores_used() const {
     return Rate([](const Snapshot& s) { return s.cpu; });
+  }
+  double cores_awaited() const {
+    return Rate([](const Snapshot& s) { return s.core_wait; });
   }
   // From 0 to 1.
   double io_load() const {
@@ -56,8 +75,14 @@ class Interval {
   const Snapshot& last;
 
  private:
-  double PerSecond(double amount) const { return seconds() > 0 ? amount / seconds() : 0; }
+  double OverTime(double amount) const { return seconds() > 0 ? amount / seconds() : 0; }
 };
+
+// All zero in a snapshot from before the action was added.
+const ActionStats& ActionOf(const Snapshot& snapshot, size_t action);
+
+// How many of the observations are certainly above that value.
+uint64_t CountAbove(const Distribution& distribution, double seconds);
 
 // Estimates the value below which that fraction of the observations lie; 0 if there are none.
 double Quantile(const Distribution& distribution, double fraction);

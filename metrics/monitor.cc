@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "metrics/diagnosis/rules.h"
 #include "metrics/exposition.h"
 #include "metrics/report.h"
 
@@ -13,13 +14,27 @@ namespace {
 
 constexpr size_t kSnapshotsKept = 300;
 constexpr size_t kSamplesKept = 900;
-constexpr size_t kIncidentsKept = 50;
 
 void LogFinding(const Finding& finding) {
-  WriteLog(finding.state == State::kHealthy ? LogLevel::kInfo : LogLevel::kWarning,
+  const bool expected = finding.state == State::kHealthy || finding.state == State::kDraining;
+  WriteLog(expected ? LogLevel::kInfo : LogLevel::kWarning,
            fmt::format("{}: {}{}{}", NameOf(finding.state).title, finding.evidence,
                        finding.advice.empty() ? "" : " ", finding.advice),
            {{"state", NameOf(finding.state).label}});
+}
+
+void LogEnding(const Incident& incident) {
+  const StateName& name = NameOf(incident.worst.state);
+  WriteLog(LogLevel::kInfo,
+           fmt::format("\"{}\" is over, after {}. {} At its worst: {}", name.title,
+                       FormatSeconds(incident.ended - incident.began), incident.ending,
+                       incident.worst.evidence),
+           {{"ended", name.label}, {"culprit", incident.worst.culprit}});
+}
+
+void LogNews(const Tracker::News& news) {
+  std::ranges::for_each(news.ended, LogEnding);
+  std::ranges::for_each(news.found, LogFinding);
 }
 
 }  // namespace
@@ -29,50 +44,22 @@ Monitor::Monitor(std::function<Snapshot()> read, Duration summary_interval)
       summary_interval_(summary_interval),
       start_(read_()),
       last_summary_(start_),
-      snapshots_{start_},
-      findings_(Diagnose(snapshots_)) {}
+      snapshots_{start_} {
+  LogNews(tracker_.Update(snapshots_));
+}
 
 void Monitor::Record(Snapshot snapshot) {
   Summarize(snapshot);
-  std::vector<Finding> news;
+  Tracker::News news;
   {
     const MutexLock lock(mu_);
     if (snapshots_.size() == kSnapshotsKept) snapshots_.erase(snapshots_.begin());
     snapshots_.push_back(std::move(snapshot));
-    findings_ = Diagnose(snapshots_);
+    news = tracker_.Update(snapshots_);
     if (samples_.size() == kSamplesKept) samples_.pop_front();
-    samples_.push_back(MakeSample({snapshots_.end()[-2], snapshots_.back()}, findings_));
-    news = TrackIncidents(snapshots_.back().unix_seconds);
+    samples_.push_back(MakeSample({snapshots_.end()[-2], snapshots_.back()}, tracker_.findings()));
   }
-  for (const Finding& finding : news) LogFinding(finding);
-}
-
-std::vector<Finding> Monitor::TrackIncidents(double unix_seconds) {
-  std::vector<Finding> news = findings_;
-  bool one_ended = false;
-  for (v1::Incident& incident : incidents_) {
-    if (incident.end_unix_seconds() != 0) continue;
-    const auto same = [&](const Finding& f) {
-      return NameOf(f.state).label == incident.finding().state();
-    };
-    if (std::erase_if(news, same) > 0) continue;
-    incident.set_end_unix_seconds(unix_seconds);
-    one_ended = true;
-  }
-  for (const Finding& finding : news) {
-    if (finding.state == State::kHealthy) continue;
-    if (incidents_.size() == kIncidentsKept) {
-      // There are fewer states than this, so one has ended.
-      incidents_.erase(std::find_if(incidents_.begin(), incidents_.end(),
-                                    [](const auto& old) { return old.end_unix_seconds() != 0; }));
-    }
-    v1::Incident& incident = incidents_.emplace_back();
-    *incident.mutable_finding() = ToProto(finding);
-    incident.set_start_unix_seconds(unix_seconds);
-  }
-  if (one_ended) return findings_;
-  std::erase_if(news, [](const Finding& finding) { return finding.state == State::kHealthy; });
-  return news;
+  LogNews(news);
 }
 
 void Monitor::Summarize(const Snapshot& snapshot) {
@@ -105,7 +92,7 @@ void Monitor::Summarize(const Snapshot& snapshot) {
 
 std::string Monitor::PrometheusText() const {
   mu_.Lock();
-  const std::vector<Finding> findings = findings_;
+  const std::vector<Finding> findings = tracker_.findings();
   mu_.Unlock();
   return ToPrometheusText(read_(), findings, start_.unix_seconds);
 }
@@ -113,8 +100,9 @@ std::string Monitor::PrometheusText() const {
 v1::Stats Monitor::Stats() const {
   const MutexLock lock(mu_);
   const Snapshot now = read_();
-  const Snapshot& before = *(snapshots_.end() - std::min<int64_t>(std::ssize(snapshots_), kWindow));
-  v1::Stats stats = MakeStats({before, now}, findings_);
+  const Snapshot& before =
+      *(snapshots_.end() - std::min<int64_t>(std::ssize(snapshots_), Window::kSnapshots));
+  v1::Stats stats = MakeStats({before, now}, tracker_.findings());
   stats.set_version(kVersion);
   stats.set_uptime_seconds(ToSeconds(now.time - start_.time));
   return stats;
@@ -124,7 +112,8 @@ v1::History Monitor::History() const {
   v1::History history;
   const MutexLock lock(mu_);
   history.mutable_samples()->Add(samples_.begin(), samples_.end());
-  history.mutable_incidents()->Add(incidents_.begin(), incidents_.end());
+  for (const Incident& incident : tracker_.incidents())
+    *history.add_incidents() = ToProto(incident);
   return history;
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/mutex.h"
 #include "hawser/v1/admin.pb.h"
-#include "metrics/diagnosis.h"
+#include "metrics/diagnosis/tracker.h"
 #include "metrics/snapshot.h"
 
 namespace hawser {
@@ -31,8 +31,6 @@ class Monitor {
   bool Jammed() const ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
-  // Returns the findings to log.
-  std::vector<Finding> TrackIncidents(double unix_seconds) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Summarize(const Snapshot& snapshot);
 
   const std::function<Snapshot()> read_;
@@ -45,9 +43,8 @@ class Monitor {
 
   mutable Mutex mu_;
   std::vector<Snapshot> snapshots_ ABSL_GUARDED_BY(mu_);
-  std::vector<Finding> findings_ ABSL_GUARDED_BY(mu_);
+  Tracker tracker_ ABSL_GUARDED_BY(mu_);
   std::deque<v1::Sample> samples_ ABSL_GUARDED_BY(mu_);
-  std::deque<v1::Incident> incidents_ ABSL_GUARDED_BY(mu_);
 };
 
 }  // namespace hawser

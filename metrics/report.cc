@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "proto/connection_id.h"
+
 namespace hawser {
 namespace {
 
@@ -12,20 +14,26 @@ double Round(double value) {
   return scale > 1 ? std::round(value * scale) / scale : std::round(value);
 }
 
-uint64_t Sum(const LabelledCounts& counts) {
-  uint64_t sum = 0;
-  for (const auto& [label, count] : counts) sum += count;
-  return sum;
-}
-
-}  // namespace
-
 v1::Finding ToProto(const Finding& finding) {
   v1::Finding proto;
   proto.set_state(std::string(NameOf(finding.state).label));
   proto.set_title(std::string(NameOf(finding.state).title));
   proto.set_evidence(finding.evidence);
   proto.set_advice(finding.advice);
+  return proto;
+}
+
+}  // namespace
+
+v1::Incident ToProto(const Incident& incident) {
+  v1::Incident proto;
+  *proto.mutable_finding() = ToProto(incident.worst);
+  proto.mutable_finding()->clear_advice();
+  proto.set_start_unix_seconds(incident.began);
+  proto.set_end_unix_seconds(incident.ended);
+  proto.set_worst_unix_seconds(incident.worst_at);
+  proto.set_culprit(incident.worst.culprit);
+  proto.set_ending(incident.ending);
   return proto;
 }
 
@@ -50,14 +58,15 @@ v1::Sample MakeSample(const Interval& interval, std::span<const Finding> finding
   sample.set_max_threads(pool.max_threads);
 
   sample.set_wait_p50_seconds(Round(interval.Wait(0.5)));
-  sample.set_wait_p99_seconds(Round(interval.Wait(0.99)));
-  sample.set_oldest_wait_seconds(Round(pool.oldest_wait));
+  sample.set_wait_p99_seconds(Round(interval.WaitP99()));
+  sample.set_oldest_wait_seconds(Round(interval.OldestWait()));
+  sample.set_reply_p99_seconds(Round(interval.ReplyP99()));
 
   const auto rate = [&](auto read) { return Round(interval.Rate(read)); };
   sample.set_commands_per_second(Round(interval.commands()));
   sample.set_published_per_second(rate([](const Snapshot& s) { return s.hub.published; }));
   sample.set_delivered_per_second(rate([](const Snapshot& s) { return s.transport.delivered; }));
-  sample.set_errors_per_second(rate([](const Snapshot& s) { return Sum(s.connections.errors); }));
+  sample.set_errors_per_second(Round(interval.errors()));
   sample.set_unsent_bytes(static_cast<double>(now.connections.pending_bytes));
   sample.set_delivery_p99_seconds(Round(Quantile(interval.delivery_delay(), 0.99)));
 
@@ -66,6 +75,7 @@ v1::Sample MakeSample(const Interval& interval, std::span<const Finding> finding
   sample.set_topics(now.hub.topics);
   sample.set_cores_used(Round(interval.cores_used()));
   sample.set_cores(now.cores);
+  sample.set_cores_awaited(Round(interval.cores_awaited()));
   return sample;
 }
 
@@ -83,12 +93,13 @@ v1::Stats MakeStats(const Interval& interval, std::span<const Finding> findings)
     action.set_mean_seconds(Round(load.mean));
     action.set_workers(Round(load.workers));
     action.set_cores(Round(load.cores));
+    action.set_errors_per_second(Round(load.errors));
   }
   for (const RunningHandler& handler : pool.running) {
     v1::RunningHandler& running = *stats.add_running();
     running.set_channel(pool.actions[handler.action].channel);
     running.set_action(pool.actions[handler.action].action);
-    if (handler.connection != 0) running.set_connection_id(std::to_string(handler.connection));
+    running.set_connection_id(ConnectionName(handler.connection));
     running.set_age_seconds(Round(handler.age));
   }
   return stats;

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "hawser/v1/admin.pb.h"
-#include "metrics/diagnosis.h"
+#include "metrics/diagnosis/tracker.h"
 #include "metrics/interval.h"
 
 // From snapshots to the messages that the status page and the admin service show.
 namespace hawser {
 
-v1::Finding ToProto(const Finding& finding);
+v1::Incident ToProto(const Incident& incident);
 
 v1::Sample MakeSample(const Interval& interval, std::span<const Finding> findings);
 

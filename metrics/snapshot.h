@@ -13,6 +13,28 @@
 // these. Times are in seconds.
 namespace hawser {
 
+inline constexpr int kMostWorkers = 4096;
+
+// How commands were answered.
+struct OutcomeCounts {
+  uint64_t errors() const { return refused + failed; }
+  uint64_t all() const { return succeeded + errors(); }
+
+  OutcomeCounts operator-(const OutcomeCounts& earlier) const {
+    return {succeeded - earlier.succeeded, refused - earlier.refused, failed - earlier.failed,
+            slow - earlier.slow};
+  }
+  OutcomeCounts operator+(const OutcomeCounts& other) const {
+    return {succeeded + other.succeeded, refused + other.refused, failed + other.failed,
+            slow + other.slow};
+  }
+
+  uint64_t succeeded = 0;
+  uint64_t refused = 0;  // The client asked for what it cannot have.
+  uint64_t failed = 0;   // Any other error.
+  uint64_t slow = 0;     // Of all three.
+};
+
 struct ActionStats {
   std::string channel;
   std::string action;
@@ -21,6 +43,11 @@ struct ActionStats {
   Distribution duration;
   double busy = 0;  // Both include the handlers that are still running.
   double cpu = 0;
+  bool admits = false;  // Its outcomes are those of clients that want in.
+  OutcomeCounts outcomes;
+  std::string last_error;  // A gRPC code or a limit's option, so never a client's text.
+  uint64_t last_error_connection = 0;
+  uint64_t error_handovers = 0;  // Errors on another connection than the error before.
 };
 
 struct RunningHandler {
@@ -42,6 +69,7 @@ struct ExecutorStats {
   int64_t max_threads = 0;
   double oldest_wait = 0;
   double longest_recent_wait = 0;  // Of the commands that started in the last few seconds.
+  double worker_wait = 0;          // What connections have waited for a worker, summed.
   Distribution queue_wait;
   std::vector<ActionStats> actions;     // Only ever grows, so indexes hold across snapshots.
   std::vector<RunningHandler> running;  // Oldest first.
@@ -86,9 +114,28 @@ struct ConnectionStats {
   int64_t stalled = 0;                // These lag too.
   std::vector<Offender> most_unsent;  // Of those that lag.
   Offender most_queued;
+  int64_t queueing = 0;  // Connections with commands waiting.
+  uint64_t broken = 0;   // Admitted, and then ended other than by their own goodbye.
+  uint64_t kicked = 0;
   LabelledCounts disconnects;
+};
+
+struct CommandStats {
+  double slow_after = 1;      // --slow-command.
+  Distribution latency;       // From arrival to reply.
+  double longest_recent = 0;  // The same, of those answered in the last few seconds.
   LabelledCounts errors;
   LabelledCounts limit_hits;
+};
+
+struct BackendStats {
+  std::string channel;  // "broker" for the connect backend, as in its action's name.
+  bool down = false;    // No address answers.
+  double timeout = 0;
+  uint64_t answered = 0;
+  uint64_t erred = 0;  // It answered with a gRPC error.
+  uint64_t unreached = 0;
+  uint64_t timed_out = 0;
 };
 
 struct TransportStats {
@@ -102,14 +149,18 @@ struct TransportStats {
 };
 
 struct BackplaneStats {
-  std::string outage;  // Its cause; empty if there is none.
+  bool down = false;
+  std::string outage;  // The cause of this outage, or of the last.
   uint64_t outages = 0;
   uint64_t catch_ups = 0;
   int64_t channels = 0;
   int64_t pending_bytes = 0;
   uint64_t published = 0;
   uint64_t published_bytes = 0;
-  Distribution round_trip;
+  Distribution round_trip;       // Of each batch of publishes.
+  uint64_t refused_as_full = 0;  // Batches.
+  double oldest_wait = 0;        // Of the publishes that it has not answered.
+  double probe_delay = 0;        // How long a message takes to come back from it.
 };
 
 // The config file, or the files of one credential.
@@ -128,15 +179,18 @@ struct CertificateStats {
 struct Snapshot {
   Time time;
   double unix_seconds = 0;
-  double cpu = 0;  // Of the process.
+  double cpu = 0;        // Of the process.
+  double core_wait = 0;  // What its threads have waited for a core, summed.
   double cores = 0;
+  bool draining = false;
   bool workers_fill_cores = false;  // As many workers are computing as there are cores.
   ExecutorStats executor;
   HubStats hub;
   ConnectionStats connections;
+  CommandStats commands;
   TransportStats transport;
   BackplaneStats backplane;
-  int64_t backends_down = 0;
+  std::vector<BackendStats> backends;
   double memory_budget = 0;
   std::vector<ReloadStats> reloads;
   std::vector<CertificateStats> certificates;

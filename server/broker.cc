@@ -138,13 +138,16 @@ Snapshot Broker::Read() {
   Snapshot snapshot{.time = Clock::now(),
                     .unix_seconds = UnixSeconds(),
                     .cpu = ToSeconds(CpuTime(CLOCK_PROCESS_CPUTIME_ID)),
+                    .core_wait = ToSeconds(core_wait_.Get()),
                     .cores = dispatcher_.executor().cores(),
+                    .draining = draining_,
                     .executor = dispatcher_.executor().gauges().Read(),
                     .hub = dispatcher_.hub().Read(),
                     .connections = dispatcher_.Read(),
+                    .commands = dispatcher_.ReadCommands(),
                     .transport = transport_->Read(),
                     .backplane = dispatcher_.backplane().Read(),
-                    .backends_down = backends_.CountDown(),
+                    .backends = backends_.Read(),
                     .memory_budget = static_cast<double>(MemoryBudget(*options_)),
                     .reloads = credentials_->ReadReloads(),
                     .certificates = credentials_->ReadCertificates()};
@@ -155,8 +158,9 @@ Snapshot Broker::Read() {
 }
 
 void Broker::Sample() {
+  // These two ask the kernel about each thread, which is too much for every scrape.
+  core_wait_.Set(core_wait_meter_.Read());
   Snapshot snapshot = Read();
-  // This asks the kernel about each worker, which is too much for every scrape.
   snapshot.workers_fill_cores =
       static_cast<double>(snapshot.executor.active_threads) >= snapshot.cores &&
       dispatcher_.executor().gauges().AreComputing(snapshot.cores);
@@ -173,6 +177,7 @@ bool Broker::Drain() {
   const Options& options = dispatcher_.options();
   const Time deadline = Clock::now() + options.shutdown_timeout;
   draining_ = true;
+  sampler_.At(Clock::now(), [this] { Sample(); });  // So that the diagnosis says so at once.
   transport_->StopListening(Clock::now() + options.shutdown_timeout / 10);
   dispatcher_.StopAccepting();
 

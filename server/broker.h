@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "base/cpu.h"
 #include "base/socket.h"
 #include "metrics/http_server.h"
 #include "metrics/monitor.h"
@@ -55,6 +56,8 @@ class Broker {
   Dispatcher dispatcher_;
   Reloader reloader_;
   std::atomic<bool> draining_ = false;
+  CoreWaitMeter core_wait_meter_;  // The sampler's own.
+  Cell<Duration> core_wait_;
   Endpoint endpoint_;
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<Monitor> monitor_;

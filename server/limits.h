@@ -51,6 +51,8 @@ class Limit {
 
   // True if the error is that of a limit which the same command may be within a little later.
   static bool MayPass(const absl::Status& status);
+  // True if a client can run into this limit through no doing of its own.
+  static bool IsShared(size_t index);
 
  private:
   static constexpr const char* kPayload = "hawser.limit";
@@ -62,6 +64,13 @@ class Limit {
 inline bool Limit::MayPass(const absl::Status& status) {
   const std::optional<size_t> index = IndexOf(status);
   return index == Limit("max-command-rate").index() || index == Limit("max-state-size").index();
+}
+
+inline bool Limit::IsShared(size_t index) {
+  constexpr std::array<Limit, 6> kShared = {"max-connections", "auth-timeout",
+                                            "max-queue",       "max-queue-size",
+                                            "max-state-size",  "max-transport-memory"};
+  return std::ranges::find(kShared, index, &Limit::index) != kShared.end();
 }
 
 }  // namespace hawser

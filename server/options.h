@@ -37,6 +37,7 @@ struct Options {
   int io_threads = 0;
   std::vector<std::string> channel_workers;  // Each is NAME=COUNT.
   Duration handler_timeout = std::chrono::seconds(30);
+  Duration slow_command = std::chrono::seconds(1);
 
   size_t max_memory = kAuto;
   int max_queue = 100'000;

@@ -137,6 +137,7 @@ inline CLI::App& AddPerform(CLI::App& app, PerformOptions& options) {
   perform.add_option("ACTION", options.action, "The action to call")->required();
   perform.add_option("DATA", options.data, "What to pass to the action");
   AddPairs(perform, "--param", options.params, "A parameter of the join");
+  perform.add_option("--traceparent", options.traceparent, "A W3C trace context for the action");
   return perform;
 }
 
@@ -187,19 +188,23 @@ inline CLI::App& AddStats(CLI::App& app, StatsOptions& options) {
   return stats;
 }
 
-// `orders` are in the order of the request's enum.
-inline void AddListing(CLI::App& list, ListOptions& options,
-                       const std::vector<std::string>& orders) {
+inline void AddPaging(CLI::App& list, ListOptions& options) {
+  AddNumber(list, "--limit", options.limit, uint32_t{1},
+            fmt::format("Rows to show ({})", ListOptions::kDefaultLimit));
+  AddNumber(list, "--offset", options.offset, uint32_t{0}, "Rows to pass over");
+  list.add_flag("--json", options.json, "Print a JSON object");
+}
+
+// `orders` are in the order of the request's enum, which ends with the four rates.
+inline void AddListing(CLI::App& list, ListOptions& options, std::vector<std::string> orders) {
+  orders.insert(orders.end(), {"messages-in", "bytes-in", "messages-out", "bytes-out"});
   const auto set_order = [orders, &options](const std::string& order) {
     options.order =
         static_cast<int>(std::find(orders.begin(), orders.end(), order) - orders.begin());
   };
   list.add_option_function<std::string>("--sort", set_order, "What comes first")
       ->check(CLI::IsMember(orders));
-  AddNumber(list, "--limit", options.limit, uint32_t{1},
-            fmt::format("Rows to show ({})", ListOptions::kDefaultLimit));
-  AddNumber(list, "--offset", options.offset, uint32_t{0}, "Rows to pass over");
-  list.add_flag("--json", options.json, "Print a JSON object");
+  AddPaging(list, options);
 }
 
 inline CLI::App& AddConnections(CLI::App& app, ListOptions& options) {
@@ -214,6 +219,13 @@ inline CLI::App& AddTopics(CLI::App& app, ListOptions& options) {
   topics.add_option("PATTERN", options.filter, "Only those that match");
   AddListing(topics, options, {"name", "subscribers", "messages", "history"});
   return topics;
+}
+
+inline CLI::App& AddSlow(CLI::App& app, ListOptions& options) {
+  CLI::App& slow = AddCommand(app, "slow", "List recent commands that were slow or failed");
+  slow.add_option("--identity", options.filter, "Only this identity's");
+  AddPaging(slow, options);
+  return slow;
 }
 
 inline CLI::App& AddDisconnect(CLI::App& app, DisconnectOptions& options) {

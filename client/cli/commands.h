@@ -47,6 +47,7 @@ struct PerformOptions {
   std::string action;
   std::string data;
   KeyValues params;
+  std::string traceparent;
 };
 
 ExitCode Perform(const client::Endpoint& endpoint, const PerformOptions& options);
@@ -96,6 +97,7 @@ struct ListOptions {
 
 ExitCode Connections(const client::Endpoint& endpoint, const ListOptions& options);
 ExitCode Topics(const client::Endpoint& endpoint, const ListOptions& options);
+ExitCode Slow(const client::Endpoint& endpoint, const ListOptions& options);
 
 struct DisconnectOptions {
   std::string id;

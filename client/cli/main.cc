@@ -96,11 +96,17 @@ ExitCode Run(int argc, char** argv) {
   Credentials credentials(app);
 
   const std::vector<Subcommand> subcommands = {
-      {app, kClients, AddPub, Pub},         {app, kClients, AddSub, Sub},
-      {app, kClients, AddPerform, Perform}, {app, kClients, AddPresence, ShowPresence},
-      {app, kClients, AddLoad, Load},       {app, kAdmin, AddToken, Token},
-      {app, kAdmin, AddStats, Stats},       {app, kAdmin, AddConnections, Connections},
-      {app, kAdmin, AddTopics, Topics},     {app, kAdmin, AddDisconnect, Disconnect},
+      {app, kClients, AddPub, Pub},
+      {app, kClients, AddSub, Sub},
+      {app, kClients, AddPerform, Perform},
+      {app, kClients, AddPresence, ShowPresence},
+      {app, kClients, AddLoad, Load},
+      {app, kAdmin, AddToken, Token},
+      {app, kAdmin, AddStats, Stats},
+      {app, kAdmin, AddConnections, Connections},
+      {app, kAdmin, AddTopics, Topics},
+      {app, kAdmin, AddSlow, Slow},
+      {app, kAdmin, AddDisconnect, Disconnect},
       {app, kAdmin, AddPool, Pool},
   };
 

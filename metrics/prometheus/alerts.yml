@@ -1,5 +1,5 @@
 groups:
-  # The broker's own diagnosis. Averaging keeps a state that flickers from resetting the alert.
+  # The broker's own diagnosis. Averaging keeps a short lull from resetting the alert.
   - name: hawser-diagnosis
     rules:
       - alert: HawserBackplaneDown
@@ -58,6 +58,102 @@ groups:
           summary: "{{ $labels.instance }} has subscribers that do not keep up"
           runbook_url: docs/runbook.md#slow_subscribers
 
+      - alert: HawserDraining
+        expr: avg_over_time(hawser_diagnosis{state="draining"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is taking long to shut down"
+          runbook_url: docs/runbook.md#draining
+
+      - alert: HawserBackplaneFull
+        expr: avg_over_time(hawser_diagnosis{state="backplane_full"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot publish, because Redis is full"
+          runbook_url: docs/runbook.md#backplane_full
+
+      - alert: HawserBackplaneSlow
+        expr: avg_over_time(hawser_diagnosis{state="backplane_slow"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} waits long for Redis"
+          runbook_url: docs/runbook.md#backplane_slow
+
+      - alert: HawserBackendFailing
+        expr: avg_over_time(hawser_diagnosis{state="backend_failing"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has a backend that fails or hangs"
+          runbook_url: docs/runbook.md#backend_failing
+
+      - alert: HawserCpuStarved
+        expr: avg_over_time(hawser_diagnosis{state="cpu_starved"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is short of CPU that other processes take"
+          runbook_url: docs/runbook.md#cpu_starved
+
+      - alert: HawserRecurringBursts
+        expr: avg_over_time(hawser_diagnosis{state="recurring_bursts"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has bursts that keep filling its pool"
+          runbook_url: docs/runbook.md#recurring_bursts
+
+      - alert: HawserClientsRefused
+        expr: avg_over_time(hawser_diagnosis{state="clients_refused"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} turns many clients away"
+          runbook_url: docs/runbook.md#clients_refused
+
+      - alert: HawserActionFailing
+        expr: avg_over_time(hawser_diagnosis{state="action_failing"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has an action that mostly fails"
+          runbook_url: docs/runbook.md#action_failing
+
+      - alert: HawserReconnectStorm
+        expr: avg_over_time(hawser_diagnosis{state="reconnect_storm"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has clients that keep reconnecting"
+          runbook_url: docs/runbook.md#reconnect_storm
+
+      - alert: HawserCommandsKeepFailing
+        expr: avg_over_time(hawser_diagnosis{state="commands_failing"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps failing commands"
+          runbook_url: docs/runbook.md#commands_failing
+
+      - alert: HawserCommandsSlow
+        expr: avg_over_time(hawser_diagnosis{state="commands_slow"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps answering commands slowly"
+          runbook_url: docs/runbook.md#commands_slow
+
+      - alert: HawserDeliveriesLate
+        expr: avg_over_time(hawser_diagnosis{state="deliveries_late"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps delivering messages late"
+          runbook_url: docs/runbook.md#deliveries_late
+
   - name: hawser-symptoms
     rules:
       - alert: HawserDown
@@ -86,7 +182,7 @@ groups:
       - alert: HawserCommandsFailing
         expr: >-
           sum without (code) (rate(hawser_errors_total[5m]))
-          / rate(hawser_executor_queue_wait_seconds_count[5m]) > 0.05
+          / rate(hawser_command_duration_seconds_count[5m]) > 0.05
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -112,6 +112,118 @@ tests:
 
   - interval: 15s
     input_series:
+      - { series: 'hawser_diagnosis{state="draining", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="draining", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="backplane_full", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="backplane_full", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="backplane_slow", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="backplane_slow", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="backend_failing", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="backend_failing", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="cpu_starved", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="cpu_starved", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="recurring_bursts", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="recurring_bursts", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="clients_refused", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="clients_refused", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="action_failing", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="action_failing", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="reconnect_storm", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="reconnect_storm", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="commands_failing", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="commands_failing", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="commands_slow", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="commands_slow", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="deliveries_late", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="deliveries_late", instance="b"}', values: 0x59 1 0x10 }
+    alert_rule_test:
+      - alertname: HawserDraining
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: draining }
+            exp_annotations:
+              summary: a is taking long to shut down
+              runbook_url: docs/runbook.md#draining
+      - alertname: HawserBackplaneFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: backplane_full }
+            exp_annotations:
+              summary: a cannot publish, because Redis is full
+              runbook_url: docs/runbook.md#backplane_full
+      - alertname: HawserBackplaneSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: backplane_slow }
+            exp_annotations:
+              summary: a waits long for Redis
+              runbook_url: docs/runbook.md#backplane_slow
+      - alertname: HawserBackendFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: backend_failing }
+            exp_annotations:
+              summary: a has a backend that fails or hangs
+              runbook_url: docs/runbook.md#backend_failing
+      - alertname: HawserCpuStarved
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: cpu_starved }
+            exp_annotations:
+              summary: a is short of CPU that other processes take
+              runbook_url: docs/runbook.md#cpu_starved
+      - alertname: HawserRecurringBursts
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: recurring_bursts }
+            exp_annotations:
+              summary: a has bursts that keep filling its pool
+              runbook_url: docs/runbook.md#recurring_bursts
+      - alertname: HawserClientsRefused
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: clients_refused }
+            exp_annotations:
+              summary: a turns many clients away
+              runbook_url: docs/runbook.md#clients_refused
+      - alertname: HawserActionFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: action_failing }
+            exp_annotations:
+              summary: a has an action that mostly fails
+              runbook_url: docs/runbook.md#action_failing
+      - alertname: HawserReconnectStorm
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: reconnect_storm }
+            exp_annotations:
+              summary: a has clients that keep reconnecting
+              runbook_url: docs/runbook.md#reconnect_storm
+      - alertname: HawserCommandsKeepFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: commands_failing }
+            exp_annotations:
+              summary: a keeps failing commands
+              runbook_url: docs/runbook.md#commands_failing
+      - alertname: HawserCommandsSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: commands_slow }
+            exp_annotations:
+              summary: a keeps answering commands slowly
+              runbook_url: docs/runbook.md#commands_slow
+      - alertname: HawserDeliveriesLate
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: warning, state: deliveries_late }
+            exp_annotations:
+              summary: a keeps delivering messages late
+              runbook_url: docs/runbook.md#deliveries_late
+
+  - interval: 15s
+    input_series:
       - series: up{job="hawser", instance="a"}
         values: 1x7 0x60
       - series: up{job="hawser", instance="b"}
@@ -161,9 +273,9 @@ tests:
         values: 0+10x70
       - series: hawser_errors_total{code="INTERNAL", job="hawser", instance="b"}
         values: 0+1x70
-      - series: hawser_executor_queue_wait_seconds_count{job="hawser", instance="a"}
+      - series: hawser_command_duration_seconds_count{job="hawser", instance="a"}
         values: 0+100x70
-      - series: hawser_executor_queue_wait_seconds_count{job="hawser", instance="b"}
+      - series: hawser_command_duration_seconds_count{job="hawser", instance="b"}
         values: 0+100x70
     alert_rule_test:
       - alertname: HawserCommandsFailing

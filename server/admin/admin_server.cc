@@ -5,6 +5,7 @@
 #include "grpcpp/server.h"
 #include "hawser/v1/admin.grpc.pb.h"
 #include "metrics/monitor.h"
+#include "server/admin/listings.h"
 #include "server/admin/operations.h"
 #include "server/transport/acceptor.h"
 #include "server/transport/convert.h"
@@ -36,6 +37,13 @@ class AdminService final : public v1::Admin::Service {
   grpc::Status ListTopics(grpc::ServerContext* context, const v1::ListTopicsRequest* request,
                           v1::ListTopicsResponse* response) override {
     return Serve(*context, [&] { return admin::ListTopics(dispatcher_, *request, *response); });
+  }
+
+  grpc::Status ListSlowCommands(grpc::ServerContext* context,
+                                const v1::ListSlowCommandsRequest* request,
+                                v1::ListSlowCommandsResponse* response) override {
+    return Serve(*context,
+                 [&] { return admin::ListSlowCommands(dispatcher_, *request, *response); });
   }
 
   grpc::Status Disconnect(grpc::ServerContext* context, const v1::DisconnectRequest* request,

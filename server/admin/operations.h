@@ -5,13 +5,10 @@
 #include "hawser/v1/admin.pb.h"
 #include "server/dispatcher/dispatcher.h"
 
-// What the admin service's methods do. admin.proto describes each. None waits for a worker.
+// The admin service's methods that change something. admin.proto describes each. None waits for a
+// worker.
 namespace hawser::admin {
 
-absl::Status ListConnections(Dispatcher& dispatcher, const v1::ListConnectionsRequest& request,
-                             v1::ListConnectionsResponse& response);
-absl::Status ListTopics(Dispatcher& dispatcher, const v1::ListTopicsRequest& request,
-                        v1::ListTopicsResponse& response);
 absl::Status Disconnect(Dispatcher& dispatcher, const v1::DisconnectRequest& request,
                         v1::DisconnectResponse& response);
 absl::Status ResizePool(Dispatcher& dispatcher, const v1::ResizePoolRequest& request,

@@ -22,7 +22,7 @@ class Page {
 
   // `make_row` is called only if the row might be on the page.
   template <typename MakeRow>
-  void Offer(uint64_t weight, const Key& key, const MakeRow& make_row) {
+  void Offer(double weight, const Key& key, const MakeRow& make_row) {
     ++total_;
     if (best_.size() == end_) {
       if (!Precedes(weight, key, best_.front())) return;
@@ -46,12 +46,12 @@ class Page {
   struct Entry {
     bool operator<(const Entry& other) const { return Precedes(weight, key, other); }
 
-    uint64_t weight;
+    double weight;
     Key key;
     Row row;
   };
 
-  static bool Precedes(uint64_t weight, const Key& key, const Entry& other) {
+  static bool Precedes(double weight, const Key& key, const Entry& other) {
     return weight != other.weight ? weight > other.weight : key < other.key;
   }
 

@@ -30,14 +30,17 @@ Backend::Backend(std::string channel, BackendTarget target, const Credential<Tls
       options_(options) {}
 
 absl::Status Backend::Call(std::string_view method, const google::protobuf::Message& request,
-                           google::protobuf::Message& response, Time deadline) {
-  deadline = Deadline(deadline);
-  const std::shared_ptr<Replica> replica = Choose(deadline);
+                           google::protobuf::Message& response, BackendCall::Terms terms) {
+  terms.deadline = Deadline(terms.deadline);
+  const std::shared_ptr<Replica> replica = Choose(terms.deadline);
   if (replica == nullptr) {
+    unreached_.Add();
     return Error(Code::kUnavailable, "{} is not answering, so the call was not made", name_);
   }
-  const grpc::Status status = replica->Call(method, request, response, deadline);
-  return status.ok() ? absl::OkStatus() : Explain(status);
+  const grpc::Status status = replica->Call(method, request, response, terms);
+  if (!status.ok()) return Explain(status);
+  answered_.Add();
+  return absl::OkStatus();
 }
 
 std::shared_ptr<Replica> Backend::Choose(Time deadline) {
@@ -132,6 +135,16 @@ void Backend::Report(const Member& member, const grpc::Status& probe) {
   }
 }
 
+BackendStats Backend::Read() const {
+  return {.channel = channel_.empty() ? "broker" : channel_,
+          .down = down(),
+          .timeout = ToSeconds(options_->backend_timeout),
+          .answered = answered_.Get(),
+          .erred = erred_.Get(),
+          .unreached = unreached_.Get(),
+          .timed_out = timed_out_.Get()};
+}
+
 bool Backend::down() const {
   return std::ranges::all_of(*members(), [](const Member& member) {
     return member.replica->condition() >= Condition::kUnreachable;
@@ -144,15 +157,19 @@ std::shared_ptr<const Backend::Members> Backend::members() const {
 }
 
 absl::Status Backend::Explain(const grpc::Status& status) {
-  Warn(status.error_code(), Describe(status));
+  // The log of slow commands has a timeout, with its action and its client.
+  if (status.error_code() != grpc::DEADLINE_EXCEEDED) Warn(status.error_code(), Describe(status));
   switch (status.error_code()) {
     case grpc::UNAVAILABLE:
+      unreached_.Add();
       return Error(Code::kUnavailable, "{} is unavailable; if the call reached it, it may have run",
                    name_);
     case grpc::DEADLINE_EXCEEDED:
+      timed_out_.Add();
       return Error(Code::kDeadlineExceeded,
                    "{} did not answer in time (--backend-timeout); the call may have run", name_);
     default:
+      erred_.Add();
       return Error(Code::kInternal, "{} failed; the broker's log has its error", name_);
   }
 }

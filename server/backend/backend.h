@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "metrics/instruments.h"
+#include "metrics/snapshot.h"
 #include "server/backend/replica.h"
 #include "server/credentials/credential.h"
 #include "server/live_options.h"
@@ -25,10 +25,10 @@ class Backend {
   Backend(std::string channel, BackendTarget target, const Credential<TlsSet>& tls,
           const LiveOptions& options);
 
-  // Calls once, and gives up at `deadline` or after --backend-timeout. An error is fit for a
+  // Calls once, and gives up at the deadline or after --backend-timeout. An error is fit for a
   // client: what the backend said, which may be an exception's text, goes only to the log.
   absl::Status Call(std::string_view method, const google::protobuf::Message& request,
-                    google::protobuf::Message& response, Time deadline);
+                    google::protobuf::Message& response, BackendCall::Terms terms);
 
   Time Deadline(Time at_latest) const {
     return std::min(at_latest, Clock::now() + options_->backend_timeout);
@@ -45,8 +45,7 @@ class Backend {
   void Poll(const std::function<void(const v1::DescribeResponse&)>& on_description,
             Time patience = Time());
 
-  // True if no address answers.
-  bool down() const;
+  BackendStats Read() const;
 
  private:
   struct Member {
@@ -56,6 +55,8 @@ class Backend {
   using Members = std::vector<Member>;
 
   std::shared_ptr<const Members> members() const ABSL_LOCKS_EXCLUDED(mu_);
+  // True if no address answers.
+  bool down() const;
   // Null if no address is worth calling.
   std::shared_ptr<Replica> Choose(Time deadline);
   void UpdateMembers(Time patience) ABSL_LOCKS_EXCLUDED(mu_);
@@ -71,6 +72,10 @@ class Backend {
   const LiveOptions& options_;
   std::atomic<size_t> next_turn_ = 0;
   std::array<Cell<Time>, grpc::UNAUTHENTICATED + 1> next_warnings_;
+  Counter answered_;
+  Counter erred_;
+  Counter unreached_;
+  Counter timed_out_;
 
   mutable Mutex mu_;
   std::shared_ptr<const Members> members_ ABSL_GUARDED_BY(mu_) = std::make_shared<Members>();

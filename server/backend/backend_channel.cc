@@ -72,8 +72,9 @@ absl::StatusOr<std::string> BackendChannel::Call(std::string_view method, Time b
   call.set_identity(identity());
   call.mutable_params()->insert(params().begin(), params().end());
   call.set_state(state_);
+  call.set_traceparent(std::string(traceparent()));
   v1::Effects answer;
-  HAWSER_RETURN_IF_ERROR(route_.backend->Call(method, call, answer, by));
+  HAWSER_RETURN_IF_ERROR(route_.backend->Call(method, call, answer, {by, traceparent()}));
   size_t largest_state = state_.size();
   for (const v1::Effect& effect : answer.effects()) {
     if (effect.has_reject()) break;  // What follows it is ignored.

@@ -24,10 +24,12 @@ absl::Status Connect(Backend& backend, Handshake& client) {
     std::string& all = (*request.mutable_metadata())[name];
     all += (all.empty() ? "" : name == "cookie" ? "; " : ", ") + value;
   }
+  request.set_connection_id(client.connection_id);
   request.set_peer(client.peer);
   request.set_identity(ToUtf8(client.identity));
   v1::ConnectResponse response;
-  const absl::Status status = backend.Call("Connect", request, response, client.deadline);
+  const absl::Status status =
+      backend.Call("Connect", request, response, {client.deadline, client.traceparent()});
   // A backend in trouble is no verdict on the client, which should try again.
   if (!status.ok()) return absl::UnavailableError(status.message());
   if (response.has_reject()) return Rejection(response.reject(), Code::kUnauthenticated);
@@ -88,10 +90,11 @@ void Backends::Start(Redefine redefine) {
   poller_.Every(std::chrono::milliseconds(50), [this] { Poll(Time()); });
 }
 
-int64_t Backends::CountDown() const {
-  return std::ranges::count_if(entries_,
-                               [](const auto& entry) { return entry->route.backend->down(); }) +
-         (connect_ != nullptr && connect_->down() ? 1 : 0);
+std::vector<BackendStats> Backends::Read() const {
+  std::vector<BackendStats> all;
+  for (const auto& entry : entries_) all.push_back(entry->route.backend->Read());
+  if (connect_ != nullptr) all.push_back(connect_->Read());
+  return all;
 }
 
 void Backends::Poll(Time patience) {
@@ -109,7 +112,7 @@ absl::Status Backends::Describe(Entry& entry, Time deadline) {
   v1::DescribeRequest request;
   request.set_channel(entry.route.channel);
   v1::DescribeResponse description;
-  HAWSER_RETURN_IF_ERROR(entry.route.backend->Call("Describe", request, description, deadline));
+  HAWSER_RETURN_IF_ERROR(entry.route.backend->Call("Describe", request, description, {deadline}));
   return Take(entry, description);
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "base/tls_files.h"
+#include "metrics/snapshot.h"
 #include "server/channel/definition.h"
 #include "server/channel/handshake.h"
 #include "server/credentials/credential.h"
@@ -42,8 +43,8 @@ class Backends {
   void Start(Redefine redefine);
   void Stop() { poller_.Stop(); }
 
-  // How many have no address that answers. Any thread may ask.
-  int64_t CountDown() const;
+  // Any thread may call this.
+  std::vector<BackendStats> Read() const;
 
  private:
   struct Entry;

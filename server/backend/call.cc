@@ -37,12 +37,15 @@ struct BackendCall::State {
 };
 
 BackendCall::BackendCall(const std::shared_ptr<grpc::Channel>& channel, std::string_view method,
-                         const Message& request, Time deadline)
-    : deadline_(deadline), state_(std::make_unique<State>()) {
+                         const Message& request, const Terms& terms)
+    : deadline_(terms.deadline), state_(std::make_unique<State>()) {
   grpc::ByteBuffer bytes;
   bool own_buffer = false;
   Protobuf::Serialize(request, &bytes, &own_buffer);
-  state_->context.set_deadline(ToGrpc(deadline));
+  state_->context.set_deadline(ToGrpc(deadline_));
+  if (!terms.traceparent.empty()) {
+    state_->context.AddMetadata("traceparent", std::string(terms.traceparent));
+  }
   state_->reader = grpc::GenericStub(channel).PrepareUnaryCall(
       &state_->context, fmt::format("/hawser.v1.ChannelBackend/{}", method), bytes, &state_->queue);
   state_->reader->StartCall();

@@ -16,9 +16,14 @@ namespace hawser {
 // cancellation. One thread uses it, but any may cancel.
 class BackendCall {
  public:
+  struct Terms {
+    Time deadline;
+    std::string_view traceparent;  // For the call's metadata: valid, or empty.
+  };
+
   // `method` is one of ChannelBackend's.
   BackendCall(const std::shared_ptr<grpc::Channel>& channel, std::string_view method,
-              const google::protobuf::Message& request, Time deadline);
+              const google::protobuf::Message& request, const Terms& terms);
   ~BackendCall();
 
   // Returns true once the call is over, as it is at its deadline, or false at `time`.

@@ -45,14 +45,14 @@ Replica::Condition Replica::condition() const {
 }
 
 grpc::Status Replica::Call(std::string_view method, const google::protobuf::Message& request,
-                           google::protobuf::Message& response, Time deadline) {
-  BackendCall call(channel_, method, request, deadline);
+                           google::protobuf::Message& response, const BackendCall::Terms& terms) {
+  BackendCall call(channel_, method, request, terms);
   {
     const MutexLock lock(mu_);
     calls_.insert(&call);
     Asked(Clock::now());
   }
-  call.Await(deadline);
+  call.Await(terms.deadline);
   grpc::Status status = call.Finish(response);
   const MutexLock lock(mu_);
   if (const bool given_up = calls_.erase(&call) == 0; given_up && !status.ok()) {
@@ -67,7 +67,7 @@ void Replica::Probe(const std::string& channel, Duration timeout) {
   v1::DescribeRequest request;
   request.set_channel(channel);
   probe_sent_ = Clock::now();
-  probe_.emplace(channel_, "Describe", request, probe_sent_ + timeout);
+  probe_.emplace(channel_, "Describe", request, BackendCall::Terms{probe_sent_ + timeout});
   const MutexLock lock(mu_);
   Asked(probe_sent_);
 }

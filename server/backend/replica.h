@@ -37,7 +37,8 @@ class Replica {
   // Waits for the answer. A call that is under way when the replica falls silent fails then, as
   // DEADLINE_EXCEEDED.
   grpc::Status Call(std::string_view method, const google::protobuf::Message& request,
-                    google::protobuf::Message& response, Time deadline) ABSL_LOCKS_EXCLUDED(mu_);
+                    google::protobuf::Message& response, const BackendCall::Terms& terms)
+      ABSL_LOCKS_EXCLUDED(mu_);
 
   // The outcome of a Describe that was sent to see whether anyone is there.
   struct Probed {

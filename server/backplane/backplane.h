@@ -9,7 +9,9 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "base/lease.h"
+#include "base/string_map.h"
 #include "metrics/snapshot.h"
+#include "metrics/traffic_meter.h"
 #include "proto/position.h"
 #include "server/hub/run.h"
 #include "server/outbox/ending.h"
@@ -50,11 +52,22 @@ class Backplane {
   virtual Lease Attend(std::string_view topic, std::string_view member) = 0;
   // Has the presence board kept up to date on a topic.
   virtual Lease Follow(std::string_view topic) = 0;
-  // Tells this broker's connection ids from those of the others.
-  virtual std::string_view node() const = 0;
 
-  // Has the other brokers end that identity's connections.
-  virtual absl::Status ExpelElsewhere(std::string_view identity, const Ending& ending) = 0;
+  struct Expelled {
+    uint32_t connections = 0;
+    uint32_t silent_brokers = 0;
+  };
+  // Has the other brokers end that identity's connections. This one call does wait, for their
+  // answers, but no longer than a few seconds.
+  virtual absl::StatusOr<Expelled> ExpelElsewhere(std::string_view identity,
+                                                  const Ending& ending) = 0;
+
+  struct BusyTopic {
+    Position head;
+    Traffic traffic;
+  };
+  // The topics that this broker's clients publish the most to, if the hub may not have them.
+  virtual StringMap<BusyTopic> ReadBusyTopics() const = 0;
 
   // UNAVAILABLE, with the cause, during an outage.
   virtual absl::Status health() const = 0;

@@ -19,10 +19,11 @@ class LocalBackplane final : public Backplane {
                absl::AnyInvocable<void()> ready) override;
   Lease Attend(std::string_view topic, std::string_view member) override;
   Lease Follow(std::string_view /*topic*/) override { return nullptr; }
-  std::string_view node() const override { return ""; }
-  absl::Status ExpelElsewhere(std::string_view /*identity*/, const Ending& /*ending*/) override {
-    return absl::OkStatus();
+  absl::StatusOr<Expelled> ExpelElsewhere(std::string_view /*identity*/,
+                                          const Ending& /*ending*/) override {
+    return Expelled();
   }
+  StringMap<BusyTopic> ReadBusyTopics() const override { return {}; }
   absl::Status health() const override { return absl::OkStatus(); }
   BackplaneStats Read() const override { return {}; }
 

@@ -30,6 +30,7 @@ class Channel {
     virtual ~Host() = default;
     virtual const std::string& identity() const = 0;
     virtual std::string connection_id() const = 0;
+    virtual std::string_view traceparent() const = 0;
     virtual const Params& params() const = 0;
     virtual absl::Status Transmit(std::string_view data) = 0;
     virtual absl::Status StreamFrom(std::string_view topic, Presence presence) = 0;
@@ -59,7 +60,12 @@ class Channel {
   // Who the client is; empty if anonymous.
   const std::string& identity() const { return host_->identity(); }
 
+  // No other broker uses the same one, nor does this broker after a restart.
   std::string connection_id() const { return host_->connection_id(); }
+
+  // The W3C traceparent of the command that is running, until this call returns. It is well-formed,
+  // or empty if there is none.
+  std::string_view traceparent() const { return host_->traceparent(); }
 
   // What the client joined with. It chose them: check them before you trust them.
   const Params& params() const { return host_->params(); }

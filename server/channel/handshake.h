@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "base/clock.h"
+#include "proto/traceparent.h"
 #include "server/auth/grants.h"
 
 namespace hawser {
@@ -21,8 +22,15 @@ struct Handshake {
     return first == end ? "" : first->second;
   }
 
+  // The W3C traceparent in the metadata. It is empty if malformed, as W3C asks of a header.
+  std::string traceparent() const {
+    std::string given = metadata_value("traceparent");
+    return given.empty() || ValidateTraceparent(given).ok() ? given : "";
+  }
+
   std::multimap<std::string, std::string, std::less<>> metadata;
   std::string peer;
+  std::string connection_id;  // As Channel::connection_id will have it. Empty for a unary Publish.
 
   Time deadline;  // By when the hook should return.
 

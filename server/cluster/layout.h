@@ -31,8 +31,8 @@ class Names {
 
   static constexpr char kTopic = 't';     // "EPOCH FIRST RUN"
   static constexpr char kPresence = 'p';  // The new version.
-  static constexpr char kExpel = 'x';     // "NODE " and an encoded DisconnectRequest.
-  static constexpr char kPrivate = 'n';   // What one connection's own commands send it.
+  static constexpr char kExpel = 'x';     // "LINE:NUMBER " and an encoded DisconnectRequest.
+  static constexpr char kPrivate = 'n';   // What is for one connection alone.
 
  private:
   const std::string keys_;

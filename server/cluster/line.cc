@@ -70,7 +70,8 @@ absl::Status Line::Connect(const Names& names) {
   }
   history_ttl = std::to_string(ToMilliseconds(config_.history_ttl));
   state_ttl = std::to_string(ToMilliseconds(StateTtl(config_)));
-  private_channel = names.Channel(Names::kPrivate, Fresh());
+  id = Fresh();
+  private_channel = names.Channel(Names::kPrivate, id);
 
   messages->Send({"SUBSCRIBE", private_channel});
   messages->Send({"SUBSCRIBE", names.Channel(Names::kExpel, "")});
@@ -108,6 +109,7 @@ absl::Status Line::Check() {
     return absl::UnavailableError("it delivers no messages");
   }
   commands->Send({"PUBLISH", private_channel, "probe"});
+  probes_.push_back(Clock::now());
   if (sentinel_ != nullptr && sentinel_->idle()) {
     AskSentinel([this](const std::string& primary) {
       return primary == address ? absl::OkStatus()
@@ -115,6 +117,17 @@ absl::Status Line::Check() {
     });
   }
   return absl::OkStatus();
+}
+
+void Line::HeardProbe() {
+  last_probe_ = Clock::now();
+  if (probes_.empty()) return;
+  last_probe_delay_ = last_probe_ - probes_.front();
+  probes_.pop_front();
+}
+
+Duration Line::ProbeDelay(Time now) const {
+  return std::max(last_probe_delay_, probes_.empty() ? Duration::zero() : now - probes_.front());
 }
 
 absl::Status Line::Pump() {

@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_CLUSTER_LINE_H_
 #define HAWSER_SERVER_CLUSTER_LINE_H_
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,7 +24,9 @@ class Line {
   // Once a second: sends a probe, and asks a sentinel who the primary is. Fails if no probe has
   // come back for too long, since a connection can answer PING and yet deliver nothing.
   absl::Status Check();
-  void HeardProbe() { last_probe_ = Clock::now(); }
+  void HeardProbe();
+  // How long the last probe took to come back, or the oldest has been out, whichever is more.
+  Duration ProbeDelay(Time now) const;
 
   absl::Status Pump();
   void AddInterests(std::vector<pollfd>& interests) const;
@@ -36,6 +39,7 @@ class Line {
   std::string address;
   std::unique_ptr<Link> commands;
   std::unique_ptr<Link> messages;
+  std::string id;  // The name of its private channel, without the prefix.
   std::string private_channel;
   // The scripts' hashes, and the two TTLs as the first two take them.
   std::string publish_script;
@@ -53,7 +57,9 @@ class Line {
 
   const Config& config_;
   std::unique_ptr<Link> sentinel_;
+  std::deque<Time> probes_;  // When each that is still out was sent.
   Time last_probe_;
+  Duration last_probe_delay_{};
   absl::BitGen random_;
 };
 

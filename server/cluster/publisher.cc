@@ -47,8 +47,8 @@ Publisher::Request::Request(std::vector<Backplane::Group> all, std::string_view 
     for (auto rest = groups[i].publications; groups[i].result.ok() && !rest.empty();) {
       const size_t before = rest.size();
       std::string run = EncodeRun(rest, sender);
-      runs.push_back({i, std::string(groups[i].publications.front().topic),
-                      std::to_string(before - rest.size()), std::move(run)});
+      runs.push_back({i, std::string(groups[i].publications.front().topic), before - rest.size(),
+                      std::move(run)});
       bytes += sizeof(Run) + runs.back().topic.size() + runs.back().bytes.size();
     }
   }
@@ -85,7 +85,7 @@ void Publisher::Send(Line& line) {
                                    line.state_ttl, history_size_});
     for (const Request::Run* run : runs) {
       command.insert(command.end(), {made.emplace_back(names_.Channel(Names::kTopic, run->topic)),
-                                     run->count, run->bytes});
+                                     made.emplace_back(std::to_string(run->messages)), run->bytes});
     }
     ++in_flight_;
     line.commands->Send(
@@ -104,6 +104,8 @@ absl::Status Publisher::Answer(const redisReply& reply, size_t runs) {
   if (!full && reply.elements != 2 * runs)
     return absl::UnavailableError("its answer makes no sense");
   --in_flight_;
+  if (full) refused_as_full.Add();
+  const Time now = Clock::now();
   auto next = requests_.begin();
   for (size_t i = 0; i < runs; ++i) {
     while ((*next)->answered == (*next)->runs.size()) ++next;
@@ -116,11 +118,14 @@ absl::Status Publisher::Answer(const redisReply& reply, size_t runs) {
       continue;
     }
     published_bytes.Add(run.bytes.size());
-    if (group.result->epoch != 0) continue;
-    const std::string_view epoch = TextOf(*reply.element[2 * i]);
-    std::from_chars(epoch.begin(), epoch.end(), group.result->epoch);
-    group.result->offset = reply.element[2 * i + 1]->integer;
-    published.Add(group.publications.size());
+    if (group.result->epoch == 0) {
+      const std::string_view epoch = TextOf(*reply.element[2 * i]);
+      std::from_chars(epoch.begin(), epoch.end(), group.result->epoch);
+      group.result->offset = reply.element[2 * i + 1]->integer;
+      published.Add(group.publications.size());
+    }
+    const Position head{group.result->epoch, group.result->offset + group.publications.size() - 1};
+    busy_topics.Add(run.topic, head, run.messages, run.bytes.size(), now);
   }
   FinishAnswered();
   return absl::OkStatus();

@@ -8,6 +8,7 @@
 
 #include "metrics/instruments.h"
 #include "server/backplane/backplane.h"
+#include "server/cluster/busy_topics.h"
 #include "server/cluster/line.h"
 
 namespace hawser::cluster {
@@ -24,13 +25,14 @@ class Publisher {
     struct Run {
       size_t group;
       std::string topic;
-      std::string count;
+      size_t messages;
       std::string bytes;
     };
 
     std::vector<Backplane::Group> groups;
     Backplane::Published done;
     std::vector<Run> runs;
+    Time made = Clock::now();
     size_t bytes = 0;
     size_t sent = 0;
     size_t answered = 0;
@@ -44,12 +46,17 @@ class Publisher {
   // Fails all that it has, for want of a line.
   void Fail(const absl::Status& cause);
   bool idle() const { return requests_.empty(); }
+  Duration OldestWait(Time now) const {
+    return idle() ? Duration::zero() : now - requests_.front()->made;
+  }
 
   // Any thread may use these. Whoever makes a request adds its bytes.
   Gauge pending_bytes;
   Counter published;
   Counter published_bytes;
+  Counter refused_as_full;
   Histogram round_trip;
+  BusyTopics busy_topics;
 
  private:
   absl::Status Answer(const redisReply& reply, size_t runs);

@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include <csignal>
-#include <future>
+#include <functional>
 #include <thread>
 
 #include "absl/synchronization/notification.h"
@@ -12,8 +12,8 @@
 #include "base/log.h"
 #include "base/socket.h"
 #include "base/text.h"
-#include "hawser/v1/admin.pb.h"
 #include "proto/topic.h"
+#include "server/cluster/expeller.h"
 #include "server/cluster/pattern_feed.h"
 #include "server/cluster/publisher.h"
 #include "server/cluster/roster.h"
@@ -24,7 +24,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// One thread owns the line to Redis and the four parts that use it. Other threads only post to it.
+// One thread owns the line to Redis and the parts that use it. Other threads only post to it.
 class RedisBackplane final : public Backplane {
  public:
   RedisBackplane(Config config, Dispatcher& dispatcher)
@@ -79,29 +79,18 @@ class RedisBackplane final : public Backplane {
     return PostOnRelease([this, name] { roster_.Follow(name, -1, nullptr); });
   }
 
-  std::string_view node() const override { return node_; }
-
-  absl::Status ExpelElsewhere(std::string_view identity, const Ending& ending) override {
-    v1::DisconnectRequest request;
-    request.set_identity(std::string(identity));
-    request.set_reason(MessageOf(ending.status));
-    request.set_reconnect(ending.reconnect);
-    // If it is dropped unanswered, with the line, the promise is broken and the future is ready
-    // too.
-    std::promise<void> done;
-    const std::future<void> settled = done.get_future();
-    bool sent = false;
-    Post([&, done = std::move(done)]() mutable {
-      if (line_ == nullptr) return;
-      line_->commands->Send(
-          {"PUBLISH", names_.Channel(Names::kExpel, ""), node_ + ' ' + request.SerializeAsString()},
-          [&sent, done = std::move(done)](const redisReply& /*receivers*/) {
-            sent = true;
-            return absl::OkStatus();
-          });
+  absl::StatusOr<Expelled> ExpelElsewhere(std::string_view identity,
+                                          const Ending& ending) override {
+    Expeller::Outcome outcome;
+    auto settled = outcome.get_future();
+    Post([&, outcome = std::move(outcome)]() mutable {
+      expeller_.Ask(identity, ending, std::move(outcome));
     });
-    settled.wait();
-    return sent ? absl::OkStatus() : absl::UnavailableError("Redis is away");
+    return settled.get();
+  }
+
+  StringMap<BusyTopic> ReadBusyTopics() const override {
+    return publisher_.busy_topics.Read(Clock::now());
   }
 
   absl::Status health() const override {
@@ -110,14 +99,19 @@ class RedisBackplane final : public Backplane {
   }
 
   BackplaneStats Read() const override {
-    return {.outage = MessageOf(health()),
+    const MutexLock lock(mu_);
+    return {.down = !health_.ok(),
+            .outage = last_outage_,
             .outages = outages_.Get(),
             .catch_ups = topics_.catch_ups.Get(),
             .channels = channels_.Get(),
             .pending_bytes = publisher_.pending_bytes.Get(),
             .published = publisher_.published.Get(),
             .published_bytes = publisher_.published_bytes.Get(),
-            .round_trip = publisher_.round_trip.Read()};
+            .round_trip = publisher_.round_trip.Read(),
+            .refused_as_full = publisher_.refused_as_full.Get(),
+            .oldest_wait = ToSeconds(oldest_wait_.Get()),
+            .probe_delay = ToSeconds(probe_delay_.Get())};
   }
 
  private:
@@ -154,11 +148,14 @@ class RedisBackplane final : public Backplane {
           Use(Blame("Redis at " + line_->address, status));
       }
       if (line_ == nullptr) publisher_.Fail(health());
+      const Time now = Clock::now();
+      oldest_wait_.Set(publisher_.OldestWait(now));
+      probe_delay_.Set(line_ == nullptr ? Duration::zero() : line_->ProbeDelay(now));
       // Before it stops, Redis is told who has left.
       const bool finished =
           line_ == nullptr || (publisher_.idle() && roster_.idle() && line_->commands->idle());
-      if (stop_by_ && (finished || Clock::now() > *stop_by_)) break;
-      if (line_ == nullptr && !dialling_ && Clock::now() >= next_dial_) Dial();
+      if (stop_by_ && (finished || now > *stop_by_)) break;
+      if (line_ == nullptr && !dialling_ && now >= next_dial_) Dial();
       Wait();
     }
     if (dialler_.joinable()) dialler_.join();
@@ -179,6 +176,7 @@ class RedisBackplane final : public Backplane {
     publisher_.Send(*line_);
     topics_.Send();
     roster_.Send();
+    expeller_.Settle();
     channels_.Set(static_cast<int64_t>(topics_.size() + patterns_.size() + roster_.size()));
     return absl::OkStatus();
   }
@@ -209,6 +207,7 @@ class RedisBackplane final : public Backplane {
         line.ok() ? absl::OkStatus() : absl::UnavailableError(Printable(MessageOf(line.status())));
     mu_.Lock();
     const bool was_up = std::exchange(health_, now).ok();
+    if (!now.ok()) last_outage_ = MessageOf(now);
     mu_.Unlock();
     if (line.ok()) {
       Log(LogLevel::kInfo, "connected to Redis at {}", (*line)->address);
@@ -225,6 +224,7 @@ class RedisBackplane final : public Backplane {
     topics_.Use(line_.get());
     patterns_.Use(line_.get());
     roster_.Use(line_.get());
+    expeller_.Use(line_.get());
   }
 
   void OnMessage(std::string_view channel, std::string_view payload) {
@@ -236,16 +236,10 @@ class RedisBackplane final : public Backplane {
       case Names::kPresence:
         return roster_.OnChange(channel.substr(2), payload);
       case Names::kPrivate:
+        if (payload.starts_with(Expeller::kAnswer)) return expeller_.OnAnswer(payload);
         return payload == "probe" ? line_->HeardProbe() : topics_.OnReport(payload, *wakeups_);
       case Names::kExpel:
-        if (v1::DisconnectRequest request;
-            !payload.starts_with(node_) &&
-            request.ParseFromString(std::string(payload.substr(payload.find(' ') + 1))) &&
-            !request.identity().empty()) {
-          dispatcher_.Expel(
-              request.identity(),
-              {CloseReason::kKicked, absl::AbortedError(request.reason()), request.reconnect()});
-        }
+        return expeller_.OnRequest(payload);
     }
   }
 
@@ -259,10 +253,13 @@ class RedisBackplane final : public Backplane {
   absl::Notification attempted_;
   Counter outages_;
   Gauge channels_;
+  Cell<Duration> oldest_wait_;
+  Cell<Duration> probe_delay_;
 
   mutable Mutex mu_;
   std::vector<Task> inbox_ ABSL_GUARDED_BY(mu_);
   absl::Status health_ ABSL_GUARDED_BY(mu_);
+  std::string last_outage_ ABSL_GUARDED_BY(mu_);
 
   // The thread's own.
   std::unique_ptr<Line> line_;
@@ -270,6 +267,7 @@ class RedisBackplane final : public Backplane {
   TopicFeed topics_{config_, names_, dispatcher_.hub()};
   PatternFeed patterns_{names_, dispatcher_.hub()};
   Roster roster_{names_, node_, dispatcher_.presence()};
+  Expeller expeller_{names_, std::bind_front(&Dispatcher::Expel, &dispatcher_)};
   std::optional<Wakeups> wakeups_;  // While the line is being pumped.
   bool dialling_ = false;
   Time next_dial_;

@@ -173,6 +173,8 @@ std::vector<OptionSpec> OptionTable() {
            "The most workers that a channel may occupy. Repeatable.");
   add_live("handler-timeout", Period(&Options::handler_timeout, milliseconds(1)),
            "When a handler is told to give up.");
+  add_live("slow-command", Period(&Options::slow_command, milliseconds(1)),
+           "From arrival to reply, what the diagnosis, the log and `hawser slow` call slow.");
 
   add("max-memory", Budget(&Options::max_memory, 64 * kMiB),
       "What the auto budgets are fitted to: by default the cgroup's limit, or the machine's "

@@ -34,7 +34,9 @@ Catalog::Catalog(Executor& executor)
       close(executor.AddAction(kBuiltIn, "close", executor.built_in_lane())),
       wait(executor.AddAction(kBuiltIn, "wait", executor.built_in_lane())),
       unknown(executor.AddAction(kBuiltIn, "unknown", executor.built_in_lane())),
-      executor_(executor) {}
+      executor_(executor) {
+  authenticate.admits = connect.admits = true;
+}
 
 absl::Status Catalog::Add(const ChannelDefinition& definition) {
   StringSet taken = {kBuiltIn};

@@ -1,7 +1,6 @@
 // Dispatcher::Read: what the metrics and the diagnosis need to know about the connections.
 #include <algorithm>
 
-#include "base/status.h"
 #include "server/dispatcher/connection.h"
 #include "server/dispatcher/dispatcher.h"
 
@@ -12,9 +11,9 @@ void Tally(Connection& connection, Time now, ConnectionStats& stats) {
   const auto pending = static_cast<int64_t>(connection.outbox().pending());
   ++stats.open;
   stats.pending_bytes += pending;
-  if (const int64_t queued = connection.queue().length(); queued > stats.most_queued.amount) {
-    stats.most_queued = {connection.id(), queued};
-  }
+  const int64_t queued = connection.queue().length();
+  if (queued > 0) ++stats.queueing;
+  if (queued > stats.most_queued.amount) stats.most_queued = {connection.id(), queued};
 
   const Progress& progress = connection.progress();
   if (connection.subscriber().count() > 0 &&
@@ -38,17 +37,19 @@ ConnectionStats Dispatcher::Read() const {
       .opened = opened_.Get(),
       .pending_memory_bytes = backlog_.Get(),
       .state_bytes = static_cast<int64_t>(state_.used()),
-      .cut_as_slow = disconnects_[static_cast<size_t>(CloseReason::kSlowSubscriber)].Get()};
+      .cut_as_slow = disconnects_[static_cast<size_t>(CloseReason::kSlowSubscriber)].Get(),
+      .broken = broken_.Get(),
+      .kicked = disconnects_[static_cast<size_t>(CloseReason::kKicked)].Get()};
   const Time now = Clock::now();
   for (const auto& connection : Connections()) Tally(*connection, now, stats);
   for (size_t i = 0; i < disconnects_.size(); ++i) {
     stats.disconnects.emplace_back(kCloseReasonNames[i], disconnects_[i].Get());
   }
-  for (size_t i = 1; i < errors_.size(); ++i) {
-    stats.errors.emplace_back(absl::StatusCodeToString(static_cast<Code>(i)), errors_[i].Get());
-  }
-  for (size_t i = 0; i < kLimits.size(); ++i)
-    stats.limit_hits.emplace_back(kLimits[i], limit_hits_[i].Get());
+  return stats;
+}
+
+CommandStats Dispatcher::ReadCommands() const {
+  CommandStats stats = outcomes_.Read();
   // These take effect without an error, in parts that keep their own counts.
   const auto add = [&](Limit limit, uint64_t count) {
     stats.limit_hits[limit.index()].second += count;

@@ -35,8 +35,9 @@ Connection::~Connection() {
 void Connection::Open(Handshake handshake, Lease slot) {
   slot_ = std::move(slot);
   if (const absl::Status room = Resize(own_charge_, CostOf(handshake)); !room.ok()) {
-    return End({CloseReason::kRejected, room, true});
+    return Refuse(room, true);
   }
+  handshake.connection_id = ConnectionName(id_);
   handshake.deadline = opened_ + dispatcher_.options().auth_timeout;
   Action* admission = dispatcher_.gatekeeper().admission();
   if (admission == nullptr) return Admit(handshake);
@@ -45,16 +46,19 @@ void Connection::Open(Handshake handshake, Lease slot) {
 
 void Connection::Admit(Handshake& handshake) {
   if (abandoned_) return;  // After a stampede, the queue is full of clients that gave up.
+  Attempt knock = Knock();
+  knock.traceparent = handshake.traceparent();
   if (const absl::Status status = dispatcher_.gatekeeper().Admit(handshake); !status.ok()) {
-    return Expel({CloseReason::kRejected, status, absl::IsUnavailable(status)});
+    return Refuse(knock, handshake.identity, status, absl::IsUnavailable(status));
   }
   handshake.metadata.clear();
   if (const absl::Status room = Resize(own_charge_, CostOf(handshake)); !room.ok()) {
-    return Expel({CloseReason::kRejected, room, true});
+    return Refuse(knock, handshake.identity, room, true);
   }
   session_.Begin(std::move(handshake.identity), std::move(handshake.grants));
   expires_ = handshake.expires;
   admitted_ = true;
+  if (!judged_.exchange(true)) Record(knock, absl::OkStatus());
   const Options& options = dispatcher_.options();
   outbox_->Send(events::Encode(
       events::Welcome{.connection = id_,
@@ -65,6 +69,12 @@ void Connection::Admit(Handshake& handshake) {
                       .max_frame_commands = static_cast<size_t>(options.max_frame_commands)}));
 }
 
+void Connection::Refuse(const Attempt& knock, std::string_view identity, const absl::Status& why,
+                        bool reconnect) {
+  if (!judged_.exchange(true)) dispatcher_.outcomes().Record(knock, {id_, identity}, why);
+  Expel({CloseReason::kRejected, why, reconnect});
+}
+
 std::string_view Connection::identity() const {
   return admitted_ ? session_.identity() : std::string_view();
 }
@@ -73,6 +83,8 @@ void Connection::Receive(Bytes bytes) {
   if (closed_ || !dispatcher_.accepting()) return;
   absl::StatusOr<Frame> frame = Frame::FromClientFrame(std::move(bytes), dispatcher_.options());
   if (!frame.ok()) return End({CloseReason::kBadFrame, frame.status()});
+  const Time now = Clock::now();
+  progress_.Received(now, frame->commands, frame->bytes.size());
   if (frame->commands == 0) return;
   // With nothing queued, a connection always has its turn for a frame no larger than it is itself.
   const bool idle = queue_->bytes() == 0;
@@ -83,24 +95,28 @@ void Connection::Receive(Bytes bytes) {
     if (!room.ok()) return End({CloseReason::kOverloaded, room, true});
   }
   accepted_ += frame->commands;
-  dispatcher_.executor().Submit(queue_,
-                                std::make_unique<FrameJob>(shared_from_this(), *std::move(frame)));
+  dispatcher_.executor().Submit(
+      queue_, std::make_unique<FrameJob>(shared_from_this(), *std::move(frame), now));
 }
 
 void Connection::Close() {
   if (std::exchange(closed_, true)) return;
   const Ending ending = outbox_->ending().value_or(Ending());
   dispatcher_.disconnects_[static_cast<size_t>(ending.reason)].Add();
-  dispatcher_.CountLimitOf(ending.status);
+  // A refusal was counted as the outcome of its admission.
+  if (ending.reason != CloseReason::kRejected) dispatcher_.outcomes().CountLimitOf(ending.status);
   if (!ending.status.ok()) {
     Log(ending.reason == CloseReason::kSlowSubscriber ? LogLevel::kWarning : LogLevel::kDebug,
-        "connection {} from {} ends: {}", id_, peer_, MessageOf(ending.status));
+        "connection {} from {} ends: {}", ConnectionName(id_), peer_, MessageOf(ending.status));
   }
   dispatcher_.executor().Submit(queue_,
                                 std::make_unique<CloseJob>(shared_from_this(), ending.status.ok()));
 }
 
 void Connection::Detach() {
+  const bool said_goodbye =
+      outbox_->state().finished && outbox_->ending().value_or(Ending()).status.ok();
+  if (admitted_ && !said_goodbye) dispatcher_.broken_.Add();
   slot_.reset();
   outbox_->Detach();
   Abandon();
@@ -132,11 +148,10 @@ void Connection::CheckDeadlines(Time now) {
     Expel({CloseReason::kTokenExpired,
            absl::UnauthenticatedError("the token has expired; reconnect with a new one"), true});
   } else if (!admitted_ && now - opened_ >= timeout) {
-    Expel({CloseReason::kRejected,
-           Limit("auth-timeout")
+    Refuse(Limit("auth-timeout")
                .Exceeded("the broker could not admit this client within {}",
                          FormatSeconds(ToSeconds(timeout))),
-           true});
+           true);
     outbox_->Finish(0);  // Nothing was accepted, so the Goodbye need not wait for a worker.
   }
 }
@@ -190,7 +205,7 @@ void Connection::Attach(const Subscriber::Holdings& holdings, std::string_view t
   Backplane& backplane = dispatcher_.backplane();
   if (presence == Presence::kJoin) {
     const std::string member =
-        identity().empty() ? fmt::format("#{}{}", backplane.node(), id_) : std::string(identity());
+        identity().empty() ? "#" + ConnectionName(id_) : std::string(identity());
     lease = Together(std::move(lease), backplane.Attend(topic, member));
   }
   if (presence != Presence::kNone) {
@@ -205,7 +220,7 @@ void Connection::Post(Action& action, absl::AnyInvocable<void()> run) {
       queue_, MakeJob({&action, 1}, [self = shared_from_this(), run = std::move(run)]() mutable {
         run();
         self->AfterOutstanding([self](const absl::Status& status) {
-          if (!status.ok()) self->dispatcher_.CountError(status);
+          if (!status.ok()) self->dispatcher_.outcomes().CountError(status);
         });
         self->dispatcher_.ShedBacklog();
       }));

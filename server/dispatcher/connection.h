@@ -50,6 +50,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void End(Ending ending) { outbox_->End(std::move(ending)); }
   // The same, and it is abandoned, and commands that have not started to run never will.
   void Expel(Ending ending);
+  // Turns away a client that has not been admitted.
+  void Refuse(const absl::Status& why, bool reconnect) { Refuse(Knock(), {}, why, reconnect); }
   // Nobody is listening any more: ends the subscriptions at once, and cancels the handlers.
   void Abandon();
   // Returns true, at once, when it is abandoned.
@@ -63,6 +65,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void PostAside(Job::Step step, absl::AnyInvocable<void()> run) ABSL_LOCKS_EXCLUDED(aside_mu_);
   // Expels the client if it has a subscription that is no longer granted.
   void ReviewGrants();
+
+  // Reports how commands of this connection were answered.
+  void Record(const Attempt& attempt, const absl::Status& status, uint32_t commands = 1) const {
+    dispatcher_.outcomes().Record(attempt, {id_, identity()}, status, commands);
+  }
 
   // Something to charge with memory that this client makes the broker keep.
   Charge NewCharge() const { return Charge(account_); }
@@ -105,7 +112,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   class FrameJob;
   class CloseJob;
 
+  // The admission as a command that starts now.
+  Attempt Knock() const { return {&dispatcher_.gatekeeper().door(), opened_, Clock::now()}; }
   void Admit(Handshake& handshake);
+  void Refuse(const Attempt& knock, std::string_view identity, const absl::Status& why,
+              bool reconnect);
 
   Dispatcher& dispatcher_;
   const uint64_t id_;
@@ -119,6 +130,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Session session_;  // Only the queue's jobs touch it.
   Outstanding outstanding_;
   Progress progress_;
+  std::atomic<bool> judged_ = false;  // The admission has its outcome. A timeout races the hook.
   std::atomic<bool> admitted_ = false;
   Time expires_;  // Set before admitted_.
   std::atomic<bool> expelled_ = false;

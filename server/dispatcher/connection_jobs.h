@@ -16,10 +16,11 @@ namespace hawser {
 // that counts as no command comes first wherever one must wait for the backplane, or for a tick.
 class Connection::FrameJob final : public Job {
  public:
-  FrameJob(std::shared_ptr<Connection> connection, Frame frame)
+  FrameJob(std::shared_ptr<Connection> connection, Frame frame, Time arrival)
       : Job(frame.commands, frame.footprint()),
         connection_(std::move(connection)),
         frame_(std::make_shared<Frame>(std::move(frame))),
+        arrival_(arrival),
         publications_(frame_->publications) {}
 
   Step Next() override {
@@ -32,10 +33,11 @@ class Connection::FrameJob final : public Job {
     }
     step_ = session.MustWaitBefore(part.command.get()) ? kWait : kRun;
     if (step_ == kWait) return {&catalog.wait, 0};
-    return {part.command ? &session.ActionOf(*part.command) : &catalog.publish, part.commands};
+    action_ = part.command ? &session.ActionOf(*part.command) : &catalog.publish;
+    return {action_, part.commands};
   }
 
-  bool Run() override {
+  bool Run(Time now) override {
     Session& session = connection_->session_;
     const Frame::Part& part = frame_->parts[next_];
     if (next_ == 0) session.BeginFrame(arrival_);
@@ -46,10 +48,11 @@ class Connection::FrameJob final : public Job {
 
     ++next_;
     commands_left_ -= part.commands;
+    Attempt attempt{action_, arrival_, now, std::string(part.traceparent)};
     if (part.command != nullptr) {
-      session.Run(*part.command);
+      session.Run(*part.command, std::move(attempt));
     } else {
-      session.Publish(publications_.first(part.commands), frame_);
+      session.Publish(publications_.first(part.commands), frame_, std::move(attempt));
       publications_ = publications_.subspan(part.commands);
     }
     connection_->dispatcher_.ShedBacklog();
@@ -59,9 +62,10 @@ class Connection::FrameJob final : public Job {
  private:
   const std::shared_ptr<Connection> connection_;
   const std::shared_ptr<const Frame> frame_;
-  const Time arrival_ = Clock::now();
+  const Time arrival_;
   std::span<const Publication> publications_;  // Those still to run.
   size_t next_ = 0;
+  Action* action_ = nullptr;  // Of the next part.
   uint32_t commands_left_ = commands();
   enum { kSkip, kWait, kRun } step_ = kRun;
 };
@@ -78,7 +82,7 @@ class Connection::CloseJob final : public Job {
     return {leave != nullptr ? leave : &connection_->dispatcher_.catalog().close, 0};
   }
 
-  bool Run() override {
+  bool Run(Time /*now*/) override {
     Connection& connection = *connection_;
     if (!std::exchange(waited_, true)) {
       connection.session_.EndTurn();

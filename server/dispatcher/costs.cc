@@ -24,7 +24,7 @@ size_t CostOf(const Handshake& handshake) {
 }
 
 size_t CostOfSubscription(std::string_view topic, Presence presence) {
-  size_t cost = 896 + 4 * topic.size();
+  size_t cost = 960 + 4 * topic.size();
   if (HasWildcard(topic)) cost += 176 * std::ranges::count(topic, '.');
   if (presence != Presence::kNone) cost += 1536 + 4 * topic.size();
   return cost;

@@ -51,7 +51,7 @@ std::shared_ptr<Connection> Dispatcher::Connect(Handshake handshake,
   if (!accepting()) {
     connection->End(ShutdownEnding());
   } else if (absl::StatusOr<Lease> slot = TakeSlot(handshake.peer); !slot.ok()) {
-    connection->End({CloseReason::kRejected, slot.status(), true});
+    connection->Refuse(slot.status(), true);
   } else {
     connection->Open(std::move(handshake), *std::move(slot));
   }
@@ -62,7 +62,8 @@ void Dispatcher::PublishOnce(Handshake handshake, Bytes request,
                              absl::AnyInvocable<void(absl::StatusOr<Bytes>)> respond) {
   const auto refused = [&](const absl::Status& status) {
     if (status.ok()) return false;
-    CountError(status);
+    const Time now = Clock::now();
+    outcomes_.Record({&catalog_.publish, now, now, handshake.traceparent()}, {}, status);
     respond(status);
     return true;
   };
@@ -220,15 +221,6 @@ void Dispatcher::ShedBacklog() {
                        "connection is furthest behind; resume from the last position"),
          true});
   }
-}
-
-void Dispatcher::CountError(const absl::Status& status) {
-  errors_[static_cast<size_t>(status.code())].Add();
-  CountLimitOf(status);
-}
-
-void Dispatcher::CountLimitOf(const absl::Status& status) {
-  if (const std::optional<size_t> limit = Limit::IndexOf(status)) limit_hits_[*limit].Add();
 }
 
 }  // namespace hawser

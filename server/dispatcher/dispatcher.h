@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "metrics/snapshot.h"
+#include "proto/connection_id.h"
 #include "server/backplane/backplane.h"
 #include "server/budget/budget.h"
 #include "server/channel/handshake.h"
@@ -23,6 +24,7 @@
 #include "server/limits.h"
 #include "server/live_options.h"
 #include "server/outbox/outbox.h"
+#include "server/outcomes/outcomes.h"
 #include "server/presence/presence.h"
 
 namespace hawser {
@@ -58,6 +60,7 @@ class Dispatcher {
   // Returns how many connections of this broker had that identity.
   int Expel(std::string_view identity, const Ending& ending);
   ConnectionStats Read() const;
+  CommandStats ReadCommands() const;
 
   // For connections and channels.
 
@@ -68,13 +71,12 @@ class Dispatcher {
   // If unsent messages take too much memory, cuts the connections that are furthest behind. To be
   // called after adding to outboxes, with no lock held.
   void ShedBacklog() ABSL_LOCKS_EXCLUDED(shed_mu_);
-  void CountError(const absl::Status& status);
-  void Count(Limit limit) { limit_hits_[limit.index()].Add(); }
 
   const Options& options() const { return *options_; }
   Executor& executor() { return executor_; }
   Catalog& catalog() { return catalog_; }
   const Gatekeeper& gatekeeper() const { return gatekeeper_; }
+  Outcomes& outcomes() { return outcomes_; }
   Hub& hub() { return hub_; }
   PresenceBoard& presence() { return presence_; }
   Backplane& backplane() { return *backplane_; }
@@ -82,8 +84,6 @@ class Dispatcher {
 
  private:
   friend class Connection;
-
-  static constexpr size_t kCodes = static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1;
 
   // The lease is the connection's place among those that the limits allow.
   absl::StatusOr<Lease> TakeSlot(const std::string& peer) ABSL_LOCKS_EXCLUDED(mu_);
@@ -95,11 +95,10 @@ class Dispatcher {
   absl::Status CheckRoomForCall() const;
   // For publishers that cannot be made to wait.
   absl::Status CheckRoomInBackplane() const;
-  void CountLimitOf(const absl::Status& status);
 
   const LiveOptions& options_;
   std::atomic<bool> accepting_ = true;
-  std::atomic<uint64_t> next_id_ = 1;
+  std::atomic<uint64_t> next_id_ = FirstConnectionId();
 
   mutable Mutex mu_;
   absl::btree_map<uint64_t, std::weak_ptr<Connection>> connections_ ABSL_GUARDED_BY(mu_);
@@ -110,8 +109,8 @@ class Dispatcher {
 
   Counter opened_;
   std::array<Counter, kCloseReasonNames.size()> disconnects_;
-  std::array<Counter, kCodes> errors_;
-  std::array<Counter, kLimits.size()> limit_hits_;
+  Counter broken_;
+  Outcomes outcomes_{options_};
   Cell<size_t> commands_of_calls_;
   Cell<size_t> bytes_of_calls_;
   Budget state_;

@@ -32,7 +32,8 @@ bool ScanHeaders(wire::Reader& fields, Publication& publication) {
 }
 
 // Adds a publication if it is encoded in the usual way: known fields, once each, in order.
-bool ScanPublication(std::string_view bytes, uint64_t id, Frame& frame) {
+bool ScanPublication(std::string_view bytes, uint64_t id, std::string_view traceparent,
+                     Frame& frame) {
   Publication publication{.command_id = id};
   wire::Reader fields(bytes);
   fields.Bytes(v1::Publication::kTopicFieldNumber, publication.topic);
@@ -51,8 +52,9 @@ bool ScanPublication(std::string_view bytes, uint64_t id, Frame& frame) {
   }
   frame.publications.push_back(publication);
   if (frame.parts.empty() || frame.parts.back().command != nullptr ||
-      frame.parts.back().commands == kLongestPart) {
-    frame.parts.emplace_back();
+      frame.parts.back().commands == kLongestPart || !traceparent.empty() ||
+      !frame.parts.back().traceparent.empty()) {
+    frame.parts.push_back({.traceparent = traceparent});
   } else {
     ++frame.parts.back().commands;
   }
@@ -68,8 +70,12 @@ bool ScanCommand(std::string_view bytes, size_t max_entries, Frame& frame) {
   uint64_t id = 0;
   std::string_view publication;
   fields.Varint(v1::Command::kIdFieldNumber, id);
-  if (fields.Bytes(v1::Command::kPublishFieldNumber, publication) && fields.done()) {
-    return ScanPublication(publication, id, frame);
+  if (fields.Bytes(v1::Command::kPublishFieldNumber, publication)) {
+    std::string_view traceparent;
+    if (fields.done() || (fields.Bytes(v1::Command::kTraceparentFieldNumber, traceparent) &&
+                          fields.done() && IsUtf8(traceparent))) {
+      return ScanPublication(publication, id, traceparent, frame);
+    }
   }
   // Only a large one has to be counted before it is parsed.
   if (bytes.size() > 4 * kKiB &&
@@ -91,7 +97,8 @@ bool ScanCommand(std::string_view bytes, size_t max_entries, Frame& frame) {
   // Only a Join's maps can be much larger in memory than on the wire.
   frame.parsed_size += command->has_join() ? command->SpaceUsedLong() : 256 + bytes.size();
   frame.entries += command->join().params_size() + command->join().since_size();
-  frame.parts.push_back({std::move(command)});
+  const std::string_view traceparent = command->traceparent();
+  frame.parts.push_back({.command = std::move(command), .traceparent = traceparent});
   return frame.entries <= max_entries;
 }
 
@@ -152,7 +159,7 @@ absl::StatusOr<Frame> Frame::FromClientFrame(Bytes bytes, const Options& limits)
 absl::StatusOr<Frame> Frame::FromPublishRequest(Bytes bytes, const Options& limits) {
   return Parse<v1::PublishRequest>(
       std::move(bytes), limits,
-      [](std::string_view entry, Frame& frame) { return ScanPublication(entry, 0, frame); });
+      [](std::string_view entry, Frame& frame) { return ScanPublication(entry, 0, "", frame); });
 }
 
 size_t Frame::footprint() const {

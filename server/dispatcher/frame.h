@@ -19,6 +19,7 @@ struct Frame {
   struct Part {
     std::unique_ptr<v1::Command> command;
     uint32_t commands = 1;
+    std::string_view traceparent;  // Not validated. A publication that has one is a part alone.
   };
 
   // Fail with INVALID_ARGUMENT, or RESOURCE_EXHAUSTED past a limit on frames.

@@ -17,9 +17,8 @@ Gatekeeper::Gatekeeper(const LiveOptions& options, Policy policy, Catalog& catal
     : options_(options),
       policy_(std::move(policy)),
       open_(!policy_.authenticator && !policy_.connect_hook && !policy_.has_channels),
-      admission_(policy_.connect_hook    ? &catalog.connect
-                 : policy_.authenticator ? &catalog.authenticate
-                                         : nullptr) {}
+      door_(policy_.connect_hook ? catalog.connect : catalog.authenticate),
+      admission_(policy_.connect_hook || policy_.authenticator ? &door_ : nullptr) {}
 
 absl::Status Gatekeeper::Admit(Handshake& handshake) const {
   Grants& grants = handshake.grants;

@@ -28,6 +28,8 @@ class Gatekeeper {
 
   // The account that Admit must run under on a worker, or null if it has nothing slow to do.
   Action* admission() const { return admission_; }
+  // The account that an admission's outcome goes to, even then.
+  Action& door() const { return door_; }
 
   // Checks the token, runs the connect hook, and fills in the identity and the grants.
   absl::Status Admit(Handshake& handshake) const;
@@ -56,6 +58,7 @@ class Gatekeeper {
   const LiveOptions& options_;
   const Policy policy_;
   const bool open_;  // Every client that gets in may use every topic.
+  Action& door_;
   Action* const admission_;
 };
 

@@ -23,13 +23,13 @@ Instance::Instance(Connection& connection, std::shared_ptr<const ChannelType> ty
       charge_(connection.NewCharge()),
       channel_charge_(connection.NewCharge()) {}
 
-absl::Status Instance::Join(const v1::Join& join) {
+absl::Status Instance::Join(const v1::Join& join, std::string_view traceparent) {
   HAWSER_RETURN_IF_ERROR(connection_.Resize(charge_, CostOfInstance(join, type_->timers.size())));
   for (const auto& [name, value] : join.params()) params_.emplace(name, value);
   for (const auto& [topic, since] : join.since()) {
     if (topic.size() <= kMaxTopicSize) since_[topic] = {since.epoch(), since.offset()};
   }
-  absl::Status status = Run(*type_->join, [&] {
+  absl::Status status = Run(*type_->join, traceparent, [&] {
     channel_ = type_->create();
     channel_->host_ = this;
     return channel_->Joined();
@@ -59,21 +59,21 @@ const ChannelType::Method* Instance::FindAction(std::string_view name) {
   return found == latest_->actions.end() ? nullptr : &found->second;
 }
 
-std::string Instance::connection_id() const { return std::to_string(connection_.id()); }
+std::string Instance::connection_id() const { return ConnectionName(connection_.id()); }
 
-absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method,
-                                           std::string_view data) {
+absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method, std::string_view data,
+                                           std::string_view traceparent) {
   absl::StatusOr<std::string> result = std::string();
-  HAWSER_RETURN_IF_ERROR(Run(*method.action, [&] {
+  HAWSER_RETURN_IF_ERROR(Run(*method.action, traceparent, [&] {
     result = method.handler(*channel_, data);
     return result.status();
   }));
   return result;
 }
 
-absl::Status Instance::Leave() {
+absl::Status Instance::Leave(std::string_view traceparent) {
   leaving_ = true;
-  absl::Status status = Run(*type_->leave, [&] {
+  absl::Status status = Run(*type_->leave, traceparent, [&] {
     channel_->Left();
     return absl::OkStatus();
   });
@@ -81,11 +81,13 @@ absl::Status Instance::Leave() {
   return status;
 }
 
+void Instance::LeaveUnasked() {
+  const Time now = Clock::now();
+  connection_.Record({type_->leave, now, now}, Leave(""));
+}
+
 void Instance::LeaveAside(Lease until_left) {
-  RunAside({type_->leave, 0}, [this, until_left = std::move(until_left)] {
-    if (const absl::Status status = Leave(); !status.ok())
-      connection_.dispatcher().CountError(status);
-  });
+  RunAside({type_->leave, 0}, [this, until_left = std::move(until_left)] { LeaveUnasked(); });
 }
 
 void Instance::RunAside(Job::Step step, absl::AnyInvocable<void()> run) {
@@ -100,10 +102,13 @@ void Instance::RunAside(Job::Step step, absl::AnyInvocable<void()> run) {
   });
 }
 
-absl::Status Instance::Run(const Action& action, absl::FunctionRef<absl::Status()> code) {
+absl::Status Instance::Run(const Action& action, std::string_view traceparent,
+                           absl::FunctionRef<absl::Status()> code) {
   deadline_ = Clock::now() + connection_.dispatcher().options().handler_timeout;
+  traceparent_ = traceparent;
   absl::Status status = Guarded(action, code);
-  if (Clock::now() >= deadline_) connection_.dispatcher().Count("handler-timeout");
+  traceparent_ = {};
+  if (Clock::now() >= deadline_) connection_.dispatcher().outcomes().Count("handler-timeout");
   return status;
 }
 
@@ -143,9 +148,8 @@ void Instance::Tick(size_t timer, Time due) {
   // A tick that has waited may find that there is nobody left to do it for.
   if (leaving_ || connection_.abandoned() || !connection_.dispatcher().accepting()) return;
   const ChannelType::Method& method = type_->timers[timer];
-  if (const auto result = Call(method, ""); !result.ok()) {
-    connection_.dispatcher().CountError(result.status());
-  }
+  const Attempt attempt{method.action, due, Clock::now()};
+  connection_.Record(attempt, Call(method, "", "").status());
   // Keeps the beat, and skips the ticks that were missed.
   Arm(timer, due + ((Clock::now() - due) / method.period + 1) * method.period);
 }
@@ -206,7 +210,7 @@ absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
     return connection_.dispatcher().Broadcast(
         topic, data, headers, identity_,
         [connection = connection_.shared_from_this()](const absl::Status& status) {
-          if (!status.ok()) connection->dispatcher().CountError(status);
+          if (!status.ok()) connection->dispatcher().outcomes().CountError(status);
         });
   }
   return connection_.dispatcher().Broadcast(

@@ -38,9 +38,12 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   const ChannelType::Method* FindAction(std::string_view name);
 
   // If it succeeds, Leave must follow.
-  absl::Status Join(const v1::Join& join);
-  absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data);
-  absl::Status Leave();
+  absl::Status Join(const v1::Join& join, std::string_view traceparent);
+  absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data,
+                                   std::string_view traceparent);
+  absl::Status Leave(std::string_view traceparent);
+  // As the connection ends, when no command waits for the outcome.
+  void LeaveUnasked();
   // For a remote channel: enters the turnstile, and leaves the channel when its turn comes.
   void LeaveAside(Lease until_left);
 
@@ -49,6 +52,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
  private:
   const std::string& identity() const override { return identity_; }
   std::string connection_id() const override;
+  std::string_view traceparent() const override { return traceparent_; }
   const Params& params() const override { return params_; }
   absl::Status Transmit(std::string_view data) override;
   absl::Status StreamFrom(std::string_view topic, Presence presence) override;
@@ -62,7 +66,8 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   bool AwaitCancellation(Duration patience) const override;
 
   // Runs the application's code, with a deadline.
-  absl::Status Run(const Action& action, absl::FunctionRef<absl::Status()> code);
+  absl::Status Run(const Action& action, std::string_view traceparent,
+                   absl::FunctionRef<absl::Status()> code);
   absl::StatusOr<Lease> Listen(std::string_view topic, const Start& start);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
@@ -84,7 +89,8 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   Charge charge_;
   Charge channel_charge_;  // What the channel has asked for with Hold.
   Turnstile turnstile_;
-  Time deadline_;
+  Time deadline_;  // Of the call that is running, as is the next.
+  std::string_view traceparent_;
   bool aside_ = false;  // The call that is running is no job of the connection's queue.
   bool leaving_ = false;
 };

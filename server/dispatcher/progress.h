@@ -5,14 +5,18 @@
 
 #include "base/clock.h"
 #include "metrics/instruments.h"
+#include "metrics/traffic_meter.h"
 
 namespace hawser {
 
-// How well a connection's socket keeps up. Its I/O thread writes it, and any thread may read.
+// What passes through a connection's socket, and how well that keeps up. Its I/O thread writes it,
+// and any thread may read.
 class Progress {
  public:
+  void Received(Time now, size_t commands, size_t bytes) { meter_.AddIn(now, commands, bytes); }
   // `oldest` is when the frame's first message was published.
-  void Writing(Time now, Time oldest) {
+  void Writing(Time now, Time oldest, size_t messages, size_t bytes) {
+    meter_.AddOut(now, messages, bytes);
     started_.Set(now);
     oldest_.Set(oldest);
   }
@@ -25,6 +29,7 @@ class Progress {
     return oldest_.Get() == Time() ? Duration::zero() : Since(started_.Get(), now);
   }
   Time last_write() const { return started_.Get(); }
+  Traffic traffic(Time now) const { return meter_.Read(now); }
 
  private:
   static Duration Since(Time then, Time now) {
@@ -33,6 +38,7 @@ class Progress {
 
   Cell<Time> started_;
   Cell<Time> oldest_;
+  TrafficMeter meter_;
 };
 
 }  // namespace hawser

@@ -26,17 +26,30 @@ Job::Step PublishJob::Next() {
   return {&dispatcher_.catalog().publish, frame_.commands};
 }
 
-bool PublishJob::Run() {
-  if (!admission_) {
-    handshake_.deadline = Clock::now() + dispatcher_.options().auth_timeout;
-    admission_ = dispatcher_.gatekeeper().Admit(handshake_);
-  }
+void PublishJob::Admit(Time now) {
+  handshake_.deadline = now + dispatcher_.options().auth_timeout;
+  const absl::Status& status = admission_.emplace(dispatcher_.gatekeeper().Admit(handshake_));
+  if (!admission_is_next_ && status.ok()) return;  // There was nothing to decide.
+  dispatcher_.outcomes().Record(
+      {&dispatcher_.gatekeeper().door(), arrival_, now, handshake_.traceparent()},
+      {0, handshake_.identity}, status);
+}
+
+bool PublishJob::Run(Time now) {
+  if (!admission_) Admit(now);
   if (std::exchange(admission_is_next_, false)) return false;
-  auto respond = [&dispatcher = dispatcher_,
-                  reply = std::move(respond_)](absl::StatusOr<Bytes> response) mutable {
-    if (!response.ok()) dispatcher.CountError(response.status());
-    reply(std::move(response));
-  };
+  if (!admission_->ok()) {
+    respond_(*admission_);
+    return true;
+  }
+  auto respond =
+      [&outcomes = dispatcher_.outcomes(),
+       attempt = Attempt{&dispatcher_.catalog().publish, arrival_, now, handshake_.traceparent()},
+       identity = handshake_.identity,
+       reply = std::move(respond_)](absl::StatusOr<Bytes> response) mutable {
+        outcomes.Record(attempt, {0, identity}, response.status());
+        reply(std::move(response));
+      };
   absl::StatusOr<std::vector<Backplane::Group>> groups = Check();
   if (!groups.ok()) {
     respond(groups.status());
@@ -52,7 +65,6 @@ bool PublishJob::Run() {
 }
 
 absl::StatusOr<std::vector<Backplane::Group>> PublishJob::Check() const {
-  HAWSER_RETURN_IF_ERROR(*admission_);
   const std::vector<Publication>& all = frame_.publications;
   std::vector<Backplane::Group> groups;
   for (size_t i = 0, first = 0; i < all.size(); ++i) {

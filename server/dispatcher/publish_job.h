@@ -29,9 +29,10 @@ class PublishJob final : public Job {
         admission_is_next_(dispatcher.gatekeeper().admission() != nullptr) {}
 
   Step Next() override;
-  bool Run() override;
+  bool Run(Time now) override;
 
  private:
+  void Admit(Time now);
   absl::StatusOr<std::vector<Backplane::Group>> Check() const;
 
   Dispatcher& dispatcher_;
@@ -41,6 +42,7 @@ class PublishJob final : public Job {
   Respond respond_;
   bool admission_is_next_;
   std::optional<absl::Status> admission_;
+  const Time arrival_ = Clock::now();
 };
 
 }  // namespace hawser

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "hawser/v1/broker.pb.h"
 #include "proto/topic.h"
+#include "proto/traceparent.h"
 #include "server/dispatcher/connection.h"
 #include "server/dispatcher/instance.h"
 
@@ -76,44 +77,47 @@ void Session::EndTurn() {
   if (turn_ != nullptr) std::exchange(turn_, nullptr)->turnstile().Leave();
 }
 
-void Session::Run(const v1::Command& command) {
-  events::Reply reply{.id = command.id(), .sequence = ++sequence_};
-  std::string data;
-  switch (command.kind_case()) {
-    case v1::Command::kSubscribe:
-      reply.status = Subscribe(command.subscribe(), reply);
-      if (reply.status.ok()) return;
-      break;
-    case v1::Command::kUnsubscribe:
-      reply.status = ValidatePattern(command.unsubscribe().topic());
-      connection_.subscriber().Remove(subscriptions_, command.unsubscribe().topic());
-      break;
-    case v1::Command::kJoin:
-      reply.status = Join(command.join());
-      break;
-    case v1::Command::kPerform:
-      if (absl::StatusOr<std::string> result = Perform(command.perform()); result.ok()) {
-        data = *std::move(result);
-      } else {
-        reply.status = result.status();
-      }
-      break;
-    case v1::Command::kLeave:
-      reply.status = Leave(command.leave().handle());
-      break;
-    default:
-      reply.status = absl::InvalidArgumentError(
-          "the command is empty, or of a kind that this version of the broker does not know");
-  }
+void Session::Run(const v1::Command& command, Attempt attempt) {
+  events::Reply reply{.id = command.id(), .sequence = ++sequence_, .status = CheckTrace(attempt)};
+  absl::StatusOr<std::string> data = reply.status.ok() ? Execute(command, reply) : reply.status;
+  prepared_.reset();
+  if (command.has_subscribe() && data.ok()) return connection_.Record(attempt, absl::OkStatus());
+  reply.status = data.status();
   EndTurn();
   // The reply waits for the handler's broadcasts. A join or a leave stands even if one fails.
   connection_.AfterOutstanding(
-      [this, reply = std::move(reply), data = std::move(data),
+      [this, attempt = std::move(attempt), reply = std::move(reply), data = std::move(data),
        is_action = command.has_perform()](const absl::Status& broadcasts) mutable {
         if (is_action) reply.status.Update(broadcasts);
-        if (reply.status.ok()) reply.data = data;
-        Answer(reply);
+        if (reply.status.ok()) reply.data = *data;
+        connection_.Record(attempt, reply.status);
+        if (reply.wanted()) connection_.outbox().Send(events::Encode(reply));
       });
+}
+
+absl::StatusOr<std::string> Session::Execute(const v1::Command& command,
+                                             const events::Reply& reply) {
+  switch (command.kind_case()) {
+    case v1::Command::kPerform:
+      return Perform(command.perform(), command.traceparent());
+    case v1::Command::kSubscribe:
+      HAWSER_RETURN_IF_ERROR(Subscribe(command.subscribe(), reply));
+      break;
+    case v1::Command::kUnsubscribe:
+      HAWSER_RETURN_IF_ERROR(ValidatePattern(command.unsubscribe().topic()));
+      connection_.subscriber().Remove(subscriptions_, command.unsubscribe().topic());
+      break;
+    case v1::Command::kJoin:
+      HAWSER_RETURN_IF_ERROR(Join(command.join(), command.traceparent()));
+      break;
+    case v1::Command::kLeave:
+      HAWSER_RETURN_IF_ERROR(Leave(command.leave().handle(), command.traceparent()));
+      break;
+    default:
+      return absl::InvalidArgumentError(
+          "the command is empty, or of a kind that this version of the broker does not know");
+  }
+  return std::string();
 }
 
 Action& Session::ActionOf(const v1::Command& command) const {
@@ -130,6 +134,13 @@ Action& Session::ActionOf(const v1::Command& command) const {
     }
   }
   return catalog.unknown;
+}
+
+absl::Status Session::CheckTrace(Attempt& attempt) {
+  if (attempt.traceparent.empty()) return absl::OkStatus();
+  absl::Status status = ValidateTraceparent(attempt.traceparent);
+  if (!status.ok()) attempt.traceparent.clear();
+  return status;
 }
 
 absl::Status Session::CheckRate() {
@@ -191,7 +202,7 @@ bool Session::HasLostAGrant() const {
   });
 }
 
-absl::Status Session::Join(const v1::Join& join) {
+absl::Status Session::Join(const v1::Join& join, std::string_view traceparent) {
   HAWSER_RETURN_IF_ERROR(CheckRate());
   HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckJoin(join.channel(), grants_));
   HAWSER_RETURN_IF_ERROR(CheckParams(join));
@@ -213,12 +224,13 @@ absl::Status Session::Join(const v1::Join& join) {
         .Exceeded("this connection already has {} channel instances", instances_.size());
   }
   auto instance = std::make_shared<Instance>(connection_, type, handle, identity_);
-  HAWSER_RETURN_IF_ERROR(instance->Join(join));
+  HAWSER_RETURN_IF_ERROR(instance->Join(join, traceparent));
   instances_.emplace(handle, std::move(instance));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform) {
+absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform,
+                                             std::string_view traceparent) {
   HAWSER_RETURN_IF_ERROR(CheckRate());
   Instance* instance = Find(perform.handle());
   if (instance == nullptr) {
@@ -231,15 +243,15 @@ absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform) {
                  Quoted(perform.action()));
   }
   HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(perform.data().size()));
-  absl::StatusOr<std::string> result = instance->Call(*method, perform.data());
+  absl::StatusOr<std::string> result = instance->Call(*method, perform.data(), traceparent);
   if (result.ok())
     HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(result->size()));
   return result;
 }
 
-absl::Status Session::Leave(const std::string& handle) {
+absl::Status Session::Leave(const std::string& handle, std::string_view traceparent) {
   const auto entry = instances_.extract(handle);
-  return entry ? entry.mapped()->Leave() : absl::OkStatus();
+  return entry ? entry.mapped()->Leave(traceparent) : absl::OkStatus();
 }
 
 bool Session::LeaveOne(Lease until_left) {
@@ -248,8 +260,8 @@ bool Session::LeaveOne(Lease until_left) {
       std::move(instances_.extract(instances_.begin()).mapped());
   if (instance->type().remote) {
     instance->LeaveAside(std::move(until_left));
-  } else if (const absl::Status status = instance->Leave(); !status.ok()) {
-    connection_.dispatcher().CountError(status);
+  } else {
+    instance->LeaveUnasked();
   }
   return true;
 }
@@ -270,11 +282,6 @@ Instance* Session::RemoteCallee(const v1::Command& command) const {
                      : command.has_leave() ? Find(command.leave().handle())
                                            : nullptr;
   return callee != nullptr && callee->type().remote ? callee : nullptr;
-}
-
-void Session::Answer(const events::Reply& reply) const {
-  if (!reply.status.ok()) connection_.dispatcher().CountError(reply.status);
-  if (reply.wanted()) connection_.outbox().Send(events::Encode(reply));
 }
 
 }  // namespace hawser

@@ -14,6 +14,7 @@
 #include "server/hub/run.h"
 #include "server/hub/subscriber.h"
 #include "server/outbox/events.h"
+#include "server/outcomes/outcomes.h"
 
 namespace hawser {
 
@@ -43,9 +44,10 @@ class Session {
   void WaitBefore(const v1::Command* command);
 
   // `frame` holds the publications.
-  void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame);
+  void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
+               Attempt attempt);
   // Any command but a publish, and the account that it would run under.
-  void Run(const v1::Command& command);
+  void Run(const v1::Command& command, Attempt attempt);
   Action& ActionOf(const v1::Command& command) const;
 
   // Passes over commands, without an answer.
@@ -68,7 +70,11 @@ class Session {
   bool HasLostAGrant() const;
 
  private:
+  // Fails, and clears it, if the attempt has a traceparent that is malformed.
+  static absl::Status CheckTrace(Attempt& attempt);
   absl::Status CheckRate();
+  // Returns an action's data.
+  absl::StatusOr<std::string> Execute(const v1::Command& command, const events::Reply& reply);
   absl::Status CheckParams(const v1::Join& join) const;
   // All that can refuse a subscribe before anything is fetched for it.
   absl::StatusOr<Lease> Allow(const v1::Subscribe& subscribe);
@@ -76,13 +82,12 @@ class Session {
   void Prepare(const v1::Subscribe& subscribe);
   // On success this has sent the reply, ahead of the topic's messages.
   absl::Status Subscribe(const v1::Subscribe& subscribe, events::Reply reply);
-  absl::Status Join(const v1::Join& join);
-  absl::StatusOr<std::string> Perform(const v1::Perform& perform);
-  absl::Status Leave(const std::string& handle);
+  absl::Status Join(const v1::Join& join, std::string_view traceparent);
+  absl::StatusOr<std::string> Perform(const v1::Perform& perform, std::string_view traceparent);
+  absl::Status Leave(const std::string& handle, std::string_view traceparent);
   Instance* Find(std::string_view handle) const;
   // The remote instance that the command calls, or null.
   Instance* RemoteCallee(const v1::Command& command) const;
-  void Answer(const events::Reply& reply) const;
 
   Connection& connection_;
   std::string identity_;

@@ -12,6 +12,7 @@ namespace {
 // A queue keeps its worker for further steps until this much time has passed.
 constexpr Duration kTurn = std::chrono::microseconds(200);
 constexpr Duration kTooShortToBlock = std::chrono::microseconds(5);
+constexpr Duration kNoticeableWait = std::chrono::milliseconds(5);
 
 }  // namespace
 
@@ -125,6 +126,10 @@ void Executor::RunTurn(Lane& lane, Activity& activity) {
   activity.connection.Set(queue->id_);
   activity.cpu_at_start.Set(Duration::zero());
   Time now = Clock::now();
+  // A shorter wait is only the time that a worker takes to wake.
+  if (const Duration wait = now - queue->ready_since_; wait >= kNoticeableWait) {
+    gauges_->worker_wait_ns.Add(wait.count());
+  }
   const Time turn_end = now + kTurn;
   while ((now = RunStep(*queue, activity, now)) < turn_end && !queue->entries_.empty() &&
          queue->suspensions_ == 0) {
@@ -152,7 +157,7 @@ Time Executor::RunStep(SerialQueue& queue, Activity& activity, Time start) {
   }
   activity.action.Set(action);
   activity.started.store(start, std::memory_order_release);
-  if (job->Run()) job.reset();
+  if (job->Run(start)) job.reset();
   const Time end = Clock::now();
   const Duration cpu = end - start < kTooShortToBlock ? activity.cpu_at_start.Get() + (end - start)
                                                       : CpuTime(CLOCK_THREAD_CPUTIME_ID);

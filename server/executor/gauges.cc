@@ -8,28 +8,24 @@
 namespace hawser {
 namespace {
 
-int64_t SecondOf(Time time) { return time.time_since_epoch() / std::chrono::seconds(1); }
+ActionStats StatsOf(const Action& action) {
+  const std::string* last_error = action.last_error.Get();
+  return {.channel = action.channel,
+          .action = action.name,
+          .built_in = action.lane->built_in,
+          .max_workers = action.lane->max_workers.Get(),
+          .duration = action.duration.Read(),
+          .busy = ToSeconds(Duration(action.busy_ns.Get())),
+          .cpu = ToSeconds(Duration(action.cpu_ns.Get())),
+          .admits = action.admits,
+          .outcomes = {action.succeeded.Get(), action.refused.Get(), action.failed.Get(),
+                       action.slow.Get()},
+          .last_error = last_error == nullptr ? "" : *last_error,
+          .last_error_connection = action.last_error_connection.Get(),
+          .error_handovers = action.error_handovers.Get()};
+}
 
 }  // namespace
-
-void RecentPeak::Record(int64_t value, Time now) {
-  const int64_t number = SecondOf(now);
-  Second& second = seconds_[number % kSeconds];
-  if (second.number.Get() != number) {
-    second.peak.Set(value);
-    second.number.Set(number);
-  } else if (value > second.peak.Get()) {
-    second.peak.Set(value);
-  }
-}
-
-int64_t RecentPeak::Read(Time now, Duration window) const {
-  int64_t peak = 0;
-  for (const Second& second : seconds_) {
-    if (second.number.Get() >= SecondOf(now - window)) peak = std::max(peak, second.peak.Get());
-  }
-  return peak;
-}
 
 Action& ExecutorGauges::AddAction(std::string channel, std::string name, Lane& lane) {
   const MutexLock lock(mu_);
@@ -50,6 +46,7 @@ ExecutorStats ExecutorGauges::Read() const {
       .min_threads = min_threads.Get(),
       .max_threads = max_threads.Get(),
       .oldest_wait = oldest == Time() ? 0 : ToSeconds(now - oldest),
+      .worker_wait = ToSeconds(Duration(worker_wait_ns.Get())),
       .queue_wait = queue_wait.Read(),
   };
   stats.queue_length_peak = std::max(stats.queue_length, queue_peak.Read(now));
@@ -59,15 +56,7 @@ ExecutorStats ExecutorGauges::Read() const {
 
   const MutexLock lock(mu_);
   // Finished steps first, running ones second: none can then be counted as both.
-  for (const Action& action : actions_) {
-    stats.actions.push_back({.channel = action.channel,
-                             .action = action.name,
-                             .built_in = action.lane->built_in,
-                             .max_workers = action.lane->max_workers.Get(),
-                             .duration = action.duration.Read(),
-                             .busy = ToSeconds(Duration(action.busy_ns.Get())),
-                             .cpu = ToSeconds(Duration(action.cpu_ns.Get()))});
-  }
+  for (const Action& action : actions_) stats.actions.push_back(StatsOf(action));
   AddRunning(stats);
   for (size_t i = 0; i < stats.actions.size(); ++i) {
     ActionStats& action = stats.actions[i];

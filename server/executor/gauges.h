@@ -12,28 +12,11 @@
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "metrics/instruments.h"
+#include "metrics/recent_peak.h"
 #include "metrics/snapshot.h"
 #include "server/executor/job.h"
 
 namespace hawser {
-
-inline constexpr int kMostWorkers = 4096;
-
-// The highest value of the last minute. One thread at a time records, and any may read.
-class RecentPeak {
- public:
-  void Record(int64_t value, Time now);
-  int64_t Read(Time now, Duration window = std::chrono::seconds(kSeconds - 1)) const;
-
- private:
-  static constexpr int64_t kSeconds = 61;
-
-  struct Second {
-    Gauge number;
-    Gauge peak;
-  };
-  std::array<Second, kSeconds> seconds_;
-};
 
 // What one worker is running. The worker writes it, and any thread may read it.
 struct alignas(64) Activity {
@@ -69,6 +52,7 @@ class ExecutorGauges {
   Cell<Time> oldest_arrival;  // Zero if nothing waits.
   RecentPeak queue_peak;
   RecentPeak wait_peak_ns;
+  Gauge worker_wait_ns;
   Histogram queue_wait;
   std::array<Activity, kMostWorkers> activities;
   Gauge activities_used;

@@ -26,6 +26,16 @@ struct Action {
   Histogram duration;
   Gauge busy_ns;
   Gauge cpu_ns;
+
+  // How its commands were answered, which may be after their step. ActionStats explains each.
+  bool admits = false;
+  Counter succeeded;
+  Counter refused;
+  Counter failed;
+  Counter slow;
+  Cell<const std::string*> last_error;
+  Cell<uint64_t> last_error_connection;
+  Counter error_handovers;
 };
 
 // Commands that one connection hands over together. They run in steps, each of one action; other
@@ -49,7 +59,7 @@ class Job {
   virtual Step Next() = 0;
 
   // Runs that step, and returns true if it was the last. It may block, and must not throw.
-  virtual bool Run() = 0;
+  virtual bool Run(Time now) = 0;
 
  private:
   const uint32_t commands_;
@@ -64,7 +74,7 @@ std::unique_ptr<Job> MakeJob(Job::Step step, Function run) {
     OneStep(Step step, Function run) : Job(step.commands, 0), step_(step), run_(std::move(run)) {}
 
     Step Next() override { return step_; }
-    bool Run() override {
+    bool Run(Time /*now*/) override {
       run_();
       return true;
     }

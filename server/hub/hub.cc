@@ -73,15 +73,22 @@ void Hub::Anticipate(std::string_view topic) {
 
 void Hub::Deliver(Topic& topic, const Run& run, Wakeups& wakeups) {
   const Topic::Matches& matches = Matches(topic);
+  topic.meter.AddIn(run.published, run.count, run.bytes.size());
   if (topic.readers.empty() && matches.empty()) return;
   const auto parcel =
       std::make_shared<const Parcel>(run.bytes, run.count, run.published, &backlog_);
+  size_t receivers = 0;
+  const auto push = [&](Outbox* outbox) {
+    outbox->Push(parcel, wakeups);
+    ++receivers;
+  };
   for (const auto& [outbox, cursor] : topic.readers) {
-    if (cursor == Topic::kLive) outbox->Push(parcel, wakeups);
+    if (cursor == Topic::kLive) push(outbox);
   }
   for (Outbox* outbox : matches) {
-    if (!topic.readers.contains(outbox)) outbox->Push(parcel, wakeups);
+    if (!topic.readers.contains(outbox)) push(outbox);
   }
+  topic.meter.AddOut(run.published, receivers * run.count, receivers * run.bytes.size());
 }
 
 absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, bool has_patterns,

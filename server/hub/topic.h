@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "base/clock.h"
+#include "metrics/traffic_meter.h"
 #include "server/hub/history.h"
 
 namespace hawser {
@@ -22,7 +23,7 @@ struct alignas(64) Topic {
   static constexpr uint64_t kLive = std::numeric_limits<uint64_t>::max();
 
   // This struct, its entries in the shard's containers, and their allocations' headers.
-  static constexpr size_t kOverhead = 360;
+  static constexpr size_t kOverhead = 424;
 
   // What it takes of history's budget. While it is in use, its subscribers are charged for the
   // struct, so that they cannot crowd out other topics' messages.
@@ -51,6 +52,7 @@ struct alignas(64) Topic {
   Matches matches;
   uint64_t matches_version = 0;
   Time last_used;
+  TrafficMeter meter;
   bool pinned = false;  // It is a mirror that is being kept in step.
 
   // For the shard's accounts.

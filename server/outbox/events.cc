@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "hawser/v1/broker.pb.h"
+#include "proto/connection_id.h"
 #include "proto/wire.h"
 #include "server/limits.h"
 
@@ -71,7 +72,7 @@ Bytes Encode(const Reply& reply) {
 Bytes Encode(const Welcome& welcome) {
   return EncodeEvent([&](v1::Event& event) {
     v1::Welcome& out = *event.mutable_welcome();
-    out.set_connection_id(std::to_string(welcome.connection));
+    out.set_connection_id(ConnectionName(welcome.connection));
     out.set_server_version(kVersion);
     out.set_heartbeat_interval_ms(ToMilliseconds(welcome.heartbeat));
     out.set_max_message_size(welcome.max_message_size);

@@ -103,7 +103,8 @@ void Stream::WriteNext() {
 
 void Stream::Write(const grpc::ByteBuffer& frame) {
   writing_ = true;
-  connection_->progress().Writing(loop_.now(), messages_ > 0 ? oldest_message_ : loop_.now());
+  connection_->progress().Writing(loop_.now(), messages_ > 0 ? oldest_message_ : loop_.now(),
+                                  messages_, frame.Length());
   loop_.frames_sent.Add();
   loop_.bytes_sent.Add(frame.Length());
   socket_->Sent(frame.Length());

@@ -17,7 +17,8 @@ using std::chrono::milliseconds;
 Transport::Transport(Dispatcher& dispatcher, Descriptor listener,
                      std::shared_ptr<grpc::ServerCredentials> credentials)
     : sockets_(std::make_unique<SocketGuard>(
-          dispatcher.options(), [&dispatcher] { dispatcher.Count("max-transport-memory"); })),
+          dispatcher.options(),
+          [&dispatcher] { dispatcher.outcomes().Count("max-transport-memory"); })),
       services_(new Services{dispatcher, *sockets_}) {
   const Options& options = dispatcher.options();
   grpc::ServerBuilder builder;

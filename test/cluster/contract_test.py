@@ -1,5 +1,7 @@
 """What clients may count on, whichever backplane there is and whichever node each of them is on."""
 
+import re
+
 import pytest
 from observing import attendee, subscriber
 
@@ -241,9 +243,41 @@ def test_a_member_is_an_identity_and_leaves_with_its_last_connection(nodes):
 
 def test_an_identity_is_disconnected_everywhere(nodes):
     anns, bob = [node.connect(user="ann") for node in nodes], nodes[1].connect(user="bob")
-    Cli(nodes[0]).output("disconnect", "--identity", "ann", "--reason", "banned")
+    result = Cli(nodes[0]).run("disconnect", "--identity", "ann", "--reason", "banned")
+    assert (result.stdout, result.stderr) == ("disconnected 2\n", "")
+    assert re.search("an operator .*disconnected [12] connections by identity", nodes[1].log)
     for ann in anns:
         goodbye = ann.expect("goodbye")
         assert (goodbye.cause, goodbye.reason, goodbye.reconnect) == ("kicked", "banned", False)
         assert ann.wait_for_end() == Code.ABORTED
     assert kinds(bob.drain()) == []
+
+
+def test_the_heaviest_topics_and_connections_lead_their_lists(nodes):
+    here, there = nodes
+    chatty, bulky, idle = (here.connect(user=user) for user in ("chatty", "bulky", "idle"))
+    readers = [subscriber(there, "large", user="reader") for _ in range(2)]
+    idle.call(publish("quiet"))
+
+    def first(node, listing, order):
+        return Cli(node).json(listing, "--sort", order)[listing][0]
+
+    for listing, name, order, node, expected in [
+        ("topics", "name", "messages-in", here, "unheard"),
+        ("topics", "name", "messages", here, "unheard"),
+        ("topics", "name", "bytes-in", here, "large"),
+        ("topics", "name", "bytes-out", there, "large"),
+        ("connections", "identity", "messages-in", here, "chatty"),
+        ("connections", "identity", "bytes-in", here, "bulky"),
+        ("connections", "identity", "messages-out", there, "reader"),
+    ]:
+        chatty.call_all([publish("unheard")] * 500)
+        bulky.call(publish("large", bytes(256 * KIB)))
+        for reader in readers:
+            reader.expect("message")
+        assert first(node, listing, order)[name] == expected
+    rates = first(there, "topics", "messages-out")["traffic"]
+    assert rates["messages_out"] == pytest.approx(2 * rates["messages_in"], rel=0.3)
+    assert rates["bytes_in"] / rates["messages_in"] == pytest.approx(256 * KIB, rel=0.01)
+    for path in "/metrics", "/status.json", "/history.json":
+        assert not re.search("unheard|chatty", here.get(path)[1])

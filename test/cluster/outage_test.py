@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from observing import attendee, subscriber, wait_until_down, wait_until_up
 
 from harness import (
     KIB,
+    Cli,
     Code,
     code_of,
     join,
@@ -189,3 +191,15 @@ def test_members_leave_with_a_stopped_node_and_expire_with_a_killed_one(node, st
     ann.wait_for({"ann", "cy"})
     killed.kill()
     ann.wait_for({"ann"})
+
+
+def test_a_disconnect_says_so_when_a_broker_does_not_answer(start_node):
+    here, there, frozen = (start_node() for _ in range(3))
+    there.connect(user="ann")
+    frozen.process.send_signal(signal.SIGSTOP)
+    try:
+        result = Cli(here).run("disconnect", "--identity", "ann")
+    finally:
+        frozen.process.send_signal(signal.SIGCONT)
+    assert result.stdout == "disconnected 1\n"
+    assert "1 other brokers were told" in result.stderr

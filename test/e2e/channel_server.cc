@@ -67,6 +67,7 @@ class Probe : public Channel {
         .Action("obey", [](Probe&, std::string_view order) { return Obey(order); })
         .Action("linger", &Probe::Linger)
         .Action("identity", [](Probe& self) { return self.identity(); })
+        .Action("traceparent", [](Probe& self) { return std::string(self.traceparent()); })
         .Action("param", &Probe::param)
         .Action("transmit", &Probe::Transmit)
         .Action("stream",

@@ -107,11 +107,12 @@ def test_every_alert_links_to_its_runbook_entry(runbook):
         assert anchor == alert["alert"].lower() or alert["alert"] in runbook[anchor]
 
 
-def test_every_state_has_a_runbook_entry_and_an_alert(broker, runbook):
+def test_every_state_has_a_runbook_entry_an_alert_and_a_panel(broker, runbook):
     samples = broker.scrape().samples
     states = {labels["state"] for name, labels, _ in samples if name == "hawser_diagnosis"}
     assert states <= runbook.keys()
     assert states == {"healthy", *re.findall(r'state="(\w+)"', RULES.read_text())}
+    assert states <= set(re.findall(r"\w+", " ".join(panel["description"] for panel in PANELS)))
 
 
 def test_the_reference_has_exactly_the_real_names_types_and_labels(broker):

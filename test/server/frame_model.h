@@ -31,6 +31,7 @@ inline size_t Rebuild(const Frame& frame, v1::ClientFrame& rebuilt) {
     if (part.command != nullptr) *rebuilt.add_commands() = *part.command;
     for (size_t i = 0; part.command == nullptr && i < part.commands; ++i, ++publication) {
       v1::Command& command = *rebuilt.add_commands();
+      command.set_traceparent(std::string(part.traceparent));
       command.set_id(publication->command_id);
       *command.mutable_publish() = AsDelivered(*publication);
     }

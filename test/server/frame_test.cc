@@ -101,6 +101,17 @@ TEST(Frame, OneThatWouldSwellWhenParsedIsRefusedFirst) {
   }
 }
 
+TEST(Frame, APublishWithATraceparentIsAPartAlone) {
+  v1::ClientFrame sent;
+  for (const char* traceparent : {"", "", "a", "b", ""}) {
+    v1::Command& command = *sent.add_commands();
+    command.mutable_publish()->set_topic("t");
+    command.set_traceparent(traceparent);
+  }
+  EXPECT_EQ(DifferenceFromProtobuf(sent.SerializeAsString()), "");
+  EXPECT_EQ(Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), {})->parts.size(), 4U);
+}
+
 TEST(Frame, ConsecutivePublishesAreOnePart) {
   v1::ClientFrame sent;
   for (const char kind : std::string("ppsp")) {

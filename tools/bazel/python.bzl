@@ -1,18 +1,19 @@
 """Black-box tests in Python, and the gRPC stubs that they use."""
 
-def e2e_test(name, data = [], size = "medium", **kwargs):
+def e2e_test(name, data = [], args = [], size = "medium", **kwargs):
     """Runs NAME.py under pytest, with the fixtures of //test/e2e.
 
     Args:
       name: The test file, without ".py".
       data: The programs and files that it needs besides hawser-server.
+      args: More arguments for pytest.
       size: Bazel's test size, which sets the time limit.
       **kwargs: Passed to sh_test.
     """
     native.sh_test(
         name = name,
         srcs = ["//tools/bazel:pytest.sh"],
-        args = ["$(location %s.py)" % name],
+        args = ["$(location %s.py)" % name] + args,
         data = [name + ".py", "//test/e2e:harness"] + data,
         size = size,
         **kwargs

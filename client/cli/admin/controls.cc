@@ -15,6 +15,10 @@ ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& o
   request.set_reconnect(options.reconnect);
   const auto response = CallAdmin(endpoint, &v1::Admin::Stub::Disconnect, request);
   if (!response.ok()) return Fail(response.status());
+  if (response->silent_brokers() > 0) {
+    Say(fmt::format("{} other brokers were told, but have not said how many they ended",
+                    response->silent_brokers()));
+  }
   return ExitAfter(WriteOutput(fmt::format("disconnected {}\n", response->disconnected())));
 }
 

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "absl/time/time.h"
 #include "base/units.h"
 #include "client/cli/admin/call.h"
 #include "client/cli/commands.h"
@@ -39,6 +42,17 @@ ExitCode List(const client::Endpoint& endpoint, AdminMethod<Request, Response> m
 
 std::string Bytes(uint64_t size) { return FormatSize(static_cast<double>(size)); }
 
+std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
+
+// Such as "2000 (250 KiB)".
+std::string Flow(double messages, double bytes) {
+  const int decimals = messages > 0 && messages < 9.95 ? 1 : 0;
+  return fmt::format("{:.{}f} ({})", messages, decimals, FormatSize(std::round(bytes)));
+}
+
+std::string In(const v1::Traffic& rates) { return Flow(rates.messages_in(), rates.bytes_in()); }
+std::string Out(const v1::Traffic& rates) { return Flow(rates.messages_out(), rates.bytes_out()); }
+
 }  // namespace
 
 ExitCode Connections(const client::Endpoint& endpoint, const ListOptions& options) {
@@ -47,7 +61,8 @@ ExitCode Connections(const client::Endpoint& endpoint, const ListOptions& option
   request.set_identity(options.filter);
   return List(
       endpoint, &v1::Admin::Stub::ListConnections, request, options,
-      {"ID", "QUEUED", "UNSENT", "LAG", "SUBSCRIPTIONS", "AGE", "PEER", "IDENTITY"},
+      {"ID", "QUEUED", "UNSENT", "LAG", "SUBSCRIPTIONS", "IN/S", "OUT/S", "AGE", "PEER",
+       "IDENTITY"},
       [](const v1::ListConnectionsResponse& page) -> const auto& { return page.connections(); },
       [](const v1::ConnectionInfo& info) -> Row {
         return {info.id(),
@@ -55,9 +70,11 @@ ExitCode Connections(const client::Endpoint& endpoint, const ListOptions& option
                 Bytes(info.unsent_bytes()),
                 FormatSeconds(info.lag_seconds()),
                 std::to_string(info.subscriptions()),
+                In(info.traffic()),
+                Out(info.traffic()),
                 FormatSeconds(info.age_seconds()),
                 info.peer(),
-                info.identity().empty() ? "-" : info.identity()};
+                OrDash(info.identity())};
       });
 }
 
@@ -67,11 +84,37 @@ ExitCode Topics(const client::Endpoint& endpoint, const ListOptions& options) {
   request.set_pattern(options.filter);
   return List(
       endpoint, &v1::Admin::Stub::ListTopics, request, options,
-      {"TOPIC", "SUBSCRIBERS", "MESSAGES", "KEPT", "HISTORY"},
+      {"TOPIC", "SUBSCRIBERS", "MESSAGES", "KEPT", "HISTORY", "IN/S", "OUT/S"},
       [](const v1::ListTopicsResponse& page) -> const auto& { return page.topics(); },
       [](const v1::TopicInfo& info) -> Row {
-        return {info.name(), std::to_string(info.subscribers()), std::to_string(info.head()),
-                std::to_string(info.history_messages()), Bytes(info.history_bytes())};
+        return {info.name(),
+                std::to_string(info.subscribers()),
+                std::to_string(info.head()),
+                std::to_string(info.history_messages()),
+                Bytes(info.history_bytes()),
+                In(info.traffic()),
+                Out(info.traffic())};
+      });
+}
+
+ExitCode Slow(const client::Endpoint& endpoint, const ListOptions& options) {
+  v1::ListSlowCommandsRequest request;
+  request.set_identity(options.filter);
+  return List(
+      endpoint, &v1::Admin::Stub::ListSlowCommands, request, options,
+      {"TIME", "ACTION", "IDENTITY", "CONNECTION", "WAIT", "RUN", "TRACEPARENT", "ERROR"},
+      [](const v1::ListSlowCommandsResponse& page) -> const auto& { return page.commands(); },
+      [](const v1::SlowCommand& info) -> Row {
+        const absl::Time time = absl::UnixEpoch() + absl::Seconds(info.unix_seconds());
+        return {absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone()),
+                fmt::format("{}#{}{}", info.channel(), info.action(),
+                            info.commands() > 1 ? fmt::format(" x{}", info.commands()) : ""),
+                OrDash(info.identity()),
+                OrDash(info.connection_id()),
+                FormatSeconds(info.wait_seconds()),
+                FormatSeconds(info.run_seconds()),
+                OrDash(info.traceparent()),
+                OrDash(info.error())};
       });
 }
 

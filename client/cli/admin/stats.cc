@@ -18,8 +18,10 @@ std::string FormatFigures(const v1::Sample& now) {
       {"Queue",
        fmt::format("{} waiting, the oldest for {}; peak {} in the last minute", now.queue_length(),
                    FormatSeconds(now.oldest_wait_seconds()), now.queue_peak())},
-      {"Wait", fmt::format("p50 {}, p99 {}", FormatSeconds(now.wait_p50_seconds()),
-                           FormatSeconds(now.wait_p99_seconds()))},
+      {"Wait",
+       fmt::format("p50 {}, p99 {}; from arrival to reply, p99 {}",
+                   FormatSeconds(now.wait_p50_seconds()), FormatSeconds(now.wait_p99_seconds()),
+                   FormatSeconds(now.reply_p99_seconds()))},
       {"Pool", fmt::format("{} active of {} threads (min {}, max {}); {:.1f} of {:g} cores in use",
                            now.active_threads(), now.threads(), now.min_threads(),
                            now.max_threads(), now.cores_used(), now.cores())},
@@ -53,13 +55,15 @@ std::string Format(const v1::Stats& stats) {
     text += '\n';
   }
   return text + FormatFigures(stats.now()) +
-         FormatTop(
-             {"ACTION", "CALLS/S", "MEAN", "WORKERS", "CORES"}, stats.actions(),
-             [](const v1::ActionLoad& load) -> Row {
-               return {load.channel() + '#' + load.action(),
-                       fmt::format("{:.1f}", load.per_second()), FormatSeconds(load.mean_seconds()),
-                       fmt::format("{:.2f}", load.workers()), fmt::format("{:.2f}", load.cores())};
-             }) +
+         FormatTop({"ACTION", "CALLS/S", "MEAN", "WORKERS", "CORES", "ERRORS/S"}, stats.actions(),
+                   [](const v1::ActionLoad& load) -> Row {
+                     return {load.channel() + '#' + load.action(),
+                             fmt::format("{:.1f}", load.per_second()),
+                             FormatSeconds(load.mean_seconds()),
+                             fmt::format("{:.2f}", load.workers()),
+                             fmt::format("{:.2f}", load.cores()),
+                             fmt::format("{:.1f}", load.errors_per_second())};
+                   }) +
          FormatTop({"RUNNING", "CONNECTION", "AGE"}, stats.running(),
                    [](const v1::RunningHandler& handler) -> Row {
                      return {handler.channel() + '#' + handler.action(), handler.connection_id(),

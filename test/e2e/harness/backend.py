@@ -42,6 +42,7 @@ class Backend:
         self.timers = {}  # Periods in milliseconds.
         self.script = {"Describe": self._describe, "echo": lambda c: effects({"reply": c.data})}
         self.calls = collections.defaultdict(list)
+        self.metadata = {}  # Of the last call under each name.
         self.released = threading.Event()
         self._credentials = credentials
         self._server = None
@@ -52,7 +53,7 @@ class Backend:
             for name, request in _REQUESTS.items()
         }
         service = grpc.method_handlers_generic_handler("hawser.v1.ChannelBackend", methods)
-        self._server = grpc.server(ThreadPoolExecutor(64), [service])
+        self._server = grpc.server(ThreadPoolExecutor(256), [service])
         if self._credentials:
             port = self._server.add_secure_port(self.address, self._credentials)
         else:
@@ -77,6 +78,7 @@ class Backend:
     def _handler(self, method):
         def handle(request, context):
             name = request.action if method == "Perform" else method
+            self.metadata[name] = dict(context.invocation_metadata())
             self.calls[name].append(request)
             answer = self.script.get(name, b"")
             answer = answer(request) if callable(answer) else answer

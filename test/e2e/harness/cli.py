@@ -9,11 +9,12 @@ from harness.waiting import PATIENCE, wait_until
 
 
 class Cli:
-    def __init__(self, broker):
+    def __init__(self, broker, token=None):
         self._program = built("client/hawser")
         self._variables = {
             "HAWSER_SERVER": broker.address,
             "HAWSER_ADMIN": broker.addresses["admin"],
+            "HAWSER_TOKEN": token,
         }
 
     def run(self, *arguments):

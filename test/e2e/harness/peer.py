@@ -5,6 +5,7 @@ control.
 """
 
 import collections
+import contextlib
 import socket
 import struct
 
@@ -25,6 +26,13 @@ def _frame(kind, flags=0, stream=0, payload=b""):
 def _data(frame):
     body = frame.SerializeToString()
     return _frame(_DATA, 0, 1, _PREFIX.pack(len(body)) + body)
+
+
+def _asking(commands):
+    frame = pb.ClientFrame(commands=commands)
+    for id, command in enumerate(frame.commands, 1):
+        command.id = id
+    return frame
 
 
 def _literal(name, value):
@@ -57,16 +65,18 @@ class Peer:
     """Connects, and sends `commands` in one frame, each asking for a reply."""
 
     def __init__(self, address, *commands):
-        frame = pb.ClientFrame(commands=commands)
-        for id, command in enumerate(frame.commands, 1):
-            command.id = id
         self._socket = dial(address)
-        self._socket.sendall(GREETING + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST) + _data(frame))
+        opening = GREETING + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST)
+        self._socket.sendall(opening + _data(_asking(commands)))
         self._input = self._socket.makefile("rb")
         self._data = b""
         self._unacknowledged = 0
         self._windows = [60_000, 60_000]  # At least this may be sent, on the socket and the stream.
         self._events = collections.deque()
+
+    def request(self, *commands):
+        """Sends one more frame, in which each command asks for a reply."""
+        self._socket.sendall(_data(_asking(commands)))
 
     def send_apart(self, commands):
         """A frame for each, all in one write."""
@@ -95,6 +105,11 @@ class Peer:
             if kind_of(event) == kind:
                 return getattr(event, kind)
             assert kind_of(event) not in ("gap", "goodbye"), event
+
+    def hang_up(self):
+        """Any thread may call this. One that waits for an event gets EOFError."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self):
         self._input.close()

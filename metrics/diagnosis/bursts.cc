@@ -1,0 +1,122 @@
+// A pool that is full again and again, but each time too briefly for the other rules, or for a
+// scrape, to see.
+#include <algorithm>
+#include <vector>
+
+#include "base/units.h"
+#include "fmt/core.h"
+#include "metrics/diagnosis/rules.h"
+#include "metrics/diagnosis/steps.h"
+
+namespace hawser {
+namespace {
+
+constexpr size_t kLongestBurst = 8;
+constexpr size_t kLongestPeriod = 75;  // A job that runs every minute must count.
+constexpr size_t kBurstsKept = 5;
+
+// Both in seconds ago.
+struct Burst {
+  size_t began = 0;
+  size_t ended = 0;
+};
+
+bool Suffered(const Interval& second) {
+  return second.Change([](const Snapshot& s) { return s.executor.worker_wait; }) >= 1 &&
+         CountAbove(second.queue_wait(), second.last.commands.slow_after / 2) > 0;
+}
+
+// The latest few, oldest first, since the last that was too long or too long ago to belong.
+std::vector<Burst> FindBursts(const Window& w) {
+  std::vector<Burst> bursts;
+  bool goes_on = false;
+  for (size_t ago = w.depth(); ago-- > 0;) {
+    if (!goes_on && !Suffered(w.SecondEnding(ago))) continue;
+    if (!goes_on) {
+      if (!bursts.empty() && (bursts.back().began - ago > kLongestPeriod ||
+                              bursts.back().began - bursts.back().ended > kLongestBurst)) {
+        bursts.clear();
+      }
+      if (bursts.size() == kBurstsKept) bursts.erase(bursts.begin());
+      bursts.push_back({ago + 1});
+    }
+    bursts.back().ended = ago;
+    goes_on = Starved(w.Ago(ago));
+  }
+  return bursts;
+}
+
+// Judges each change of the pool's maximum by the next burst that runs wholly under it.
+std::string Advise(const Window& w, const std::vector<Burst>& bursts, const Interval::Load& top,
+                   PoolNotes& notes) {
+  constexpr const char* kSpread = "Spread the work out, as with jitter on the clients' timers.";
+  if (2 * top.cores > top.workers || w.pool.actions[top.action].max_workers < w.pool.max_threads) {
+    return fmt::format("{} A larger pool would not help: it computes, or its channel has a cap.",
+                       kSpread);
+  }
+  const int64_t limit = w.pool.max_threads;
+  const Burst& burst = bursts[bursts.size() - (Starved(w.last) ? 2 : 1)];
+  const Interval span(w.Ago(burst.began + 1), w.Ago(burst.ended));
+  if (span.first.executor.max_threads != limit) {
+    return "Wait for the next burst, which will show whether the new maximum helps.";
+  }
+  // As if the pool had been full throughout, so that limits can be compared.
+  Trial trial = Measure(span, top.action);
+  if (trial.mean == 0) return kSpread;
+  trial.workers = static_cast<double>(limit);
+  trial.successes = trial.workers / trial.mean * (1 - trial.error_share);
+  const auto present = notes.trials.insert_or_assign(limit, trial).first;
+
+  if (present != notes.trials.begin() && WasFutile(std::prev(present)->second, trial)) {
+    return "More workers only made its calls slower, so go back. " +
+           SetLimit(notes, std::prev(present)->first);
+  }
+  notes.growth_has_helped = present != notes.trials.begin();
+  const auto larger = std::next(present);
+  if (notes.advised <= limit) notes.advised = LargestStep(w, notes, trial.mean, false);
+  if (notes.advised == limit ||
+      (larger != notes.trials.end() && WasFutile(trial, larger->second))) {
+    return fmt::format("{} More workers will not help.", kSpread);
+  }
+  return fmt::format("{} Or let the pool absorb it. {}", kSpread, SetLimit(notes, notes.advised));
+}
+
+}  // namespace
+
+Verdict RecurringBursts(const Window& w) {
+  const std::vector<Burst> bursts = FindBursts(w);
+  if (bursts.size() < 3) return {};
+  const Burst& newest = bursts.back();
+  const double period = static_cast<double>(bursts.front().began - newest.began) /
+                        static_cast<double>(bursts.size() - 1);
+  const bool overdue = static_cast<double>(newest.began) > 1.25 * period + 2;
+  if (newest.began - newest.ended > kLongestBurst || (overdue && newest.ended > 0)) return {};
+
+  const Interval span = w.Last(bursts.front().began);
+  const std::vector<Interval::Load> loads = span.Loads();
+  if (loads.empty()) return {};
+  const Interval::Load& top = loads.front();
+  int64_t peak = 0;
+  double longest_wait = 0;
+  for (size_t ago = 0; ago < bursts.front().began; ++ago) {
+    peak = std::max(peak, w.Ago(ago).executor.queue_length_recent_peak);
+    longest_wait = std::max(longest_wait, w.Ago(ago).executor.longest_recent_wait);
+  }
+  const Finding* held = w.Held(State::kRecurringBursts);
+  PoolNotes notes =
+      held != nullptr && held->pool.action == top.action ? held->pool : PoolNotes{top.action};
+  std::string advice = Advise(w, bursts, top, notes);
+  return w.Blame(top.action,
+                 {.state = State::kRecurringBursts,
+                  .evidence = fmt::format(
+                      "About every {}, a burst of {} fills the pool: up to {} wait, for as "
+                      "long as {}. Each call takes {}, and the maximum is {}.",
+                      FormatSeconds(period), w.Name(top.action), Count(peak, "command"),
+                      FormatSeconds(longest_wait), FormatSeconds(top.mean),
+                      Count(w.pool.max_threads, "worker")),
+                  .advice = std::move(advice),
+                  .severity = longest_wait,
+                  .pool = std::move(notes)});
+}
+
+}  // namespace hawser

@@ -1,0 +1,116 @@
+#include "metrics/diagnosis/steps.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/units.h"
+#include "fmt/core.h"
+
+namespace hawser {
+namespace {
+
+// A pool may grow to this at once, since hardly anything that handlers call is overrun by it.
+constexpr double kSmallPool = 32;
+constexpr size_t kLongestMeasure = 15;
+// Trouble that begins later than this after a step is not put down to the step.
+constexpr size_t kProbationSeconds = 30;
+
+size_t WholeSeconds(double seconds) { return static_cast<size_t>(std::ceil(seconds)); }
+
+// Fewer successes can also mean fewer calls, but then each is as quick and as sound as before.
+bool Hurt(const Trial& before, const Trial& after, double tolerance) {
+  const bool none_finish = after.mean == 0 && after.workers >= before.workers;
+  return after.successes < (1 - tolerance) * before.successes &&
+         (none_finish || after.mean > 1.1 * before.mean ||
+          after.error_share > before.error_share + 0.05);
+}
+
+}  // namespace
+
+int64_t LimitOf(const Snapshot& snapshot, const PoolNotes& notes) {
+  return notes.capped ? ActionOf(snapshot, notes.action).max_workers
+                      : snapshot.executor.max_threads;
+}
+
+const char* LimitName(const PoolNotes& notes) { return notes.capped ? "channel's cap" : "maximum"; }
+
+std::string SetLimit(const PoolNotes& notes, int64_t limit) {
+  return notes.capped ? fmt::format("Set the channel's cap to {}.", limit)
+                      : fmt::format("Run: hawser pool --max {}", limit);
+}
+
+Trial Measure(const Interval& interval, size_t action) {
+  const Interval::Load load = interval.LoadOf(action);
+  const double answered = load.successes + load.errors;
+  const double error_share = answered > 0 ? load.errors / answered : 0;
+  // Long calls finish in bunches, so counting them over a few seconds would be mostly noise.
+  const double successes =
+      load.mean > 0.25 ? load.workers / load.mean * (1 - error_share) : load.successes;
+  return {successes, load.mean, load.workers, error_share};
+}
+
+bool WasFutile(const Trial& smaller, const Trial& larger) {
+  const double growth = larger.workers / smaller.workers - 1;
+  return Hurt(smaller, larger, 0.1) || (growth > 0.05 && larger.mean > 1.05 * smaller.mean &&
+                                        larger.successes < (1 + growth / 4) * smaller.successes);
+}
+
+int64_t LargestStep(const Window& w, const PoolNotes& notes, double mean, bool need_is_known) {
+  const auto limit = static_cast<double>(LimitOf(w.last, notes));
+  double most = std::max(limit * (notes.growth_has_helped ? 2 : 1.25),
+                         need_is_known ? std::max(kSmallPool, limit + 8) : limit + 8);
+  // If the backend is at its limit, each call slows as the pool grows. None must time out for that.
+  if (const BackendStats* backend = w.BackendOf(notes.action)) {
+    most = std::min(most, limit * 0.9 * backend->timeout / mean);
+  }
+  most = std::min(most, static_cast<double>(notes.capped ? w.pool.max_threads : kMostWorkers));
+  // An elastic pool keeps one worker from the handlers, so a step of one may add nothing.
+  return static_cast<int64_t>(most >= limit + (notes.capped ? 1 : 2) ? most : limit);
+}
+
+Verdict ReviewStep(const Window& w, PoolNotes& notes) {
+  const int64_t limit = LimitOf(w.last, notes);
+  const bool was_suspect = std::exchange(notes.step_is_suspect, false);
+  if (notes.trials.size() == notes.trials.count(limit)) return {};
+
+  const auto verdict = [&](std::string evidence, std::string advice) {
+    notes.step_is_suspect = true;
+    return w.Blame(notes.action, {.state = State::kPoolTooSmall,
+                                  .evidence = std::move(evidence),
+                                  .advice = std::move(advice),
+                                  .pool = notes});
+  };
+  // Calls that began under the old limit must end before the new one can be judged.
+  double longest = 0;
+  for (const auto& [other, trial] : notes.trials) {
+    if (other != limit) longest = std::max(longest, trial.mean);
+  }
+  const size_t age = w.RunOf([&](const Snapshot& s) { return LimitOf(s, notes) == limit; }) - 1;
+  const size_t settling = WholeSeconds(longest);
+  if (age < settling + std::max<size_t>(2, settling)) {
+    return verdict(fmt::format("The {} is now {}, and {} waiting.", LimitName(notes), limit,
+                               Count(w.pool.queue_length, "command")),
+                   "Wait a few seconds, while the broker measures whether that helps.");
+  }
+
+  const auto not_smaller = notes.trials.lower_bound(limit);
+  if (not_smaller == notes.trials.begin()) return {};
+  const auto [smaller, before] = *std::prev(not_smaller);
+  const Trial after = Measure(w.Last(std::min(age - settling, kLongestMeasure)), notes.action);
+  if (Hurt(before, after, was_suspect && notes.advised == smaller ? 0.03 : 0.1)) {
+    notes.trials[limit] = after;
+    notes.advised = smaller;
+    return verdict(
+        fmt::format("Growing from {} to {} workers hurt: {} succeeds at {}, down from {}.", smaller,
+                    limit, w.Name(notes.action), PerSecond(after.successes),
+                    PerSecond(before.successes)),
+        "What it calls cannot take that many at once, so go back. " + SetLimit(notes, smaller));
+  }
+  if (WasFutile(before, after)) return {};
+  notes.growth_has_helped = true;
+  if (age > settling + kProbationSeconds) notes.trials.erase(notes.trials.begin(), not_smaller);
+  return {};
+}
+
+}  // namespace hawser

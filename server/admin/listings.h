@@ -1,0 +1,20 @@
+#ifndef HAWSER_SERVER_ADMIN_LISTINGS_H_
+#define HAWSER_SERVER_ADMIN_LISTINGS_H_
+
+#include "absl/status/status.h"
+#include "hawser/v1/admin.pb.h"
+#include "server/dispatcher/dispatcher.h"
+
+// The admin service's methods that list. admin.proto describes each. None waits for a worker.
+namespace hawser::admin {
+
+absl::Status ListConnections(Dispatcher& dispatcher, const v1::ListConnectionsRequest& request,
+                             v1::ListConnectionsResponse& response);
+absl::Status ListTopics(Dispatcher& dispatcher, const v1::ListTopicsRequest& request,
+                        v1::ListTopicsResponse& response);
+absl::Status ListSlowCommands(Dispatcher& dispatcher, const v1::ListSlowCommandsRequest& request,
+                              v1::ListSlowCommandsResponse& response);
+
+}  // namespace hawser::admin
+
+#endif  // HAWSER_SERVER_ADMIN_LISTINGS_H_

@@ -1,0 +1,57 @@
+#include "test/metrics/diagnosis/playback.h"
+
+namespace hawser {
+namespace {
+
+class BurstsRules : public Playback {
+ protected:
+  // Forty calls arrive at once, and are done before the next snapshot.
+  void Burst(int period, double each = 0.08) {
+    Play(1, [&] {
+      Speak(40, each);
+      pool.worker_wait += 15;
+      pool.queue_wait.buckets[15] += 20;
+    });
+    Play(period - 1);
+  }
+};
+
+TEST_F(BurstsRules, TwoAreChanceAndThreeAreAHabit) {
+  for (int i = 0; i < 2; ++i) Burst(60);
+  EXPECT_THAT(Records(), ElementsAre());
+  for (int i = 0; i < 6; ++i) {
+    Burst(60);
+    EXPECT_THAT(States(), ElementsAre(kRecurringBursts));
+  }
+  EXPECT_THAT(Text(), HasSubstr("About every 60 s, a burst of chat#speak"));
+  EXPECT_THAT(advice, ElementsAre(EndsWith("--max 12")));
+  Play(30);
+  EXPECT_THAT(States(), ElementsAre(kHealthy));
+  EXPECT_THAT(Records(), ElementsAre(kRecurringBursts));
+}
+
+TEST_F(BurstsRules, AStepThatOnlySlowedTheCallsIsTakenBack) {
+  for (int i = 0; i < 3; ++i) Burst(10);
+  Resize(12);
+  Play(2);
+  Burst(10, 0.4);
+  EXPECT_THAT(Text(), EndsWith("go back. Run: hawser pool --max 4"));
+  Resize(4);
+  Play(2);
+  Burst(10);
+  EXPECT_THAT(Text(), EndsWith("More workers will not help."));
+}
+
+TEST_F(BurstsRules, ABurstThatDoesNotEndIsASmallPool) {
+  for (int i = 0; i < 3; ++i) Burst(5);
+  Play(12, [&] {
+    Speak(80, 0.05), Queue(120, 46);
+    pool.worker_wait += 46;
+    pool.queue_wait.buckets[15] += 20;
+  });
+  Play(8, [&] { Speak(80, 0.05), Queue(120, 46); });
+  EXPECT_THAT(States(), ElementsAre(kPoolTooSmall));
+}
+
+}  // namespace
+}  // namespace hawser
