@@ -31,6 +31,7 @@ type Reading =
   | "wait_p50_seconds"
   | "wait_p99_seconds"
   | "oldest_wait_seconds"
+  | "reply_p99_seconds"
   | "commands_per_second"
   | "published_per_second"
   | "delivered_per_second"
@@ -40,6 +41,7 @@ type Reading =
   | "connections"
   | "subscriptions"
   | "cores_used"
+  | "cores_awaited"
   | "cores";
 
 interface Sample extends Record<Reading, number> {
@@ -54,6 +56,7 @@ interface ActionLoad {
   mean_seconds: number;
   workers: number;
   cores: number;
+  errors_per_second: number;
 }
 
 interface RunningHandler {
@@ -72,4 +75,7 @@ interface Incident {
   finding: Finding;
   start_unix_seconds: number;
   end_unix_seconds: number;
+  worst_unix_seconds: number;
+  culprit: string;
+  ending: string;
 }

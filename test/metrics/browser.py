@@ -1,7 +1,9 @@
 """The status page in headless Chromium."""
 
+import base64
 import os
 import shutil
+from pathlib import Path
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -32,9 +34,11 @@ class Browser(webdriver.Chrome):
             options.add_argument(flag)
         super().__init__(options=options, service=Service(shutil.which("chromedriver")))
 
-    def emulate(self, width=1280, height=900, scheme="light"):
-        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    def emulate(self, width=1280, height=900, scheme="light", phone=False, zone="UTC"):
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": phone}
         self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        self.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": phone})
+        self.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": zone})
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
 
@@ -57,6 +61,47 @@ class Browser(webdriver.Chrome):
         return self.execute_script(
             """return import("./main.js").then(({charts}) => charts.all[0].graph.rawData_);"""
         )
+
+    def box(self, selector):
+        """Where the first element that matches is on the screen."""
+        script = "return document.querySelector(arguments[0]).getBoundingClientRect().toJSON()"
+        return self.execute_script(script, selector)
+
+    def touch(self, *points):
+        """Puts a finger on the first point, moves it through the others, and lifts it."""
+        steps = [("touchStart", points[:1]), *[("touchMove", [p]) for p in points[1:]]]
+        for kind, fingers in [*steps, ("touchEnd", [])]:
+            event = {"type": kind, "touchPoints": [{"x": x, "y": y} for x, y in fingers]}
+            self.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+
+    def broken_words(self):
+        """The words that start on one line and end on the next."""
+        return self.execute_script(
+            """const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+               const broken = [], range = new Range();
+               for (let text; (text = texts.nextNode()); ) {
+                 for (const word of text.data.matchAll(/\\w+/g)) {
+                   range.setStart(text, word.index);
+                   range.setEnd(text, word.index + word[0].length);
+                   const lines = new Set([...range.getClientRects()].map(({top}) => top));
+                   if (lines.size > 1) broken.push(word[0]);
+                 }
+               }
+               return broken;"""
+        )
+
+    def picture(self, name):
+        """Saves the whole page among the test's outputs, for someone to look at."""
+        if folder := os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR"):
+            shot = self.execute_cdp_cmd(
+                "Page.captureScreenshot",
+                {
+                    "captureBeyondViewport": True,
+                    "clip": {"scale": 1}
+                    | self.execute_cdp_cmd("Page.getLayoutMetrics", {})["cssContentSize"],
+                },
+            )
+            Path(folder, f"{name}.png").write_bytes(base64.b64decode(shot["data"]))
 
     def log(self):
         """The console's messages since the last call: errors, and what the policy blocked."""

@@ -1,4 +1,4 @@
-"""The fixtures of test/e2e, and a broker in trouble."""
+"""The fixtures of test/e2e, a broker in trouble, and a browser."""
 
 import sys
 from pathlib import Path
@@ -22,3 +22,19 @@ def overloaded(start_broker):
         client.send(*[perform("demo", "sleep", 50)] * 1000)
     yield broker
     broker.kill()  # A shutdown would finish them first.
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser
+
+    with Browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    chromium.emulate()
+    yield chromium
+    chromium.get("about:blank")
+    assert [message for message in chromium.log() if "Uncaught" in message] == []

@@ -6,27 +6,16 @@ import json
 import re
 import signal
 import threading
+from pathlib import Path
 
 import pytest
-from browser import Browser
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
-from harness import join, perform, wait_until
+from harness import join, perform, wait_until, workers
+from harness.nginx import nginx, vacant_address
 
-
-@pytest.fixture(scope="module")
-def chromium():
-    with Browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(chromium):
-    chromium.emulate()
-    yield chromium
-    chromium.get("about:blank")
-    assert [message for message in chromium.log() if "Uncaught" in message] == []
+MONITORING = Path(__file__).parents[2] / "docs/monitoring.md"
 
 
 @pytest.fixture
@@ -46,6 +35,7 @@ def proxy(broker):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.address = f"127.0.0.1:{server.server_port}"
         server.edit = lambda text: text
+        server.broker = broker
         threading.Thread(target=server.serve_forever).start()
         yield server
         server.shutdown()
@@ -85,12 +75,7 @@ def test_an_incident_shows_its_cause_and_a_command_to_copy(page, overloaded):
     field.send_keys(Keys.CONTROL, "v")
     assert re.fullmatch(r"hawser pool --max \d+", field.get_property("value"))
 
-    ActionChains(page).move_to_element(page.find_element(By.CLASS_NAME, "plot")).perform()
-    page.wait_for("#pointed", "values at")
-
-    page.emulate(width=320)
-    overflow = "const {scrollWidth, clientWidth} = document.documentElement; "
-    wait_until(lambda: page.execute_script(overflow + "return scrollWidth == clientWidth"))
+    page.picture("incident")
 
 
 def test_it_has_history_when_opened_after_an_incident(page, broker, client):
@@ -149,6 +134,70 @@ def test_a_dead_broker_is_reported_and_its_charts_outlive_a_restart(page, broker
     page.wait_for("#figures", "0 of 7")
     assert page.text("#unreachable") == ""
     assert page.plotted()[: len(before)] == before
+    assert page.text("#incidents .title") == "Restarted"
+    assert page.text("#diagnosis .since").startswith("started")
+
+
+def test_a_shutdown_and_the_restart_after_it_are_said_and_listed(page, start_channel_server, gate):
+    broker = start_channel_server()
+    broker.connect().send(join("probe"), perform("probe", "obey", "wait"))
+    broker.wait_for_pool(active=1, queued=0)
+    page.visit(broker.addresses["http"])
+    broker.process.terminate()
+    page.wait_for("#diagnosis", "Shutting down")
+    gate.open()
+    assert broker.wait_for_exit() == 0
+    page.wait_for("#unreachable", "It was told to stop, and has.")
+    assert page.title == "Stopped · Hawser"
+
+    start_channel_server("--http-listen", broker.addresses["http"])
+    page.wait_for("#diagnosis", "Healthy")
+    listed = r"Restarted.*told to stop, and did.*Shutting down.*The broker stopped"
+    assert re.search(listed, page.text("#incidents"), re.DOTALL)
+    assert "ongoing" not in page.text("#incidents")
+    page.picture("restarted")
+
+
+def test_a_past_incident_is_shown_at_its_worst_and_with_no_command(page, start_broker):
+    broker = start_broker("--demo-channel", *workers(4))
+    for client in [broker.connect() for _ in range(16)]:
+        client.send(join("demo"), *[perform("demo", "sleep", 50)] * 35)
+    wait_until(lambda: any(i["end_unix_seconds"] for i in history(broker)["incidents"]))
+    page.visit(broker.addresses["http"])
+    assert page.text("#incidents .culprit") == "demo#sleep"
+    assert re.match(r"At its worst, at .* UTC: .* \d{3} commands", page.text("#incidents .account"))
+    assert page.text("#incidents .ending").startswith("The queue cleared")
+    assert "hawser pool" not in page.text("body")
+
+
+def test_a_jam_is_complete_and_readable_on_a_narrow_screen(page, start_channel_server):
+    broker = start_channel_server(*workers(14))
+    for client in [broker.connect() for _ in range(15)]:
+        client.send(join("probe"), perform("probe", "obey", "wait"))
+    page.emulate(width=320, height=568, phone=True, zone="Asia/Kolkata")
+    page.visit(broker.addresses["http"])
+    page.wait_for("#diagnosis", "14 of at most 14 workers stuck")
+    assert float(re.search(r"Wait, p99\s+([\d.]+) s\b", page.text("#figures"))[1]) > 4
+    assert page.text("#running + .more") == "Show 4 more"
+    page.find_element(By.CSS_SELECTOR, "#running + .more").click()
+    assert page.text("#running").count("probe#obey") == 14
+    for part in "#diagnosis .since", "#incidents .detail":
+        assert re.search(r"\d\d:\d\d:\d\d GMT\+5:30", page.text(part))
+    assert page.text("#zone") == "times in GMT+5:30"
+
+    for name in "narrow", "narrow-unreachable":
+        assert page.broken_words() == []
+        assert page.execute_script("return document.documentElement.scrollWidth") == 320
+        page.picture(name)
+        broker.kill()
+        page.wait_for("#unreachable", "GMT+5:30")
+    # What is old stays at full contrast, but no old verdict stands beside the new one.
+    assert page.text("#diagnosis") == ""
+    assert page.execute_script(
+        """return [...document.querySelectorAll("main, main .card, .graph canvas")]
+                    .map((each) => getComputedStyle(each))
+                    .every(({opacity, filter}) => opacity == 1 && filter == "none");"""
+    )
 
 
 def test_a_broker_that_hangs_is_reported(page, broker):
@@ -161,7 +210,40 @@ def test_a_broker_that_hangs_is_reported(page, broker):
     wait_until(lambda: page.text("#unreachable") == "")
 
 
-def test_it_works_under_a_path_prefix_and_shows_markup_as_text(page, proxy):
+def test_it_works_behind_nginx_under_a_path_prefix(page, overloaded, tmp_path):
+    [location] = re.findall(r"```nginx\n(.*?)```", MONITORING.read_text(), re.DOTALL)
+    location = location.replace("127.0.0.1:9851", overloaded.addresses["http"])
+    address = vacant_address()
+    server = f"events {{}} http {{ access_log off; server {{ listen {address}; {location} }} }}"
+    with nginx(server, tmp_path):
+        page.visit(address, "/hawser")  # As people type it, with no slash.
+        page.wait_for(".command code", "hawser pool --max ")
+        assert len(page.plotted()) > 2
+        assert page.log() == []
+        link = page.find_element(By.LINK_TEXT, "Metrics").get_property("href")
+        assert link == f"http://{address}/hawser/metrics"
+        overloaded.kill()
+        page.wait_for("#unreachable", "HTTP 502")
+
+
+def test_it_opens_at_the_top_of_a_short_screen_long_after_an_incident(page, proxy):
+    def with_old_trouble(text):
+        answer = json.loads(text)
+        if samples := answer.get("samples"):
+            last = samples[-1]
+            past = [last | {"unix_seconds": last["unix_seconds"] - n} for n in range(400, 0, -1)]
+            answer["samples"] = [past[0] | {"states": ["stuck_handler"]}, *past[1:], last]
+        return json.dumps(answer)
+
+    proxy.edit = with_old_trouble
+    wait_until(lambda: history(proxy.broker)["samples"])
+    page.emulate(width=568, height=260, phone=True)
+    page.visit(proxy.address, "/hawser/")
+    assert page.text("#range label:has(:checked)") == "15 min"
+    assert page.execute_script("return scrollY") == 0
+
+
+def test_it_shows_markup_as_text(page, proxy):
     markup = "<u>text</u>"
     finding = dict.fromkeys(["state", "title", "evidence", "advice"], markup)
     names = {"channel": markup, "action": markup, "connection_id": markup}
@@ -171,7 +253,10 @@ def test_it_works_under_a_path_prefix_and_shows_markup_as_text(page, proxy):
         "diagnosis": [finding],
         "actions": [names | load],
         "running": [names | load],
-        "incidents": [{"finding": finding, "start_unix_seconds": 1, "end_unix_seconds": 2}],
+        "incidents": [
+            {"finding": finding, "culprit": markup, "ending": markup}
+            | {"start_unix_seconds": 1, "end_unix_seconds": 2}
+        ],
     }
     proxy.edit = lambda text: json.dumps(json.loads(text) | changes)
     page.visit(proxy.address, "/hawser/")

@@ -1,8 +1,9 @@
-// One chart: a dygraph with the unhealthy periods shaded, and a legend that holds values.
+// One chart: a dygraph with the unhealthy periods shaded, a legend that holds values, and a marker
+// at the time that they are from.
 
 import { find, repeat, write } from "./dom.js";
 import { HOLE_SECONDS } from "./feed.js";
-import { clock } from "./format.js";
+import { bareClock, clock } from "./format.js";
 
 /** @import Graph, { dygraphs } from "dygraphs" */
 
@@ -32,7 +33,7 @@ function timeTicks(from, to, pixels) {
   const step = [15, 30, 60, 120, 300].find((step) => (step * pixels) / (to - from) >= 80) ?? 600;
   const ticks = [];
   for (let v = Math.ceil(from / step) * step; v < to; v += step) {
-    ticks.push({ v, label: clock(v).slice(0, step < 60 ? 8 : 5) });
+    ticks.push({ v, label: bareClock(v).slice(0, step < 60 ? 8 : 5) });
   }
   return ticks;
 }
@@ -44,13 +45,14 @@ export class Chart {
   /**
    * @param {HTMLElement} figure
    * @param {ChartSpec} spec
-   * @param {(time?: number) => void} onPoint Told where the pointer is, and when it leaves.
    */
-  constructor(figure, spec, onPoint) {
+  constructor(figure, spec) {
     this.figure = figure;
     this.spec = spec;
+    this.plot = find(".plot", figure);
+    this.plot.ariaLabel = `${spec.title}, through time`;
     write(figure, { ".title": spec.title });
-    this.graph = new Dygraph(find(".plot", figure), [[0, ...spec.series.map(() => 0)]], {
+    this.graph = new Dygraph(find(".graph", figure), [[0, ...spec.series.map(() => 0)]], {
       labels: ["time", ...spec.series.map(({ label }) => label)],
       series: Object.fromEntries(spec.series.map(({ label, style }) => [label, style ?? {}])),
       labelsKMG2: spec.binary ?? false,
@@ -66,10 +68,9 @@ export class Chart {
       fillAlpha: 0.12,
       strokeWidth: 1.75,
       showLabelsOnHighlight: false,
-      interactionModel: {}, // Leaves touches to scroll the page.
+      highlightCircleSize: 0,
+      interactionModel: {}, // cursor.js does all that.
       underlayCallback: (canvas, area, graph) => this.#shade(canvas, area, graph),
-      highlightCallback: (_event, time) => onPoint(time),
-      unhighlightCallback: () => onPoint(),
     });
     new ResizeObserver(() => this.graph.resize()).observe(figure);
   }
@@ -99,12 +100,33 @@ export class Chart {
     });
   }
 
-  /** @param {Sample} sample */
-  showValues(sample) {
-    repeat(find(".legend", this.figure), this.spec.series, (key, { label, reading, color }) => {
+  /** @param {number} clientX */
+  timeAt(clientX) {
+    return this.graph.toDataXCoord(clientX - this.plot.getBoundingClientRect().left) ?? 0;
+  }
+
+  /**
+   * @param {Sample} sample
+   * @param {boolean} marked Whether it was chosen, as opposed to being the newest.
+   */
+  showValues(sample, marked) {
+    const { series, format } = this.spec;
+    repeat(find(".legend", this.figure), series, (key, { label, reading, color }) => {
       key.style.setProperty("--color", `var(--${color})`);
-      write(key, { ".label": label, ".value": this.spec.format(sample[reading]) });
+      write(key, { ".label": label, ".value": format(sample[reading]) });
     });
+    const time = clock(sample.unix_seconds);
+    const values = series.map(({ label, reading }) => `${label} ${format(sample[reading])}`);
+    const [from, to] = this.graph.xAxisRange();
+    this.plot.ariaValueNow = String(Math.round((100 * (sample.unix_seconds - from)) / (to - from)));
+    this.plot.ariaValueText = `${time}: ${values.join(", ")}`;
+
+    const marker = find(".marker", this.figure);
+    const x = this.graph.toDomXCoord(sample.unix_seconds) ?? 0;
+    marker.hidden = find(".now", this.figure).hidden = !marked;
+    marker.style.left = `${x}px`;
+    marker.classList.toggle("late", x > this.plot.clientWidth / 2);
+    write(marker, { time });
   }
 
   /**

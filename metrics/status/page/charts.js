@@ -1,8 +1,9 @@
-// Which charts there are, and the time range and pointer that they share.
+// Which charts there are, and the time range and cursor that they share.
 
 import { Chart } from "./chart.js";
+import { Cursor } from "./cursor.js";
 import { find, repeat, write } from "./dom.js";
-import { bytes, clock, count, seconds } from "./format.js";
+import { bytes, count, seconds, zone } from "./format.js";
 
 const AREA = { fillGraph: true };
 const LIMIT = { strokeWidth: 1.25, stepPlot: true };
@@ -34,13 +35,13 @@ const SPECS = [
     ],
   },
   {
-    title: "Wait for a worker",
+    title: "Wait, and time to reply",
     format: seconds,
     least: 0.01,
     series: [
-      { label: "p50", reading: "wait_p50_seconds", color: "teal" },
-      { label: "p99", reading: "wait_p99_seconds", color: "blue" },
-      { label: "oldest", reading: "oldest_wait_seconds", color: "amber" },
+      { label: "wait p50", reading: "wait_p50_seconds", color: "teal" },
+      { label: "wait p99", reading: "wait_p99_seconds", color: "blue" },
+      { label: "reply p99", reading: "reply_p99_seconds", color: "amber" },
     ],
   },
   {
@@ -51,6 +52,7 @@ const SPECS = [
       { label: "commands", reading: "commands_per_second", color: "blue" },
       { label: "published", reading: "published_per_second", color: "amber" },
       { label: "delivered", reading: "delivered_per_second", color: "teal" },
+      { label: "errors", reading: "errors_per_second", color: "bad" },
     ],
   },
   {
@@ -66,6 +68,7 @@ const SPECS = [
     least: 1,
     series: [
       { label: "used", reading: "cores_used", color: "blue", style: AREA },
+      { label: "waited for", reading: "cores_awaited", color: "amber" },
       { label: "available", reading: "cores", color: "bad", style: LIMIT },
     ],
   },
@@ -76,21 +79,26 @@ export class Charts {
   all = [];
   /** @type {Sample[]} */
   #samples = [];
-  /** @type {number | undefined} */
-  #pointed;
+  #cursor = new Cursor((sample, marked) => {
+    for (const chart of this.all) chart.showValues(sample, marked);
+  });
 
   /** @param {Sample[]} samples What there is at first. */
   constructor(samples) {
     // Whoever comes late to an incident should see it without asking.
     const trouble = samples.findLastIndex(({ states }) => !states.includes("healthy"));
-    if (trouble >= 0 && samples.length - trouble > this.#range / 2)
-      find("#range label:last-child").click();
+    if (trouble >= 0 && samples.length - trouble > this.#range / 2) {
+      /** @type {HTMLInputElement} */ (find("#range label:last-child input")).checked = true;
+    }
 
     repeat(find("#charts"), SPECS, (figure, spec) => {
-      this.all.push(new Chart(figure, spec, (time) => this.#point(time)));
+      const chart = new Chart(figure, spec);
+      this.all.push(chart);
+      this.#cursor.follow(chart);
     });
     const redraw = () => this.draw(this.#samples);
     find("#range").addEventListener("change", redraw);
+    addEventListener("resize", () => requestAnimationFrame(redraw));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   }
 
@@ -101,21 +109,11 @@ export class Charts {
     const start = end - Math.min(this.#range, Math.max(60, end - samples[0].unix_seconds));
     const shown = samples.filter((sample) => sample.unix_seconds >= start);
     for (const chart of this.all) chart.draw(shown, [start, end]);
-    this.#point(this.#pointed);
+    this.#cursor.update(shown);
+    write(document, { "#zone": `times in ${zone(end)}` });
   }
 
   get #range() {
     return Number(find("#range :checked").getAttribute("value"));
-  }
-
-  /** @param {number} [time] Whose values the legends show; by default, the newest. */
-  #point(time) {
-    this.#pointed = time;
-    const sample = this.#samples.findLast(
-      ({ unix_seconds }) => unix_seconds <= (time ?? Number.POSITIVE_INFINITY),
-    );
-    if (!sample) return;
-    write(document, { "#pointed": time ? `values at ${clock(sample.unix_seconds)}` : "" });
-    for (const chart of this.all) chart.showValues(sample);
   }
 }

@@ -22,13 +22,15 @@ async function copyCommand(card) {
 
 /**
  * @param {Finding} finding
+ * @param {Stats} stats
  * @param {Incident[]} incidents
- * @param {number} now
  */
-function since({ state }, incidents, now) {
+function since({ state }, { now, uptime_seconds: uptime }, incidents) {
   if (state === "healthy") {
-    const end = Math.max(0, ...incidents.map((incident) => incident.end_unix_seconds));
-    return end ? `last incident ${elapsed(now - end)} ago` : "";
+    const calm = now.unix_seconds - Math.max(0, ...incidents.map((each) => each.end_unix_seconds));
+    return calm < uptime - 1
+      ? `last incident ${elapsed(calm)} ago`
+      : `started ${elapsed(uptime)} ago`;
   }
   const incident = incidents.findLast(({ finding }) => finding.state === state);
   return incident ? `since ${clock(incident.start_unix_seconds)}` : "";
@@ -38,13 +40,13 @@ function since({ state }, incidents, now) {
  * @param {Stats} stats
  * @param {Incident[]} incidents
  */
-export function showDiagnosis({ diagnosis, now }, incidents) {
-  repeat(find("#diagnosis"), diagnosis, (card, finding) => {
+export function showDiagnosis(stats, incidents) {
+  repeat(find("#diagnosis"), stats.diagnosis, (card, finding) => {
     const [, advice = finding.advice, command = ""] = COMMAND.exec(finding.advice) ?? [];
     card.dataset.state = finding.state;
     write(card, {
       ".title": finding.title,
-      ".since": since(finding, incidents, now.unix_seconds),
+      ".since": since(finding, stats, incidents),
       ".evidence": finding.evidence,
       ".advice": advice,
       code: command,

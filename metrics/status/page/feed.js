@@ -20,6 +20,29 @@ async function read(url, patience) {
 /** @param {Stats} stats */
 const startOf = (stats) => stats.now.unix_seconds - stats.uptime_seconds;
 
+/** @param {Stats} stats */
+export const isDraining = (stats) => stats.now.states.includes("draining");
+
+/**
+ * The record that no broker can keep: of the time when it was not running.
+ * @param {Stats} last What the previous process last said.
+ * @param {number} started When this one did.
+ * @returns {Incident}
+ */
+function restart(last, started) {
+  const evidence = isDraining(last)
+    ? "The broker was told to stop, and did."
+    : "The broker stopped. The end of its previous log says whether it was told to.";
+  return {
+    finding: { state: "restarted", title: "Restarted", evidence, advice: "" },
+    start_unix_seconds: last.now.unix_seconds,
+    end_unix_seconds: started,
+    worst_unix_seconds: 0,
+    culprit: "",
+    ending: "Its clients had to connect again.",
+  };
+}
+
 export class Feed {
   /** @type {Sample[]} Oldest first. */
   samples = [];
@@ -27,6 +50,8 @@ export class Feed {
   incidents = [];
   /** @type {Stats | undefined} From the last poll that succeeded. */
   stats;
+  /** @type {Incident[]} From before the last restart. */
+  #earlier = [];
   #historyDue = 0;
 
   /** Rejects, and changes nothing, if the broker does not answer in time. */
@@ -34,7 +59,7 @@ export class Feed {
     /** @type {Stats} */
     const stats = await read("status.json", TIMEOUT_SECONDS);
     if (this.#needsHistory(stats)) {
-      this.#merge(await read("history.json", 5 * TIMEOUT_SECONDS), startOf(stats));
+      this.#merge(await read("history.json", 5 * TIMEOUT_SECONDS), stats);
       this.#historyDue = stats.now.unix_seconds + HISTORY_EVERY_SECONDS;
     }
     const { now } = stats;
@@ -47,13 +72,14 @@ export class Feed {
   }
 
   /** @param {Stats} stats */
-  #needsHistory({ now, uptime_seconds }) {
+  #needsHistory(stats) {
     const last = this.stats;
+    const { now } = stats;
     return (
       !last ||
       now.unix_seconds >= this.#historyDue ||
       now.unix_seconds - last.now.unix_seconds > HOLE_SECONDS || // The tab slept.
-      uptime_seconds < last.uptime_seconds ||
+      startOf(stats) > last.now.unix_seconds ||
       now.states.join() !== last.now.states.join() // An incident began or ended.
     );
   }
@@ -61,15 +87,20 @@ export class Feed {
   /**
    * Takes the broker's word for its own lifetime, and keeps what was seen before a restart.
    * @param {BrokerHistory} history
-   * @param {number} started
+   * @param {Stats} stats
    */
-  #merge(history, started) {
-    const samples = this.samples.filter((sample) => sample.unix_seconds < started);
-    const incidents = this.incidents.filter((incident) => incident.start_unix_seconds < started);
-    for (const incident of incidents) {
-      incident.end_unix_seconds ||= samples.at(-1)?.unix_seconds ?? started;
+  #merge(history, stats) {
+    const started = startOf(stats);
+    const last = this.stats;
+    if (last && started > last.now.unix_seconds) {
+      for (const incident of this.incidents.filter((each) => !each.end_unix_seconds)) {
+        incident.end_unix_seconds = last.now.unix_seconds;
+        incident.ending = "The broker stopped.";
+      }
+      this.#earlier = [...this.incidents, restart(last, started)];
     }
+    const samples = this.samples.filter((sample) => sample.unix_seconds < started);
     this.samples = [...samples, ...history.samples];
-    this.incidents = [...incidents, ...history.incidents];
+    this.incidents = [...this.#earlier, ...history.incidents];
   }
 }

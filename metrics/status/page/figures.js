@@ -8,11 +8,7 @@ export function showFigures(now) {
   const figures = [
     ["Queue", count(now.queue_length), `1 min peak ${count(now.queue_peak)}`],
     ["Active threads", `${now.active_threads} of ${now.max_threads}`, `${now.threads} in the pool`],
-    [
-      "Wait, p99",
-      seconds(now.wait_p99_seconds),
-      `oldest waiting ${seconds(now.oldest_wait_seconds)}`,
-    ],
+    ["Wait, p99", seconds(now.wait_p99_seconds), `reply p99 ${seconds(now.reply_p99_seconds)}`],
     ["Commands", rate(now.commands_per_second), `${rate(now.errors_per_second)} fail`],
     ["Unsent", bytes(now.unsent_bytes), `delivery p99 ${seconds(now.delivery_p99_seconds)}`],
     [

@@ -35,4 +35,13 @@ export function elapsed(span) {
 }
 
 /** @param {number} unixSeconds */
-export const clock = (unixSeconds) => new Date(unixSeconds * 1000).toLocaleTimeString("en-GB");
+export const bareClock = (unixSeconds) => new Date(unixSeconds * 1000).toLocaleTimeString("en-GB");
+
+/** @param {number} unixSeconds */
+export const zone = (unixSeconds) =>
+  new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" })
+    .formatToParts(unixSeconds * 1000)
+    .find(({ type }) => type === "timeZoneName")?.value;
+
+/** @param {number} unixSeconds With the zone, since the broker's log is in UTC. */
+export const clock = (unixSeconds) => `${bareClock(unixSeconds)} ${zone(unixSeconds)}`;

@@ -9,14 +9,39 @@ const LONG_SECONDS = 1;
 /** @param {{channel: string, action: string}} handler */
 const nameOf = ({ channel, action }) => `${channel}#${action}`;
 
+/**
+ * Shows the first few items, and a button for the rest.
+ * @template Item
+ * @param {string} selector Of a list that is followed by that button.
+ * @param {Item[]} items
+ * @param {(row: HTMLElement, item: Item) => void} fill
+ */
+function showList(selector, items, fill) {
+  const more = find(`${selector} + .more`);
+  const all = more.ariaExpanded === "true";
+  repeat(find(selector), all ? items : items.slice(0, MOST_ROWS), fill);
+  more.hidden = items.length <= MOST_ROWS;
+  write(document, {
+    [`${selector} + .more`]: all ? "Show fewer" : `Show ${items.length - MOST_ROWS} more`,
+  });
+  more.onclick = () => {
+    more.ariaExpanded = String(!all);
+    showList(selector, items, fill);
+  };
+}
+
 /** @param {ActionLoad[]} actions A full bar is all the time that they take together. */
 export function showActions(actions) {
   const total = actions.reduce((sum, action) => sum + action.workers, 0) || 1;
-  repeat(find("#actions"), actions.slice(0, MOST_ROWS), (row, load) => {
+  showList("#actions", actions, (row, load) => {
     const pace = load.per_second
       ? `${rate(load.per_second)} at ${seconds(load.mean_seconds)} each`
       : "none finished";
-    write(row, { ".name": nameOf(load), ".detail": `${count(load.workers)} busy · ${pace}` });
+    const errors = load.errors_per_second ? ` · ${rate(load.errors_per_second)} fail` : "";
+    write(row, {
+      ".name": nameOf(load),
+      ".detail": `${count(load.workers)} busy · ${pace}${errors}`,
+    });
     const computing = Math.min(load.cores, load.workers);
     find(".computing", row).style.width = `${(100 * computing) / total}%`;
     find(".blocked", row).style.width = `${(100 * (load.workers - computing)) / total}%`;
@@ -26,7 +51,7 @@ export function showActions(actions) {
 /** @param {RunningHandler[]} running */
 export function showRunning(running) {
   const long = running.filter((handler) => handler.age_seconds >= LONG_SECONDS);
-  repeat(find("#running"), long.slice(0, MOST_ROWS), (row, handler) => {
+  showList("#running", long, (row, handler) => {
     const caller = handler.connection_id ? `connection ${handler.connection_id}` : "unary call";
     write(row, {
       ".name": nameOf(handler),
@@ -40,16 +65,19 @@ export function showRunning(running) {
  * @param {number} now
  */
 export function showIncidents(incidents, now) {
-  repeat(find("#incidents"), incidents.slice(-MOST_ROWS).reverse(), (row, incident) => {
+  showList("#incidents", [...incidents].reverse(), (row, incident) => {
     const { finding, start_unix_seconds: start, end_unix_seconds: end } = incident;
     const course = end
       ? `lasted ${elapsed(end - start)}, ended ${elapsed(now - end)} ago`
       : `ongoing for ${elapsed(now - start)}`;
+    const worst = incident.worst_unix_seconds;
     row.classList.toggle("ongoing", !end);
     write(row, {
       ".title": finding.title,
+      ".culprit": incident.culprit,
       ".detail": `${clock(start)} · ${course}`,
-      ".account": `${finding.evidence} ${finding.advice}`,
+      ".account": `${worst ? `At its worst, at ${clock(worst)}: ` : ""}${finding.evidence}`,
+      ".ending": incident.ending,
     });
   });
 }

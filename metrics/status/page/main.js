@@ -3,7 +3,7 @@
 import { Charts } from "./charts.js";
 import { showDiagnosis } from "./diagnosis.js";
 import { find, write } from "./dom.js";
-import { Feed } from "./feed.js";
+import { Feed, isDraining } from "./feed.js";
 import { showFigures } from "./figures.js";
 import { clock, elapsed } from "./format.js";
 import { showActions, showIncidents, showRunning } from "./lists.js";
@@ -38,11 +38,16 @@ function showUnreachable(error) {
     TypeError: "The connection failed.",
     SyntaxError: "Something else answers in its place.",
   };
-  const cause = causes[error.name] ?? `The request failed: ${error.message}.`;
+  const stopped = feed.stats !== undefined && isDraining(feed.stats);
+  const cause = stopped
+    ? "It was told to stop, and has."
+    : (causes[error.name] ?? `The request failed: ${error.message}.`);
   const age = feed.stats ? ` What is below is from ${clock(feed.stats.now.unix_seconds)}.` : "";
   find("#unreachable").hidden = false;
+  find("#unreachable .advice").hidden = stopped;
   write(document, {
-    title: "Unreachable · Hawser",
+    title: `${stopped ? "Stopped" : "Unreachable"} · Hawser`,
+    "#unreachable h2": stopped ? "Broker stopped" : "Broker unreachable",
     "#unreachable .evidence": `${cause}${age} This page keeps trying.`,
   });
 }
