@@ -101,9 +101,10 @@ Verdict ClientsRefused(const Window& w) {
 // Many clients arriving is no storm, unless about as many have just been cut off.
 Verdict ReconnectStorm(const Window& w) {
   const auto admitted = [](const Snapshot& s) { return Admissions(s).succeeded; };
-  for (size_t ago = 0; ago < Window::kSnapshots; ++ago) {
-    if (w.SecondEnding(ago).Rate(admitted) < w.Bar(State::kReconnectStorm, kStormRate)) return {};
-  }
+  // Clients that are cut off together come back in waves, with quiet seconds between.
+  const double rate = w.Last(3).Rate(admitted);
+  const double earlier_rate = Interval(w.Ago(6), w.Ago(3)).Rate(admitted);
+  if (std::min(rate, earlier_rate) < w.Bar(State::kReconnectStorm, kStormRate)) return {};
   const Interval span = w.Last(kStormSeconds);
   const double arrived = span.Change(admitted);
   const double broken = span.Change([](const Snapshot& s) { return s.connections.broken; });
@@ -112,13 +113,13 @@ Verdict ReconnectStorm(const Window& w) {
   return Finding{
       .state = State::kReconnectStorm,
       .evidence = fmt::format("Clients connect at {}, and {} broke off in the last {}; {} open.",
-                              PerSecond(w.Rate(admitted)), Count(broken, "connection"),
+                              PerSecond(rate), Count(broken, "connection"),
                               FormatSeconds(span.seconds()), Count(open, "connection")),
       .advice =
           "Find what cuts them: a proxy's timeout or restart, tokens that expire at once, or "
           "clients that crash. hawser_disconnects_total has the reasons. Clients should come "
           "back after a jittered pause.",
-      .severity = w.Rate(admitted)};
+      .severity = rate};
 }
 
 }  // namespace hawser

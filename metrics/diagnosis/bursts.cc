@@ -26,11 +26,19 @@ bool Suffered(const Interval& second) {
          CountAbove(second.queue_wait(), second.last.commands.slow_after / 2) > 0;
 }
 
+bool CaughtUp(const Interval& second) {
+  return second.last.executor.catch_ups != second.first.executor.catch_ups;
+}
+
 // The latest few, oldest first, since the last that was too long or too long ago to belong.
 std::vector<Burst> FindBursts(const Window& w) {
   std::vector<Burst> bursts;
   bool goes_on = false;
-  for (size_t ago = w.depth(); ago-- > 0;) {
+  // What happened to a pool of another size is no reason to raise the alarm about this one.
+  const size_t same_size = w.RunOf([&](const Snapshot& s) {
+    return s.executor.max_threads == w.pool.max_threads || w.Held(State::kRecurringBursts);
+  });
+  for (size_t ago = same_size - 1; ago-- > 0;) {
     if (!goes_on && !Suffered(w.SecondEnding(ago))) continue;
     if (!goes_on) {
       if (!bursts.empty() && (bursts.back().began - ago > kLongestPeriod ||
@@ -41,7 +49,8 @@ std::vector<Burst> FindBursts(const Window& w) {
       bursts.push_back({ago + 1});
     }
     bursts.back().ended = ago;
-    goes_on = Starved(w.Ago(ago));
+    // Bursts that come once a second may be under way in every snapshot.
+    goes_on = Starved(w.Ago(ago)) && (!CaughtUp(w.SecondEnding(ago)) || !Starved(w.Ago(ago + 1)));
   }
   return bursts;
 }

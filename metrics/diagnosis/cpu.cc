@@ -40,7 +40,7 @@ Verdict CpuStarved(const Window& w) {
       .state = State::kCpuStarved,
       .evidence = fmt::format("Other processes take the CPU: the broker gets {:.2f} of its {:g} "
                               "cores, while on average "
-                              "{:.1f} of its threads wait for one, and {} waiting.",
+                              "{:.1f} of its threads wait for one, with {} waiting.",
                               used, w.last.cores, awaited, Count(w.pool.queue_length, "command")),
       .advice =
           "Find them with top, and move or limit them. In a virtual machine, look at steal "

@@ -88,14 +88,30 @@ std::string AdviseGrowth(const Window& w, PoolNotes& notes, double wanted, bool 
   const int64_t limit = LimitOf(w.last, notes);
   const int64_t most = LargestStep(w, notes, notes.trials[limit].mean, need_is_known);
   const int64_t step = std::min(std::max(static_cast<int64_t>(std::ceil(wanted)), limit + 2), most);
-  const bool stands =
-      notes.advised > limit && 2 * step > notes.advised && 2 * step < 3 * notes.advised;
-  if (!stands) notes.advised = step;
+  const bool far_off = step >= 2 * notes.advised || 2 * step <= notes.advised;
+  if (notes.advised <= limit || (need_is_known && far_off)) notes.advised = step;
   if (notes.advised > limit) return SetLimit(notes, notes.advised);
   return fmt::format(
       "No larger pool is safe to try: its calls could time out, or it is as large as "
       "it can be. Make {} faster, or add nodes.",
       w.Name(notes.action));
+}
+
+// A queue wavers too, so it must have fallen by more than chance explains, or ever since a step.
+std::optional<double> SecondsToCatchUp(const Window& w, const Interval& span, const PoolNotes& notes,
+                                       const Trial& trial) {
+  const auto queue = static_cast<double>(w.pool.queue_length);
+  double peak = queue;
+  for (const Snapshot& s : std::span(&span.first, &span.last)) {
+    peak = std::max(peak, static_cast<double>(s.executor.queue_length));
+  }
+  const bool was_catching_up = w.Held(State::kPoolTooSmall) != nullptr && notes.advised == 0;
+  const bool falls = was_catching_up || peak - queue > 3 * std::sqrt(peak) ||
+                     (notes.growth_has_helped && span.queue_growth() < -0.05 * trial.successes);
+  const double pace =
+      -w.Last(std::max(Window::kSnapshots, static_cast<size_t>(2 * trial.mean))).queue_growth();
+  if (!falls || pace <= 0 || queue / pace > (was_catching_up ? 120 : 60)) return std::nullopt;
+  return queue / pace;
 }
 
 Finding Advise(const Window& w, const Interval& span, PoolNotes& notes) {
@@ -110,7 +126,6 @@ Finding Advise(const Window& w, const Interval& span, PoolNotes& notes) {
   const std::string takes =
       fmt::format("{} takes {}", w.Name(notes.action), FormatSeconds(trial.mean));
   const Demand demand = DemandOf(span, notes, trial);
-  const Interval lately = w.Last(std::max(Window::kSnapshots, static_cast<size_t>(2 * trial.mean)));
   if (demand.growth > 0.1 && w.queue_growth() > 0) {
     // One more, for the thread that handlers never get.
     const double wanted = std::max(kHeadroom * demand.workers, demand.workers + 2);
@@ -125,13 +140,10 @@ Finding Advise(const Window& w, const Interval& span, PoolNotes& notes) {
       fmt::format("{} and succeeds at {}; {} and {} wait for a worker, and the {} is {}.", takes,
                   PerSecond(trial.successes), Count(w.pool.runnable_connections, "connection"),
                   Count(w.pool.queue_length, "command"), LimitName(notes), limit);
-  const double left = static_cast<double>(w.pool.queue_length) / -lately.queue_growth();
-  const bool was_catching_up = w.Held(State::kPoolTooSmall) != nullptr && notes.advised == 0;
-  if (lately.queue_growth() < (was_catching_up ? 0 : -0.05 * trial.successes) &&
-      left < (was_catching_up ? 120 : 60)) {
+  if (const std::optional<double> left = SecondsToCatchUp(w, span, notes, trial)) {
     notes.advised = 0;
     return {.evidence = fmt::format("{} The queue should be empty in about {}.", evidence,
-                                    Count(std::ceil(left), "second")),
+                                    Count(std::ceil(*left), "second")),
             .advice = "Wait: the pool is catching up."};
   }
   const auto wanted = static_cast<double>(limit + w.pool.runnable_connections + 1);

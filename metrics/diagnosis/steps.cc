@@ -89,7 +89,7 @@ Verdict ReviewStep(const Window& w, PoolNotes& notes) {
   const size_t age = w.RunOf([&](const Snapshot& s) { return LimitOf(s, notes) == limit; }) - 1;
   const size_t settling = WholeSeconds(longest);
   if (age < settling + std::max<size_t>(2, settling)) {
-    return verdict(fmt::format("The {} is now {}, and {} waiting.", LimitName(notes), limit,
+    return verdict(fmt::format("The {} is now {}, with {} waiting.", LimitName(notes), limit,
                                Count(w.pool.queue_length, "command")),
                    "Wait a few seconds, while the broker measures whether that helps.");
   }

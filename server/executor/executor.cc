@@ -120,6 +120,7 @@ void Executor::RunTurn(Lane& lane, Activity& activity) {
   ++lane.workers;
   running_handlers_ += handlers;
   gauges_->runnable.Subtract();
+  if (gauges_->runnable.Get() == 0) gauges_->catch_ups.Set(gauges_->catch_ups.Get() + 1);
   gauges_->active.Add();
   FindWorker();
 

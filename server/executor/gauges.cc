@@ -47,6 +47,7 @@ ExecutorStats ExecutorGauges::Read() const {
       .max_threads = max_threads.Get(),
       .oldest_wait = oldest == Time() ? 0 : ToSeconds(now - oldest),
       .worker_wait = ToSeconds(Duration(worker_wait_ns.Get())),
+      .catch_ups = catch_ups.Get(),
       .queue_wait = queue_wait.Read(),
   };
   stats.queue_length_peak = std::max(stats.queue_length, queue_peak.Read(now));

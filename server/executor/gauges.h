@@ -53,6 +53,7 @@ class ExecutorGauges {
   RecentPeak queue_peak;
   RecentPeak wait_peak_ns;
   Gauge worker_wait_ns;
+  Counter catch_ups;
   Histogram queue_wait;
   std::array<Activity, kMostWorkers> activities;
   Gauge activities_used;

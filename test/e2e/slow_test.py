@@ -63,9 +63,8 @@ def test_a_flood_of_failures_makes_few_lines_and_hides_nothing_else(broker, clie
         client.send(*[publish("a.*")] * 5000)
     client.drain()
     assert broker.metric("hawser_commands_total", action="publish", outcome="refused") == 50_000
-    assert (
-        1 <= broker.log.count("broker#publish") <= 21
-    )  # Three in 5 s, for as long as it may take.
+    # Three in 5 s, for as long as a test may wait.
+    assert 1 <= broker.log.count("broker#publish") <= 21
     assert slow(broker, "--limit", 2000)[-1]["action"] == "joined"
 
 

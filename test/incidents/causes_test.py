@@ -1,13 +1,14 @@
 """Incidents that leave the cores idle, staged against the real broker. Stage has the checks."""
 
 import re
+import threading
 import time
 
 import pytest
 
 from harness import KIB, Cli, join, perform, publish, subscribe, workers
 from harness.backend_process import BackendProcess
-from harness.keys import Signer
+from harness.keys import Signer, bearer
 
 
 def sleeping(seconds):
@@ -117,6 +118,24 @@ def test_a_capped_channel_is_told_to_raise_its_cap(demo, config):
     stage.ends()
 
 
+def test_timers_alone_fill_the_pool(app, backend):
+    backend.timers = {"tick": 1000}
+    stage = app(*workers(4))
+
+    def tick(call):
+        time.sleep(0.3)
+        stage.count_a_success()
+        return b""
+
+    backend.script["tick"] = tick
+    for _ in range(30):  # Timers that were in step would make bursts.
+        stage.broker.connect().call(join("app"))
+        time.sleep(1 / 30)
+    stage.expect(pool_too_small="app#tick takes 3", hold=4)
+    stage.cure("pool_too_small", steps=3)
+    stage.ends()
+
+
 def test_saturation_that_recurs_in_short_bursts(demo):
     stage = demo(*workers(4))
     stage.performing(24, "demo#sleep", 200, rate=1 / 3, burst=1)
@@ -144,6 +163,16 @@ def test_a_stuck_handler_grows_into_a_jam_by_another_action(probes, gate):
     assert incident["culprit"] == "probe#obey"
     assert re.search(r"4 of at most 4 workers stuck, and 1\d\d", incident["finding"]["evidence"])
     assert stage.broker.get("/readyz")[0] == 200
+
+
+def test_a_connect_hook_that_does_not_return(probes, gate):
+    stage = probes()
+    stage.performing(5, "demo#echo", rate=20)
+    arrivals = stage.repeat(5, lambda: stage.broker.open(on_connect="wait"))
+    stage.expect(stuck_handler="broker#connect has been running", hold=8)
+    arrivals.stop()
+    gate.open()
+    stage.ends()
 
 
 def test_one_client_queues_fifteen_long_actions(demo):
@@ -255,6 +284,15 @@ def test_redis_is_away(demo, redis):
     assert stage.ends()["backplane_down"]["ending"] == "Redis came back."
 
 
+def test_redis_refuses_writes_for_lack_of_replicas(demo, redis):
+    stage = demo("--redis", redis.url)
+    stage.crowd(5, publish("news"), rate=2)
+    redis("CONFIG", "SET", "min-replicas-to-write", 1)
+    stage.expect(backplane_down="NOREPLICAS", hold=8)
+    redis("CONFIG", "SET", "min-replicas-to-write", 0)
+    stage.ends()
+
+
 def test_redis_is_full(demo, redis):
     stage = demo("--redis", redis.url)
     stage.crowd(5, publish("news"), rate=50)
@@ -285,6 +323,18 @@ def test_an_action_that_mostly_fails(probes):
     crowd = stage.performing(5, "probe#obey", "reject", "reject", "reject", "", rate=20)
     stage.expect(action_failing=r"[678]\d% of the calls of probe#obey .*PERMISSION_DENIED")
     crowd.stop()
+    stage.ends()
+
+
+def test_a_deploy_drops_an_action_that_some_clients_still_call(app, backend):
+    stage = app()
+    stage.performing(20, "app#echo", rate=100)
+    stage.performing(6, "app#act", rate=6)
+    stage.wait(1)
+    stage.begin()
+    backend.actions = ["echo"]
+    stage.expect(action_failing="broker#unknown .*NOT_FOUND")
+    backend.actions = ["act", "echo"]
     stage.ends()
 
 
@@ -320,6 +370,24 @@ def test_a_reconnect_storm(demo):
     knocking = stage.knocking(40, stay=1)
     stage.expect(reconnect_storm="Clients connect at [34]")
     knocking.stop()
+    stage.ends()
+
+
+def test_tokens_that_expire_as_soon_as_they_are_issued(demo, tmp_path):
+    signer = Signer(tmp_path)
+    stage = demo(*signer.flags)
+    mended = threading.Event()
+
+    def stay_connected():
+        while not mended.is_set():
+            stage.broker.connect(**bearer(signer.token(ttl=1))).wait_for_end()
+
+    try:
+        for _ in range(40):
+            stage.repeat(1, stay_connected)
+        stage.expect(reconnect_storm="Clients connect at")
+    finally:
+        mended.set()
     stage.ends()
 
 
@@ -382,4 +450,16 @@ def test_a_stuck_handler_and_a_failing_action(probes, gate):
     stage.expect(stuck_handler="probe#obey", action_failing="demo#sleep .*INVALID_ARGUMENT")
     gate.open()
     crowd.stop()
+    stage.ends()
+
+
+def test_a_slow_redis_and_a_small_pool(demo, start_redis):
+    redis = start_redis("enable-debug-command yes")
+    stage = demo("--redis", redis.url, *workers(4))
+    stage.crowd(5, publish("news"), rate=10)
+    stage.performing(40, "demo#sleep", 100, rate=60)
+    neighbour = stage.repeat(10, lambda: redis("DEBUG", "SLEEP", 1.5))
+    stage.expect(backplane_slow="Redis takes", pool_too_small="demo#sleep", hold=4)
+    stage.cure("pool_too_small")
+    neighbour.stop()
     stage.ends()

@@ -33,11 +33,11 @@ class Crowd:
 
     With a `rate`, that many turns come a second whatever became of the others, and a turn is one
     client's command, or with `burst`, that many from every client. Without, each client waits for
-    its reply. `successes` has the time of each.
+    its reply.
     """
 
-    def __init__(self, broker, clients, command, setup=None, rate=None, burst=0):
-        self.successes = []
+    def __init__(self, broker, clients, command, on_success, setup=None, rate=None, burst=0):
+        self._on_success = on_success
         self._commands = itertools.cycle(command if isinstance(command, list) else [command])
         self._peers = [Peer(broker.address, *[setup] * bool(setup)) for _ in range(clients)]
         for peer in self._peers:
@@ -80,4 +80,4 @@ class Crowd:
                 if waits_for_replies:
                     self._send(peer)
                 if not peer.next("reply").HasField("error"):
-                    self.successes.append(time.time())
+                    self._on_success()

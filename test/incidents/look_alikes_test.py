@@ -21,9 +21,9 @@ def test_the_default_pool_absorbs_a_surge_by_growing(stage):
 
 def test_one_burst(on_stage, start_broker):
     stage = on_stage(start_broker("--demo-channel", *workers(4)))
-    crowd = stage.performing(24, "demo#sleep", 200, rate=1 / 60, burst=1)
+    stage.performing(24, "demo#sleep", 200, rate=1 / 60, burst=1)
     stage.stays_healthy(10)
-    assert len(crowd.successes) == 24
+    assert stage.broker.metric("hawser_commands_total", action="sleep") == 24
 
 
 def test_a_slow_call_now_and_then(stage):

@@ -29,7 +29,7 @@ class Stage:
         self.hawser = Cli(broker)
         self._record = record
         self._cleanup = contextlib.ExitStack()
-        self._crowds = []
+        self._successes = []  # The time of each.
         self._states = ()
         self.begin()
 
@@ -40,9 +40,12 @@ class Stage:
     # The actors.
 
     def crowd(self, clients, command, **arguments):
-        self._crowds.append(Crowd(self.broker, clients, command, **arguments))
-        self._cleanup.callback(self._crowds[-1].close)
-        return self._crowds[-1]
+        crowd = Crowd(self.broker, clients, command, self.count_a_success, **arguments)
+        self._cleanup.callback(crowd.close)
+        return crowd
+
+    def count_a_success(self):
+        self._successes.append(time.time())
 
     def performing(self, clients, name, *data, **arguments):
         """A crowd that performs "channel#action", with each of `data` in turn."""
@@ -93,9 +96,9 @@ class Stage:
         raise AssertionError(f"the diagnosis is {findings}")
 
     def successes(self, seconds):
-        """Of all crowds, a second, over the last seconds."""
+        """A second, over the last seconds."""
         since = time.time() - seconds
-        return sum(at > since for crowd in self._crowds for at in crowd.successes) / seconds
+        return sum(at > since for at in self._successes) / seconds
 
     # The checks.
 

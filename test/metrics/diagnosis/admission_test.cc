@@ -43,6 +43,15 @@ TEST_F(AdmissionRules, ArrivalsAreAStormOnlyAfterAsManyWereCutOff) {
   EXPECT_THAT(States(), ElementsAre(kReconnectStorm));
 }
 
+TEST_F(AdmissionRules, AStormThatComesInWavesIsOneIncident) {
+  now.connections.open = 40;
+  for (int wave = 0; wave < 10; ++wave) {
+    Play(1, [&] { Run(kConnect, 40, 0.001), now.connections.broken += 40; });
+    Play(2);
+    EXPECT_THAT(States(), ElementsAre(wave == 0 ? kHealthy : kReconnectStorm));
+  }
+}
+
 TEST_F(AdmissionRules, ABrokerThatDrainsIsNotBlamedForRefusing) {
   now.draining = true;
   Play(6, [&] { Fail(kPublish, 20), Fail(kConnect, 20); });

@@ -42,6 +42,19 @@ TEST_F(BurstsRules, AStepThatOnlySlowedTheCallsIsTakenBack) {
   EXPECT_THAT(Text(), EndsWith("More workers will not help."));
 }
 
+TEST_F(BurstsRules, ThoseThatAreUnderWayInEverySnapshotAreStillBursts) {
+  Queue(20, 20);
+  for (int i = 0; i < 40; ++i) ++pool.catch_ups, Burst(1);
+  EXPECT_THAT(Records(), ElementsAre(kRecurringBursts));
+}
+
+TEST_F(BurstsRules, ThoseBeforeThePoolGrewDoNotCount) {
+  for (int i = 0; i < 2; ++i) Burst(5);
+  Resize(12);
+  Burst(5);
+  EXPECT_THAT(Records(), ElementsAre());
+}
+
 TEST_F(BurstsRules, ABurstThatDoesNotEndIsASmallPool) {
   for (int i = 0; i < 3; ++i) Burst(5);
   Play(12, [&] {

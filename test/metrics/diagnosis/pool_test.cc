@@ -50,6 +50,15 @@ TEST_F(PoolRules, APoolThatIsCatchingUpIsLeftAlone) {
   EXPECT_THAT(Text(), EndsWith("empty in about 9 seconds. Wait: the pool is catching up."));
 }
 
+TEST_F(PoolRules, AQueueThatOnlyWaversIsNotCatchingUp) {
+  std::mt19937 random(3);
+  Play(200, [&] {
+    const int length = std::uniform_int_distribution<>(32, 44)(random);
+    Speak(13, 0.3), Queue(length - pool.queue_length, length);
+  });
+  EXPECT_THAT(advice, ElementsAre(HasSubstr("hawser pool --max")));
+}
+
 TEST_F(PoolRules, GrowthThatDidNotHelpIsNotAskedForAgain) {
   Play(5, [&] { Speak(20, 0.2), Queue(30, 46); });
   Resize(13);
