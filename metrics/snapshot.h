@@ -70,7 +70,7 @@ struct ExecutorStats {
   double oldest_wait = 0;
   double longest_recent_wait = 0;  // Of the commands that started in the last few seconds.
   double worker_wait = 0;          // What connections have waited for a worker, summed.
-  uint64_t catch_ups = 0;  // Times that the last of those waiting for a worker got one.
+  uint64_t catch_ups = 0;          // Times that the last of those waiting for a worker got one.
   Distribution queue_wait;
   std::vector<ActionStats> actions;     // Only ever grows, so indexes hold across snapshots.
   std::vector<RunningHandler> running;  // Oldest first.

@@ -22,7 +22,7 @@ ExitCode Perform(const client::Endpoint& endpoint, const PerformOptions& options
     return Fail(status);
   }
   const absl::StatusOr<std::string> result = client.Perform(
-      options.channel, options.action, options.data, {.traceparent = options.traceparent});
+      options.channel, options.action, options.data, client::ActionOptions{options.traceparent});
   client.Close();
   if (!result.ok()) return Fail(result.status());
   if (!result->empty()) print(*result);

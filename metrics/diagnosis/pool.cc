@@ -98,8 +98,8 @@ std::string AdviseGrowth(const Window& w, PoolNotes& notes, double wanted, bool 
 }
 
 // A queue wavers too, so it must have fallen by more than chance explains, or ever since a step.
-std::optional<double> SecondsToCatchUp(const Window& w, const Interval& span, const PoolNotes& notes,
-                                       const Trial& trial) {
+std::optional<double> SecondsToCatchUp(const Window& w, const Interval& span,
+                                       const PoolNotes& notes, const Trial& trial) {
   const auto queue = static_cast<double>(w.pool.queue_length);
   double peak = queue;
   for (const Snapshot& s : std::span(&span.first, &span.last)) {

@@ -28,8 +28,7 @@ void BusyTopics::ForgetQuieterHalf(Time now) {
   }
   const auto middle = all.begin() + std::ssize(all) / 2;
   std::ranges::nth_element(all, middle, {}, [](const auto& each) { return each.first; });
-  std::for_each(all.begin(), middle,
-                [&topics = topics_](auto& quiet) { topics.erase(quiet.second); });
+  for (auto quiet = all.begin(); quiet != middle; ++quiet) topics_.erase(quiet->second);
 }
 
 StringMap<Backplane::BusyTopic> BusyTopics::Read(Time now) const {

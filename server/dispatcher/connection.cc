@@ -161,8 +161,7 @@ Lease Connection::BeginOutstanding(size_t bytes) {
   return MakeLease([self = shared_from_this(), bytes] { self->outstanding_.End(bytes + 1); });
 }
 
-void Connection::AfterOutstanding(Outstanding::Callback then) {
-  if (outstanding_.settled()) return then(absl::OkStatus());
+void Connection::AwaitOutstanding(Outstanding::Callback then) {
   dispatcher_.executor().Suspend(*queue_);
   outstanding_.Then(
       [self = shared_from_this(), then = std::move(then)](absl::Status status) mutable {

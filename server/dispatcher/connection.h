@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "absl/synchronization/notification.h"
 #include "base/bytes.h"
@@ -83,7 +84,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Lease BeginOutstanding(size_t bytes);
   // Runs nothing more of this connection, but holds no worker, until nothing is outstanding and
   // `then` has been called with the first failure.
-  void AfterOutstanding(Outstanding::Callback then);
+  template <typename Callback>
+  void AfterOutstanding(Callback&& then) {
+    // Mostly nothing is, and then the callback need not be stored.
+    outstanding_.settled() ? then(absl::OkStatus())
+                           : AwaitOutstanding(std::forward<Callback>(then));
+  }
   Outstanding& outstanding() { return outstanding_; }
 
   // Runs nothing more of this connection, but holds no worker, until the turnstile has let it in.
@@ -114,6 +120,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // The admission as a command that starts now.
   Attempt Knock() const { return {&dispatcher_.gatekeeper().door(), opened_, Clock::now()}; }
+  void AwaitOutstanding(Outstanding::Callback then);
   void Admit(Handshake& handshake);
   void Refuse(const Attempt& knock, std::string_view identity, const absl::Status& why,
               bool reconnect);

@@ -23,13 +23,13 @@ Instance::Instance(Connection& connection, std::shared_ptr<const ChannelType> ty
       charge_(connection.NewCharge()),
       channel_charge_(connection.NewCharge()) {}
 
-absl::Status Instance::Join(const v1::Join& join, std::string_view traceparent) {
+absl::Status Instance::Join(const v1::Join& join, const Attempt& attempt) {
   HAWSER_RETURN_IF_ERROR(connection_.Resize(charge_, CostOfInstance(join, type_->timers.size())));
   for (const auto& [name, value] : join.params()) params_.emplace(name, value);
   for (const auto& [topic, since] : join.since()) {
     if (topic.size() <= kMaxTopicSize) since_[topic] = {since.epoch(), since.offset()};
   }
-  absl::Status status = Run(*type_->join, traceparent, [&] {
+  absl::Status status = Run(attempt, [&] {
     channel_ = type_->create();
     channel_->host_ = this;
     return channel_->Joined();
@@ -62,18 +62,18 @@ const ChannelType::Method* Instance::FindAction(std::string_view name) {
 std::string Instance::connection_id() const { return ConnectionName(connection_.id()); }
 
 absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method, std::string_view data,
-                                           std::string_view traceparent) {
+                                           const Attempt& attempt) {
   absl::StatusOr<std::string> result = std::string();
-  HAWSER_RETURN_IF_ERROR(Run(*method.action, traceparent, [&] {
+  HAWSER_RETURN_IF_ERROR(Run(attempt, [&] {
     result = method.handler(*channel_, data);
     return result.status();
   }));
   return result;
 }
 
-absl::Status Instance::Leave(std::string_view traceparent) {
+absl::Status Instance::Leave(const Attempt& attempt) {
   leaving_ = true;
-  absl::Status status = Run(*type_->leave, traceparent, [&] {
+  absl::Status status = Run(attempt, [&] {
     channel_->Left();
     return absl::OkStatus();
   });
@@ -83,7 +83,8 @@ absl::Status Instance::Leave(std::string_view traceparent) {
 
 void Instance::LeaveUnasked() {
   const Time now = Clock::now();
-  connection_.Record({type_->leave, now, now}, Leave(""));
+  const Attempt attempt{type_->leave, now, now};
+  connection_.Record(attempt, Leave(attempt));
 }
 
 void Instance::LeaveAside(Lease until_left) {
@@ -102,11 +103,10 @@ void Instance::RunAside(Job::Step step, absl::AnyInvocable<void()> run) {
   });
 }
 
-absl::Status Instance::Run(const Action& action, std::string_view traceparent,
-                           absl::FunctionRef<absl::Status()> code) {
-  deadline_ = Clock::now() + connection_.dispatcher().options().handler_timeout;
-  traceparent_ = traceparent;
-  absl::Status status = Guarded(action, code);
+absl::Status Instance::Run(const Attempt& attempt, absl::FunctionRef<absl::Status()> code) {
+  deadline_ = attempt.started + connection_.dispatcher().options().handler_timeout;
+  traceparent_ = attempt.traceparent;
+  absl::Status status = Guarded(*attempt.action, code);
   traceparent_ = {};
   if (Clock::now() >= deadline_) connection_.dispatcher().outcomes().Count("handler-timeout");
   return status;
@@ -149,7 +149,7 @@ void Instance::Tick(size_t timer, Time due) {
   if (leaving_ || connection_.abandoned() || !connection_.dispatcher().accepting()) return;
   const ChannelType::Method& method = type_->timers[timer];
   const Attempt attempt{method.action, due, Clock::now()};
-  connection_.Record(attempt, Call(method, "", "").status());
+  connection_.Record(attempt, Call(method, "", attempt).status());
   // Keeps the beat, and skips the ticks that were missed.
   Arm(timer, due + ((Clock::now() - due) / method.period + 1) * method.period);
 }

@@ -13,6 +13,7 @@
 #include "server/dispatcher/turnstile.h"
 #include "server/executor/timers.h"
 #include "server/hub/subscriber.h"
+#include "server/outcomes/outcomes.h"
 
 namespace hawser {
 
@@ -38,10 +39,10 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   const ChannelType::Method* FindAction(std::string_view name);
 
   // If it succeeds, Leave must follow.
-  absl::Status Join(const v1::Join& join, std::string_view traceparent);
+  absl::Status Join(const v1::Join& join, const Attempt& attempt);
   absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data,
-                                   std::string_view traceparent);
-  absl::Status Leave(std::string_view traceparent);
+                                   const Attempt& attempt);
+  absl::Status Leave(const Attempt& attempt);
   // As the connection ends, when no command waits for the outcome.
   void LeaveUnasked();
   // For a remote channel: enters the turnstile, and leaves the channel when its turn comes.
@@ -66,8 +67,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   bool AwaitCancellation(Duration patience) const override;
 
   // Runs the application's code, with a deadline.
-  absl::Status Run(const Action& action, std::string_view traceparent,
-                   absl::FunctionRef<absl::Status()> code);
+  absl::Status Run(const Attempt& attempt, absl::FunctionRef<absl::Status()> code);
   absl::StatusOr<Lease> Listen(std::string_view topic, const Start& start);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);

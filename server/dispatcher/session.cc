@@ -79,7 +79,8 @@ void Session::EndTurn() {
 
 void Session::Run(const v1::Command& command, Attempt attempt) {
   events::Reply reply{.id = command.id(), .sequence = ++sequence_, .status = CheckTrace(attempt)};
-  absl::StatusOr<std::string> data = reply.status.ok() ? Execute(command, reply) : reply.status;
+  absl::StatusOr<std::string> data =
+      reply.status.ok() ? Execute(command, attempt, reply) : reply.status;
   prepared_.reset();
   if (command.has_subscribe() && data.ok()) return connection_.Record(attempt, absl::OkStatus());
   reply.status = data.status();
@@ -95,11 +96,11 @@ void Session::Run(const v1::Command& command, Attempt attempt) {
       });
 }
 
-absl::StatusOr<std::string> Session::Execute(const v1::Command& command,
+absl::StatusOr<std::string> Session::Execute(const v1::Command& command, const Attempt& attempt,
                                              const events::Reply& reply) {
   switch (command.kind_case()) {
     case v1::Command::kPerform:
-      return Perform(command.perform(), command.traceparent());
+      return Perform(command.perform(), attempt);
     case v1::Command::kSubscribe:
       HAWSER_RETURN_IF_ERROR(Subscribe(command.subscribe(), reply));
       break;
@@ -108,10 +109,10 @@ absl::StatusOr<std::string> Session::Execute(const v1::Command& command,
       connection_.subscriber().Remove(subscriptions_, command.unsubscribe().topic());
       break;
     case v1::Command::kJoin:
-      HAWSER_RETURN_IF_ERROR(Join(command.join(), command.traceparent()));
+      HAWSER_RETURN_IF_ERROR(Join(command.join(), attempt));
       break;
     case v1::Command::kLeave:
-      HAWSER_RETURN_IF_ERROR(Leave(command.leave().handle(), command.traceparent()));
+      HAWSER_RETURN_IF_ERROR(Leave(command.leave().handle(), attempt));
       break;
     default:
       return absl::InvalidArgumentError(
@@ -202,7 +203,7 @@ bool Session::HasLostAGrant() const {
   });
 }
 
-absl::Status Session::Join(const v1::Join& join, std::string_view traceparent) {
+absl::Status Session::Join(const v1::Join& join, const Attempt& attempt) {
   HAWSER_RETURN_IF_ERROR(CheckRate());
   HAWSER_RETURN_IF_ERROR(Gatekeeper::CheckJoin(join.channel(), grants_));
   HAWSER_RETURN_IF_ERROR(CheckParams(join));
@@ -224,13 +225,12 @@ absl::Status Session::Join(const v1::Join& join, std::string_view traceparent) {
         .Exceeded("this connection already has {} channel instances", instances_.size());
   }
   auto instance = std::make_shared<Instance>(connection_, type, handle, identity_);
-  HAWSER_RETURN_IF_ERROR(instance->Join(join, traceparent));
+  HAWSER_RETURN_IF_ERROR(instance->Join(join, attempt));
   instances_.emplace(handle, std::move(instance));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform,
-                                             std::string_view traceparent) {
+absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform, const Attempt& attempt) {
   HAWSER_RETURN_IF_ERROR(CheckRate());
   Instance* instance = Find(perform.handle());
   if (instance == nullptr) {
@@ -243,15 +243,15 @@ absl::StatusOr<std::string> Session::Perform(const v1::Perform& perform,
                  Quoted(perform.action()));
   }
   HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(perform.data().size()));
-  absl::StatusOr<std::string> result = instance->Call(*method, perform.data(), traceparent);
+  absl::StatusOr<std::string> result = instance->Call(*method, perform.data(), attempt);
   if (result.ok())
     HAWSER_RETURN_IF_ERROR(connection_.dispatcher().gatekeeper().CheckSize(result->size()));
   return result;
 }
 
-absl::Status Session::Leave(const std::string& handle, std::string_view traceparent) {
+absl::Status Session::Leave(const std::string& handle, const Attempt& attempt) {
   const auto entry = instances_.extract(handle);
-  return entry ? entry.mapped()->Leave(traceparent) : absl::OkStatus();
+  return entry ? entry.mapped()->Leave(attempt) : absl::OkStatus();
 }
 
 bool Session::LeaveOne(Lease until_left) {

@@ -74,7 +74,8 @@ class Session {
   static absl::Status CheckTrace(Attempt& attempt);
   absl::Status CheckRate();
   // Returns an action's data.
-  absl::StatusOr<std::string> Execute(const v1::Command& command, const events::Reply& reply);
+  absl::StatusOr<std::string> Execute(const v1::Command& command, const Attempt& attempt,
+                                      const events::Reply& reply);
   absl::Status CheckParams(const v1::Join& join) const;
   // All that can refuse a subscribe before anything is fetched for it.
   absl::StatusOr<Lease> Allow(const v1::Subscribe& subscribe);
@@ -82,9 +83,9 @@ class Session {
   void Prepare(const v1::Subscribe& subscribe);
   // On success this has sent the reply, ahead of the topic's messages.
   absl::Status Subscribe(const v1::Subscribe& subscribe, events::Reply reply);
-  absl::Status Join(const v1::Join& join, std::string_view traceparent);
-  absl::StatusOr<std::string> Perform(const v1::Perform& perform, std::string_view traceparent);
-  absl::Status Leave(const std::string& handle, std::string_view traceparent);
+  absl::Status Join(const v1::Join& join, const Attempt& attempt);
+  absl::StatusOr<std::string> Perform(const v1::Perform& perform, const Attempt& attempt);
+  absl::Status Leave(const std::string& handle, const Attempt& attempt);
   Instance* Find(std::string_view handle) const;
   // The remote instance that the command calls, or null.
   Instance* RemoteCallee(const v1::Command& command) const;
