@@ -24,10 +24,6 @@ struct OutcomeCounts {
     return {succeeded - earlier.succeeded, refused - earlier.refused, failed - earlier.failed,
             slow - earlier.slow};
   }
-  OutcomeCounts operator+(const OutcomeCounts& other) const {
-    return {succeeded + other.succeeded, refused + other.refused, failed + other.failed,
-            slow + other.slow};
-  }
 
   uint64_t succeeded = 0;
   uint64_t refused = 0;  // The client asked for what it cannot have.
@@ -101,6 +97,14 @@ struct Offender {
 inline constexpr double kLaggingSeconds = 0.5;
 inline constexpr double kStalledSeconds = 2;
 
+// The connections that have commands waiting, and are half of --slow-command behind.
+struct OldQueues {
+  int64_t connections = 0;
+  int64_t commands = 0;
+  Offender longest;
+  double age_of_longest = 0;  // Since the frame that it is at arrived.
+};
+
 struct ConnectionStats {
   static constexpr size_t kOffendersKept = 3;
 
@@ -114,9 +118,8 @@ struct ConnectionStats {
   int64_t lagging = 0;
   int64_t stalled = 0;                // These lag too.
   std::vector<Offender> most_unsent;  // Of those that lag.
-  Offender most_queued;
-  int64_t queueing = 0;  // Connections with commands waiting.
-  uint64_t broken = 0;   // Admitted, and then ended other than by their own goodbye.
+  OldQueues old_queues;
+  uint64_t broken = 0;  // Admitted, and then ended other than by their own goodbye.
   uint64_t kicked = 0;
   LabelledCounts disconnects;
 };
@@ -127,6 +130,10 @@ struct CommandStats {
   double longest_recent = 0;  // The same, of those answered in the last few seconds.
   LabelledCounts errors;
   LabelledCounts limit_hits;
+  // Clients that wanted in. Unary calls are apart, or their number could hide what streams suffer.
+  OutcomeCounts stream_admissions;
+  OutcomeCounts call_admissions;
+  LabelledCounts refusals;  // Of both, by cause as in ActionStats::last_error.
 };
 
 struct BackendStats {

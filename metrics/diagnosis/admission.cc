@@ -11,15 +11,18 @@ namespace {
 
 constexpr double kStormRate = 10;
 constexpr size_t kStormSeconds = 15;
+constexpr const char* kNoSockets = "a lack of descriptors or memory";
+
+using Admissions = OutcomeCounts (*)(const Snapshot&);
 
 // With the sockets that were turned away before they could ask.
-OutcomeCounts Admissions(const Snapshot& s) {
-  OutcomeCounts counts{.failed = s.transport.sockets_refused};
-  for (const ActionStats& action : s.executor.actions) {
-    if (action.admits) counts = counts + action.outcomes;
-  }
+OutcomeCounts Streams(const Snapshot& s) {
+  OutcomeCounts counts = s.commands.stream_admissions;
+  counts.failed += s.transport.sockets_refused;
   return counts;
 }
+
+OutcomeCounts Calls(const Snapshot& s) { return s.commands.call_admissions; }
 
 Verdict CertificateExpired(const Window& w) {
   for (const CertificateStats& certificate : w.last.certificates) {
@@ -37,18 +40,48 @@ Verdict CertificateExpired(const Window& w) {
   return {};
 }
 
-// The error that refused most of them.
-std::string CauseOfRefusals(const Interval& span) {
-  std::string cause;
-  double most = span.Rate([](const Snapshot& s) { return s.transport.sockets_refused; });
-  for (size_t i = 0; i < span.last.executor.actions.size(); ++i) {
-    const ActionStats& action = span.last.executor.actions[i];
-    if (const double errors = span.LoadOf(i).errors; action.admits && errors > most) {
-      most = errors;
-      cause = action.last_error;
-    }
+// Few need be let down by the broker itself, but a stray bad token or two is everyday life.
+std::optional<Streak> Refusals(const Window& w, Admissions of) {
+  const auto any = FindStreak(w, w.Bar(State::kClientsRefused, 0.5), [&](const Snapshot& s) {
+    return Tally{of(s).errors(), of(s).all()};
+  });
+  if (any && any->bad >= 5 &&
+      (any->rate() >= w.Bar(State::kClientsRefused, 3) || w.last.connections.open == 0)) {
+    return any;
+  }
+  return FindStreak(w, w.Bar(State::kClientsRefused, 0.2), [&](const Snapshot& s) {
+    return Tally{of(s).failed, of(s).all()};
+  });
+}
+
+// The one that refused the most.
+std::string CauseOfRefusals(const Window& w, const Interval& span) {
+  std::string cause = kNoSockets;
+  double most = span.Change([](const Snapshot& s) { return s.transport.sockets_refused; }) *
+                w.Favour(State::kClientsRefused, cause);
+  for (size_t i = 0; i < span.last.commands.refusals.size(); ++i) {
+    const std::string& name = span.last.commands.refusals[i].first;
+    const double count = span.Change([&](const Snapshot& s) {
+      return s.commands.refusals[i].second;
+    }) * w.Favour(State::kClientsRefused, name);
+    if (count <= most) continue;
+    most = count;
+    cause = name;
   }
   return cause;
+}
+
+std::string CureFor(std::string_view cause) {
+  if (cause == kNoSockets)
+    return "Raise the limit on open files and --max-connections, or add nodes.";
+  if (cause == "--max-streams-per-socket")
+    return "Have clients or the proxy use more sockets, or raise that limit.";
+  if (cause == "--auth-timeout")
+    return "Admissions wait for a worker or for the connect hook. To see which, run: hawser slow";
+  if (cause.starts_with("--"))
+    return fmt::format("Raise {} if the broker has the memory, or add nodes.", cause);
+  return "Check what has changed in the tokens, their key or the connect hook. To see why each was "
+         "refused, run: hawser slow";
 }
 
 }  // namespace
@@ -68,39 +101,25 @@ Verdict Draining(const Window& w) {
 
 Verdict ClientsRefused(const Window& w) {
   if (Verdict expired = CertificateExpired(w)) return expired;
-  // Few need be let down by the broker itself, but a stray bad token or two is everyday life.
-  const auto let_down = FindStreak(w, w.Bar(State::kClientsRefused, 0.2), [](const Snapshot& s) {
-    return Tally{Admissions(s).failed, Admissions(s).all()};
-  });
-  const auto refused = FindStreak(w, w.Bar(State::kClientsRefused, 0.5), [](const Snapshot& s) {
-    return Tally{Admissions(s).errors(), Admissions(s).all()};
-  });
-  const bool en_masse =
-      refused && refused->bad >= 5 &&
-      (refused->rate() >= w.Bar(State::kClientsRefused, 3) || w.last.connections.open == 0);
-  if (!en_masse && !let_down) return {};
-
-  const Streak& streak = en_masse ? *refused : *let_down;
-  const std::string cause = CauseOfRefusals(streak.span);
+  const std::optional<Streak> streams = Refusals(w, Streams);
+  const std::optional<Streak> streak = streams ? streams : Refusals(w, Calls);
+  if (!streak) return {};
+  const std::string cause = CauseOfRefusals(w, streak->span);
   return Finding{
       .state = State::kClientsRefused,
-      .evidence = fmt::format("{} of new clients are turned away, {}, {}; {} open.",
-                              Percent(streak.share()), PerSecond(streak.rate()),
-                              cause.empty() ? "for lack of descriptors or memory" : "with " + cause,
+      .evidence = fmt::format("{} of {} are turned away, {}, mostly for {}; {} open.",
+                              Percent(streak->share()), streams ? "new clients" : "unary calls",
+                              PerSecond(streak->rate()), cause,
                               Count(w.last.connections.open, "connection")),
-      .advice = cause.empty() ? "Raise the limit on open files and --max-connections, or add nodes."
-                : cause == "--max-connections" || cause == "--max-state-size"
-                    ? fmt::format("Raise {} if the broker has the memory, or add nodes.", cause)
-                    : "Check what has changed in the tokens, their key or the connect hook. To see "
-                      "why each was refused, run: hawser slow",
-      .severity = streak.rate(),
-      .culprit = cause.empty() ? "the limit on sockets" : cause,
+      .advice = CureFor(cause),
+      .severity = streak->rate(),
+      .culprit = cause,
       .channel = "broker"};
 }
 
 // Many clients arriving is no storm, unless about as many have just been cut off.
 Verdict ReconnectStorm(const Window& w) {
-  const auto admitted = [](const Snapshot& s) { return Admissions(s).succeeded; };
+  const auto admitted = [](const Snapshot& s) { return Streams(s).succeeded; };
   // Clients that are cut off together come back in waves, with quiet seconds between.
   const double rate = w.Last(3).Rate(admitted);
   const double earlier_rate = Interval(w.Ago(6), w.Ago(3)).Rate(admitted);

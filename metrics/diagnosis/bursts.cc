@@ -23,7 +23,7 @@ struct Burst {
 
 bool Suffered(const Interval& second) {
   return second.Change([](const Snapshot& s) { return s.executor.worker_wait; }) >= 1 &&
-         CountAbove(second.queue_wait(), second.last.commands.slow_after / 2) > 0;
+         second.Wait(1) > second.last.commands.slow_after / 2;
 }
 
 bool CaughtUp(const Interval& second) {
@@ -55,8 +55,19 @@ std::vector<Burst> FindBursts(const Window& w) {
   return bursts;
 }
 
+// The action whose use of the pool rises most in a burst, and its load then.
+std::optional<Interval::Load> FindCulprit(const Window& w, const Interval& burst,
+                                          const Interval& all) {
+  const std::vector<Interval::Load> loads = burst.Loads();
+  if (loads.empty()) return std::nullopt;
+  return *std::ranges::max_element(loads, {}, [&](const Interval::Load& load) {
+    return (load.workers - 0.9 * all.LoadOf(load.action).workers) *
+           w.Favour(State::kRecurringBursts, w.Name(load.action));
+  });
+}
+
 // Judges each change of the pool's maximum by the next burst that runs wholly under it.
-std::string Advise(const Window& w, const std::vector<Burst>& bursts, const Interval::Load& top,
+std::string Advise(const Window& w, const Interval& span, const Interval::Load& top,
                    PoolNotes& notes) {
   constexpr const char* kSpread = "Spread the work out, as with jitter on the clients' timers.";
   if (2 * top.cores > top.workers || w.pool.actions[top.action].max_workers < w.pool.max_threads) {
@@ -64,8 +75,6 @@ std::string Advise(const Window& w, const std::vector<Burst>& bursts, const Inte
                        kSpread);
   }
   const int64_t limit = w.pool.max_threads;
-  const Burst& burst = bursts[bursts.size() - (Starved(w.last) ? 2 : 1)];
-  const Interval span(w.Ago(burst.began + 1), w.Ago(burst.ended));
   if (span.first.executor.max_threads != limit) {
     return "Wait for the next burst, which will show whether the new maximum helps.";
   }
@@ -82,7 +91,7 @@ std::string Advise(const Window& w, const std::vector<Burst>& bursts, const Inte
   }
   notes.growth_has_helped = present != notes.trials.begin();
   const auto larger = std::next(present);
-  if (notes.advised <= limit) notes.advised = LargestStep(w, notes, trial.mean, false);
+  ChooseStep(w, notes, kMostWorkers, /*need_is_known=*/false);
   if (notes.advised == limit ||
       (larger != notes.trials.end() && WasFutile(trial, larger->second))) {
     return fmt::format("{} More workers will not help.", kSpread);
@@ -101,20 +110,20 @@ Verdict RecurringBursts(const Window& w) {
   const bool overdue = static_cast<double>(newest.began) > 1.25 * period + 2;
   if (newest.began - newest.ended > kLongestBurst || (overdue && newest.ended > 0)) return {};
 
-  const Interval span = w.Last(bursts.front().began);
-  const std::vector<Interval::Load> loads = span.Loads();
-  if (loads.empty()) return {};
-  const Interval::Load& top = loads.front();
+  const Burst& whole = bursts[bursts.size() - (Starved(w.last) ? 2 : 1)];
+  const Interval span(w.Ago(whole.began + 1), w.Ago(whole.ended));
+  const std::optional<Interval::Load> culprit = FindCulprit(w, span, w.Last(bursts.front().began));
+  if (!culprit) return {};
+  const Interval::Load& top = *culprit;
   int64_t peak = 0;
   double longest_wait = 0;
   for (size_t ago = 0; ago < bursts.front().began; ++ago) {
     peak = std::max(peak, w.Ago(ago).executor.queue_length_recent_peak);
     longest_wait = std::max(longest_wait, w.Ago(ago).executor.longest_recent_wait);
   }
-  const Finding* held = w.Held(State::kRecurringBursts);
-  PoolNotes notes =
-      held != nullptr && held->pool.action == top.action ? held->pool : PoolNotes{top.action};
-  std::string advice = Advise(w, bursts, top, notes);
+  PoolNotes notes = w.NotesOf(State::kRecurringBursts);
+  if (notes.action != top.action) notes = {.action = top.action};
+  std::string advice = Advise(w, span, top, notes);
   return w.Blame(top.action,
                  {.state = State::kRecurringBursts,
                   .evidence = fmt::format(

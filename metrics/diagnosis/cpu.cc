@@ -32,7 +32,7 @@ Verdict CpuStarved(const Window& w) {
   const bool gets_little = used < (w.Held(State::kCpuStarved) ? kBusyCpu : 0.7) * w.last.cores;
   if (!wants_more || !gets_little) return {};
   // A busy neighbour is no incident while nobody suffers.
-  if (!w.Always(Starved) && !CpuBound(w) && !CommandsSlow(w) && !DeliveryBacklog(w) &&
+  if (!w.Always(Starved) && !CpuBound(w) && CommandsSlow(w).empty() && !DeliveryBacklog(w) &&
       !DeliveriesLate(w)) {
     return {};
   }

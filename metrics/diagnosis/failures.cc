@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "fmt/core.h"
 #include "metrics/diagnosis/rules.h"
+#include "metrics/diagnosis/steps.h"
 #include "metrics/diagnosis/streak.h"
 
 namespace hawser {
@@ -59,14 +60,13 @@ std::optional<Ailment> AilmentOf(const Window& w, size_t index) {
   return std::nullopt;
 }
 
-// The sentence that names the action which suffers most, if any does.
-std::string Victim(const Window& w, const BackendStats& backend) {
+// The backend's action that fails the most, if any does.
+std::optional<Interval::Load> Victim(const Window& w, const BackendStats& backend) {
   Interval::Load worst;
   for (const Interval::Load& load : w.Last(5).Loads()) {
     if (w.BackendOf(load.action) == &backend && load.errors > worst.errors) worst = load;
   }
-  if (worst.errors == 0) return "";
-  return fmt::format(" {} fails at {}.", w.Name(worst.action), PerSecond(worst.errors));
+  return worst.errors > 0 ? std::optional(worst) : std::nullopt;
 }
 
 // `bad` picks the bad outcomes. Admissions have a rule of their own.
@@ -100,8 +100,9 @@ Finding Failing(const Window& w, State state, size_t action, const Streak& strea
                                Percent(streak.share()), w.Name(action), PerSecond(streak.rate()),
                                one_client ? ", all on " + Caller(stats.last_error_connection) : "",
                                stats.last_error),
-       .advice = "If this began with a deploy of the clients or the handlers, roll that back. To "
-                 "see the errors and who gets them, run: hawser slow",
+       .advice = WayBackFromFailures(w, action).value_or(
+           "If this began with a deploy of the clients or the handlers, roll that back. To "
+           "see the errors and who gets them, run: hawser slow"),
        .severity = streak.rate()});
 }
 
@@ -116,13 +117,19 @@ std::vector<Finding> BackendFailing(const Window& w) {
     const std::string name = backend.channel == "broker"
                                  ? "connect backend"
                                  : fmt::format("backend of channel {}", backend.channel);
-    findings.push_back(
-        {.state = State::kBackendFailing,
-         .evidence = fmt::format("The {} {}.{}", name, ailment->what, Victim(w, backend)),
-         .advice = ailment->advice,
-         .severity = ailment->rate,
-         .culprit = "the " + name,
-         .channel = backend.channel});
+    Finding& finding =
+        findings.emplace_back(Finding{.state = State::kBackendFailing,
+                                      .evidence = fmt::format("The {} {}.", name, ailment->what),
+                                      .advice = ailment->advice,
+                                      .severity = ailment->rate,
+                                      .culprit = "the " + name,
+                                      .channel = backend.channel});
+    const std::optional<Interval::Load> victim = Victim(w, backend);
+    if (!victim) continue;
+    finding.evidence +=
+        fmt::format(" {} fails at {}.", w.Name(victim->action), PerSecond(victim->errors));
+    if (!backend.down)
+      finding.advice = WayBackFromFailures(w, victim->action).value_or(finding.advice);
   }
   return findings;
 }

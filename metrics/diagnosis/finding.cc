@@ -13,8 +13,14 @@ bool Explains(const Finding& cause, const Finding& effect) {
   const auto in_its_channel = [&](std::initializer_list<State> states) {
     return cause.channel == effect.channel && any_of(states);
   };
+  // Commands of any channel may be slow for waiting behind those of this one.
+  const bool slows =
+      effect.state == kCommandsSlow && (effect.channel.empty() || in_its_channel({kCommandsSlow}));
   // A pool that has outgrown its backend makes that fail, and the way back must stay in view.
-  if (effect.pool.step_is_suspect && cause.state == kBackendFailing) return false;
+  if (effect.pool.step_is_suspect &&
+      (cause.state == kBackendFailing || cause.state == kRecurringBursts)) {
+    return false;
+  }
   if (cause.pool.step_is_suspect &&
       in_its_channel({kBackendFailing, kStuckHandler, kActionFailing, kCommandsFailing})) {
     return true;
@@ -30,11 +36,11 @@ bool Explains(const Finding& cause, const Finding& effect) {
     case kBackplaneSlow:
       return any_of({kHotConnection, kCommandsFailing, kCommandsSlow});
     case kBackendFailing:
-      return any_of({kCommandsSlow}) ||
+      return slows ||
              in_its_channel({kStuckHandler, kRecurringBursts, kPoolTooSmall, kClientsRefused,
                              kActionFailing, kHotConnection, kCommandsFailing});
     case kStuckHandler:
-      return any_of({kCommandsSlow}) || in_its_channel({kClientsRefused, kHotConnection});
+      return slows || in_its_channel({kClientsRefused, kHotConnection});
     case kCpuStarved:
       return any_of({kRecurringBursts, kCpuBound, kPoolTooSmall, kDeliveryBacklog, kCommandsSlow,
                      kDeliveriesLate});
@@ -47,11 +53,11 @@ bool Explains(const Finding& cause, const Finding& effect) {
     case kClientsRefused:
       return any_of({kReconnectStorm});
     case kActionFailing:
-      return in_its_channel({kCommandsFailing, kCommandsSlow});
+      return cause.culprit == effect.culprit && any_of({kCommandsFailing, kCommandsSlow});
     case kDeliveryBacklog:
       return any_of({kReconnectStorm, kSlowSubscribers, kDeliveriesLate});
     case kHotConnection:
-      return any_of({kCommandsSlow});
+      return slows;
     case kSlowSubscribers:
       return any_of({kDeliveriesLate});
     default:

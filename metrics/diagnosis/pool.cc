@@ -52,8 +52,9 @@ void FindBottleneck(const Window& w, PoolNotes& notes) {
   for (const Interval::Load& load : w.loads) {
     if (w.pool.actions[load.action].channel == stats.channel) channel_workers += load.workers;
   }
-  const bool capped = stats.max_workers < w.pool.max_threads &&
-                      channel_workers > 0.9 * static_cast<double>(stats.max_workers);
+  const bool capped =
+      stats.max_workers < w.pool.max_threads &&
+      channel_workers > (notes.capped ? 0.6 : 0.9) * static_cast<double>(stats.max_workers);
   if (top.action != notes.action || capped != notes.capped) {
     notes = {.action = top.action, .capped = capped};
   }
@@ -83,14 +84,9 @@ std::optional<std::string> FutileStep(const Window& w, const PoolNotes& notes, i
   return std::nullopt;
 }
 
-// An estimate wanders, but a figure that an operator may be typing must not.
 std::string AdviseGrowth(const Window& w, PoolNotes& notes, double wanted, bool need_is_known) {
-  const int64_t limit = LimitOf(w.last, notes);
-  const int64_t most = LargestStep(w, notes, notes.trials[limit].mean, need_is_known);
-  const int64_t step = std::min(std::max(static_cast<int64_t>(std::ceil(wanted)), limit + 2), most);
-  const bool far_off = step >= 2 * notes.advised || 2 * step <= notes.advised;
-  if (notes.advised <= limit || (need_is_known && far_off)) notes.advised = step;
-  if (notes.advised > limit) return SetLimit(notes, notes.advised);
+  ChooseStep(w, notes, wanted, need_is_known);
+  if (notes.advised > LimitOf(w.last, notes)) return SetLimit(notes, notes.advised);
   return fmt::format(
       "No larger pool is safe to try: its calls could time out, or it is as large as "
       "it can be. Make {} faster, or add nodes.",
@@ -153,8 +149,7 @@ Finding Advise(const Window& w, const Interval& span, PoolNotes& notes) {
 }  // namespace
 
 Verdict PoolTooSmall(const Window& w) {
-  const Finding* held = w.Held(State::kPoolTooSmall);
-  PoolNotes notes = held != nullptr ? held->pool : PoolNotes();
+  PoolNotes notes = w.NotesOf(State::kPoolTooSmall);
   if (Verdict review = ReviewStep(w, notes)) return review;
   if (!w.Always(Starved) || w.loads.empty()) return {};
 

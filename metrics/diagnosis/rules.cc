@@ -13,10 +13,10 @@ std::vector<Finding> ApplyRules(const Window& w) {
   for (const auto rule :
        {Draining, BackplaneDown, BackplaneFull, BackplaneSlow, StuckHandler, CpuStarved,
         RecurringBursts, CpuBound, PoolTooSmall, ClientsRefused, DeliveryBacklog, ReconnectStorm,
-        HotConnection, SlowSubscribers, CommandsSlow, DeliveriesLate}) {
+        HotConnection, SlowSubscribers, DeliveriesLate}) {
     if (Verdict verdict = rule(w)) findings.push_back(*std::move(verdict));
   }
-  for (const auto rule : {BackendFailing, ActionFailing, CommandsFailing}) {
+  for (const auto rule : {BackendFailing, ActionFailing, CommandsFailing, CommandsSlow}) {
     std::ranges::move(rule(w), std::back_inserter(findings));
   }
   return findings;

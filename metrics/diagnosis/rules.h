@@ -35,10 +35,12 @@ std::vector<Finding> CommandsFailing(const Window& w);
 
 // waits.cc
 Verdict StuckHandler(const Window& w);
-Verdict HotConnection(const Window& w);
-Verdict CommandsSlow(const Window& w);
+std::vector<Finding> CommandsSlow(const Window& w);
 // How many handlers have been running for so long that they count as stuck.
 int64_t CountStuck(const ExecutorStats& pool);
+
+// queues.cc
+Verdict HotConnection(const Window& w);
 
 // cpu.cc
 Verdict CpuStarved(const Window& w);

@@ -63,10 +63,6 @@ inline constexpr std::array<StateName, 20> kStateNames = {{
 
 constexpr const StateName& NameOf(State state) { return kStateNames[static_cast<size_t>(state)]; }
 
-constexpr bool IsSymptom(State state) {
-  return state >= State::kCommandsFailing && state != State::kHealthy;
-}
-
 }  // namespace hawser
 
 #endif  // HAWSER_METRICS_DIAGNOSIS_STATE_H_

@@ -18,12 +18,23 @@ constexpr size_t kProbationSeconds = 30;
 
 size_t WholeSeconds(double seconds) { return static_cast<size_t>(std::ceil(seconds)); }
 
-// Fewer successes can also mean fewer calls, but then each is as quick and as sound as before.
+// Fewer successes can also mean fewer calls, or a backend that is gone. But then workers are idle.
 bool Hurt(const Trial& before, const Trial& after, double tolerance) {
-  const bool none_finish = after.mean == 0 && after.workers >= before.workers;
-  return after.successes < (1 - tolerance) * before.successes &&
-         (none_finish || after.mean > 1.1 * before.mean ||
-          after.error_share > before.error_share + 0.05);
+  return after.workers >= before.workers && after.successes < (1 - tolerance) * before.successes;
+}
+
+// The most that one step may raise the limit to, which is the present limit if no step is safe.
+int64_t LargestStep(const Window& w, const PoolNotes& notes, double mean, bool need_is_known) {
+  const auto limit = static_cast<double>(LimitOf(w.last, notes));
+  double most = std::max(limit * (notes.growth_has_helped ? 2 : 1.25),
+                         need_is_known ? std::max(kSmallPool, limit + 8) : limit + 8);
+  // If the backend is at its limit, each call slows as the pool grows. None must time out for that.
+  if (const BackendStats* backend = w.BackendOf(notes.action)) {
+    most = std::min(most, limit * 0.9 * backend->timeout / mean);
+  }
+  most = std::min(most, static_cast<double>(notes.capped ? w.pool.max_threads : kMostWorkers));
+  // An elastic pool keeps one worker from the handlers, so a step of one may add nothing.
+  return static_cast<int64_t>(most >= limit + (notes.capped ? 1 : 2) ? most : limit);
 }
 
 }  // namespace
@@ -56,17 +67,31 @@ bool WasFutile(const Trial& smaller, const Trial& larger) {
                                         larger.successes < (1 + growth / 4) * smaller.successes);
 }
 
-int64_t LargestStep(const Window& w, const PoolNotes& notes, double mean, bool need_is_known) {
-  const auto limit = static_cast<double>(LimitOf(w.last, notes));
-  double most = std::max(limit * (notes.growth_has_helped ? 2 : 1.25),
-                         need_is_known ? std::max(kSmallPool, limit + 8) : limit + 8);
-  // If the backend is at its limit, each call slows as the pool grows. None must time out for that.
-  if (const BackendStats* backend = w.BackendOf(notes.action)) {
-    most = std::min(most, limit * 0.9 * backend->timeout / mean);
+void ChooseStep(const Window& w, PoolNotes& notes, double wanted, bool need_is_known) {
+  const int64_t limit = LimitOf(w.last, notes);
+  const double mean = notes.trials[limit].mean;
+  const int64_t step = std::min(std::max(static_cast<int64_t>(std::ceil(wanted)), limit + 2),
+                                LargestStep(w, notes, mean, need_is_known));
+  const bool far_off = step >= 2 * notes.advised || 2 * step <= notes.advised;
+  const bool unsafe = 10 * notes.advised > 11 * LargestStep(w, notes, mean, /*need_is_known=*/true);
+  if (notes.advised <= limit || unsafe || (need_is_known && far_off)) {
+    notes.advised = step;
   }
-  most = std::min(most, static_cast<double>(notes.capped ? w.pool.max_threads : kMostWorkers));
-  // An elastic pool keeps one worker from the handlers, so a step of one may add nothing.
-  return static_cast<int64_t>(most >= limit + (notes.capped ? 1 : 2) ? most : limit);
+}
+
+std::optional<std::string> WayBackFromFailures(const Window& w, size_t action) {
+  const int64_t limit = w.pool.max_threads;
+  const size_t age = w.RunOf([&](const Snapshot& s) { return s.executor.max_threads == limit; });
+  const int64_t smaller = w.Ago(age).executor.max_threads;
+  const Trial before = Measure({w.Ago(age + 3), w.Ago(age)}, action);
+  const Trial soon_after =
+      Measure({w.Ago(age), w.Ago(age - std::min(age, kProbationSeconds))}, action);
+  if (smaller >= limit || soon_after.error_share <= before.error_share + 0.05 ||
+      Measure(w, action).successes >= 0.9 * before.successes) {
+    return std::nullopt;
+  }
+  return fmt::format("This began when the pool grew from {} to {} workers, so go back. {}", smaller,
+                     limit, SetLimit({}, smaller));
 }
 
 Verdict ReviewStep(const Window& w, PoolNotes& notes) {
@@ -89,6 +114,7 @@ Verdict ReviewStep(const Window& w, PoolNotes& notes) {
   const size_t age = w.RunOf([&](const Snapshot& s) { return LimitOf(s, notes) == limit; }) - 1;
   const size_t settling = WholeSeconds(longest);
   if (age < settling + std::max<size_t>(2, settling)) {
+    if (w.Held(State::kPoolTooSmall) == nullptr) return {};
     return verdict(fmt::format("The {} is now {}, with {} waiting.", LimitName(notes), limit,
                                Count(w.pool.queue_length, "command")),
                    "Wait a few seconds, while the broker measures whether that helps.");
@@ -97,7 +123,15 @@ Verdict ReviewStep(const Window& w, PoolNotes& notes) {
   const auto not_smaller = notes.trials.lower_bound(limit);
   if (not_smaller == notes.trials.begin()) return {};
   const auto [smaller, before] = *std::prev(not_smaller);
-  const Trial after = Measure(w.Last(std::min(age - settling, kLongestMeasure)), notes.action);
+  // Only seconds in which the action presses on the pool as it did before say anything.
+  const size_t pressed = w.RunOf([&, workers = before.workers](const Snapshot& s) {
+    const auto running =
+        std::ranges::count(s.executor.running, notes.action, &RunningHandler::action);
+    return static_cast<double>(running) >= 0.9 * workers;
+  });
+  if (pressed < Window::kSnapshots) return {};
+  const Trial after =
+      Measure(w.Last(std::min({age - settling, pressed - 1, kLongestMeasure})), notes.action);
   if (Hurt(before, after, was_suspect && notes.advised == smaller ? 0.03 : 0.1)) {
     notes.trials[limit] = after;
     notes.advised = smaller;
@@ -108,7 +142,7 @@ Verdict ReviewStep(const Window& w, PoolNotes& notes) {
         "What it calls cannot take that many at once, so go back. " + SetLimit(notes, smaller));
   }
   if (WasFutile(before, after)) return {};
-  notes.growth_has_helped = true;
+  notes.growth_has_helped |= after.successes > before.successes;
   if (age > settling + kProbationSeconds) notes.trials.erase(notes.trials.begin(), not_smaller);
   return {};
 }

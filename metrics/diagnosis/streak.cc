@@ -7,7 +7,6 @@ namespace hawser {
 namespace {
 
 constexpr size_t kLookBackSeconds = 30;
-constexpr int kGoodSecondsThatEndIt = 3;
 
 }  // namespace
 
@@ -23,14 +22,17 @@ std::optional<Streak> FindStreak(const Window& w, double share,
 
   std::vector<size_t> bad_seconds;  // How long ago each ended, the newest first.
   int good_seconds = 0;
-  for (size_t ago = 0;
-       ago < std::min(kLookBackSeconds, w.depth()) && good_seconds < kGoodSecondsThatEndIt; ++ago) {
+  double good_tries = 0;
+  for (size_t ago = 0; ago < std::min(kLookBackSeconds, w.depth()); ++ago) {
+    // It began after a calm in which, at that share, three tries would have gone badly.
+    if (good_seconds >= 3 && good_tries * share >= 3) break;
     const Streak second = over(w.SecondEnding(ago));
     if (second.all == 0) continue;
     if (second.share() >= share) {
       bad_seconds.push_back(ago);
     } else {
       ++good_seconds;
+      good_tries += second.all;
     }
   }
   if (bad_seconds.size() < 2) return std::nullopt;

@@ -51,12 +51,21 @@ std::string GaveWayTo(const Finding& finding) {
 
 }  // namespace
 
+bool Tracker::Episode::WouldContinueAt(Time time) const {
+  return time - felt < linger + kRecurrence;
+}
+
 Tracker::News Tracker::Update(std::span<const Snapshot> snapshots) {
   std::vector<Finding> held;
+  std::vector<Finding> lately_ended;
   for (const Episode& episode : episodes_) {
-    if (episode.open()) held.push_back(episode.proposed);
+    if (episode.open()) {
+      held.push_back(episode.proposed);
+    } else if (episode.WouldContinueAt(snapshots.back().time)) {
+      lately_ended.push_back(episode.proposed);
+    }
   }
-  const Window w(snapshots, held);
+  const Window w(snapshots, held, lately_ended);
   const std::vector<Finding> found = ApplyRules(w);
   const std::vector<Finding> causes = Unexplained(w, found);
 
@@ -69,9 +78,9 @@ Tracker::News Tracker::Update(std::span<const Snapshot> snapshots) {
   std::optional<Episode> taken_over;
   for (auto episode = episodes_.begin(); episode != episodes_.end();) {
     const bool lapsed = episode->open() && episode->held != w.last.time;
+    if (lapsed) episode->proposed.pool.step_is_suspect = false;
     const Finding* cause = lapsed ? FindCause(causes, episode->proposed) : nullptr;
-    if (cause != nullptr && (w.last.time - episode->began < kYoung || episode->has_recurred ||
-                             IsSymptom(episode->shown.state))) {
+    if (cause != nullptr && w.last.time - episode->began < kYoung) {
       if (!taken_over) taken_over = *episode;
       episode = episodes_.erase(episode);
       continue;
@@ -101,11 +110,11 @@ void Tracker::Open(const Window& w, const Finding& finding, const std::optional<
                    News& news) {
   const Time began = since ? since->began : w.last.time;
   auto episode = std::ranges::find_if(episodes_, [&](const Episode& each) {
-    return each.shown.state == finding.state && began - each.felt < each.linger + kRecurrence;
+    return each.shown.state == finding.state && each.WouldContinueAt(began);
   });
   if (episode != episodes_.end()) {
     episode->linger = std::min((w.last.time - episode->felt) * 3 / 2, kLongestLinger);
-    episode->has_recurred = true;
+
     episode->incident.ended = 0;
     episode->incident.ending.clear();
   } else {

@@ -50,6 +50,8 @@ class Tracker {
  private:
   struct Episode {
     bool open() const { return incident.ended == 0; }
+    // If its state came back then.
+    bool WouldContinueAt(Time time) const;
 
     Incident incident;
     Finding shown;
@@ -58,7 +60,6 @@ class Tracker {
     Time held;  // When the rule last did.
     Time felt;  // The same, or later if what it explains went on.
     Duration linger{};
-    bool has_recurred = false;
     // For the words on how it ended.
     int64_t first_max_threads = 0;
     uint64_t first_kicked = 0;

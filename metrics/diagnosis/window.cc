@@ -2,19 +2,28 @@
 
 #include <cmath>
 
+#include "base/units.h"
 #include "fmt/core.h"
 #include "proto/connection_id.h"
 
 namespace hawser {
 
-Window::Window(std::span<const Snapshot> snapshots, std::span<const Finding> held)
+Window::Window(std::span<const Snapshot> snapshots, std::span<const Finding> held,
+               std::span<const Finding> lately_ended)
     : Interval(snapshots.last(std::min(snapshots.size(), kSnapshots)).front(), snapshots.back()),
       snapshots_(snapshots),
-      held_(held) {}
+      held_(held),
+      lately_ended_(lately_ended) {}
 
 const Finding* Window::Held(State state) const {
   const auto found = std::ranges::find(held_, state, &Finding::state);
   return found == held_.end() ? nullptr : &*found;
+}
+
+PoolNotes Window::NotesOf(State state) const {
+  if (const Finding* held = Held(state)) return held->pool;
+  const auto ended = std::ranges::find(lately_ended_, state, &Finding::state);
+  return ended == lately_ended_.end() ? PoolNotes() : ended->pool;
 }
 
 double Window::Favour(State state, std::string_view culprit) const {
@@ -29,6 +38,13 @@ const Interval::Load& Window::Busiest(State state) const {
 
 std::string Window::Name(size_t action) const {
   return fmt::format("{}#{}", pool.actions[action].channel, pool.actions[action].action);
+}
+
+std::string Window::Pace(size_t action) const {
+  const double mean = Last(10).LoadOf(action).mean;
+  if (mean == 0) return Name(action) + ", of which no call has finished yet";
+  return fmt::format("{}, which takes {} a call{}", Name(action), FormatSeconds(mean),
+                     BackendOf(action) != nullptr ? " in its backend" : "");
 }
 
 const BackendStats* Window::BackendOf(size_t action) const {

@@ -13,13 +13,14 @@
 namespace hawser {
 
 // All that a rule may look at: the snapshots, which are a second apart, and what was found a second
-// ago. As an Interval it is the last three snapshots. Both spans must outlive it.
+// ago. As an Interval it is the last three snapshots. The spans must outlive it.
 class Window : public Interval {
  public:
   static constexpr size_t kSnapshots = 3;
 
   // `snapshots` are oldest first. REQUIRES: there is at least one.
-  Window(std::span<const Snapshot> snapshots, std::span<const Finding> held);
+  Window(std::span<const Snapshot> snapshots, std::span<const Finding> held,
+         std::span<const Finding> lately_ended);
 
   // How many seconds back it can see. The next three go no further.
   size_t depth() const { return snapshots_.size() - 1; }
@@ -41,6 +42,8 @@ class Window : public Interval {
 
   // What the state's rule last found, while its incident lasts; else null.
   const Finding* Held(State state) const;
+  // From that finding, or from one whose incident would continue if the state came back now.
+  PoolNotes NotesOf(State state) const;
   // These two keep a state and its culprit steady near a threshold. The first lowers a threshold
   // while the state holds. The second is a factor for a claim to be the culprit.
   double Bar(State state, double threshold) const { return threshold * (Held(state) ? 0.7 : 1); }
@@ -50,6 +53,8 @@ class Window : public Interval {
 
   // Such as "chat#speak".
   std::string Name(size_t action) const;
+  // Such as "chat#speak, which takes 2 s a call in its backend".
+  std::string Pace(size_t action) const;
   // Null if the action calls none.
   const BackendStats* BackendOf(size_t action) const;
   // Names the action as the finding's culprit.
@@ -62,6 +67,7 @@ class Window : public Interval {
  private:
   const std::span<const Snapshot> snapshots_;
   const std::span<const Finding> held_;
+  const std::span<const Finding> lately_ended_;
 };
 
 // True if connections wait for a worker, as opposed to their own earlier commands.

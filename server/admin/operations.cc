@@ -21,7 +21,9 @@ absl::Status Disconnect(Dispatcher& dispatcher, const v1::DisconnectRequest& req
     const int here = dispatcher.Expel(request.identity(), ending);
     Log(LogLevel::kInfo, "an operator disconnected {} connections by identity", here);
     const auto elsewhere = dispatcher.backplane().ExpelElsewhere(request.identity(), ending);
-    HAWSER_RETURN_IF_ERROR(Blame("only this broker's connections were ended", elsewhere.status()));
+    HAWSER_RETURN_IF_ERROR(
+        Blame(fmt::format("this broker ended {}, but the others may not have been told", here),
+              elsewhere.status()));
     response.set_disconnected(here + elsewhere->connections);
     response.set_silent_brokers(elsewhere->silent_brokers);
     return absl::OkStatus();

@@ -7,13 +7,21 @@
 namespace hawser {
 namespace {
 
+void TallyQueue(const Connection& connection, Time now, Duration old, OldQueues& queues) {
+  const int64_t queued = connection.queue().length();
+  const Duration age = now - connection.queue().front_arrival();
+  if (queued == 0 || age < old) return;
+  ++queues.connections;
+  queues.commands += queued;
+  if (queued <= queues.longest.amount) return;
+  queues.longest = {connection.id(), queued};
+  queues.age_of_longest = ToSeconds(age);
+}
+
 void Tally(Connection& connection, Time now, ConnectionStats& stats) {
   const auto pending = static_cast<int64_t>(connection.outbox().pending());
   ++stats.open;
   stats.pending_bytes += pending;
-  const int64_t queued = connection.queue().length();
-  if (queued > 0) ++stats.queueing;
-  if (queued > stats.most_queued.amount) stats.most_queued = {connection.id(), queued};
 
   const Progress& progress = connection.progress();
   if (connection.subscriber().count() > 0 &&
@@ -41,7 +49,10 @@ ConnectionStats Dispatcher::Read() const {
       .broken = broken_.Get(),
       .kicked = disconnects_[static_cast<size_t>(CloseReason::kKicked)].Get()};
   const Time now = Clock::now();
-  for (const auto& connection : Connections()) Tally(*connection, now, stats);
+  for (const auto& connection : Connections()) {
+    Tally(*connection, now, stats);
+    TallyQueue(*connection, now, options_->slow_command / 2, stats.old_queues);
+  }
   for (size_t i = 0; i < disconnects_.size(); ++i) {
     stats.disconnects.emplace_back(kCloseReasonNames[i], disconnects_[i].Get());
   }

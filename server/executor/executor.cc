@@ -39,6 +39,7 @@ void Executor::Submit(const std::shared_ptr<SerialQueue>& queue, std::unique_ptr
     entry.arrival = arrivals_.insert(arrivals_.end(), now);
     gauges_->oldest_arrival.Set(arrivals_.front());
   }
+  if (queue->entries_.empty()) queue->front_arrival_.Set(now);
   queue->entries_.Push(std::move(entry));
   ChangeLength(*queue, commands);
   queue->bytes_.Add(bytes);
@@ -174,6 +175,7 @@ Time Executor::RunStep(SerialQueue& queue, Activity& activity, Time start) {
     queue.entries_.front().job = std::move(job);
   } else {
     queue.entries_.Pop();
+    if (!queue.entries_.empty()) queue.front_arrival_.Set(queue.entries_.front().submitted);
     queue.bytes_.Subtract(bytes);
     gauges_->queue_bytes.Subtract(static_cast<int64_t>(bytes));
     if (--jobs_ == 0) no_jobs_.SignalAll();

@@ -18,8 +18,7 @@ ActionStats StatsOf(const Action& action) {
           .busy = ToSeconds(Duration(action.busy_ns.Get())),
           .cpu = ToSeconds(Duration(action.cpu_ns.Get())),
           .admits = action.admits,
-          .outcomes = {action.succeeded.Get(), action.refused.Get(), action.failed.Get(),
-                       action.slow.Get()},
+          .outcomes = action.outcomes.Read(),
           .last_error = last_error == nullptr ? "" : *last_error,
           .last_error_connection = action.last_error_connection.Get(),
           .error_handovers = action.error_handovers.Get()};

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "metrics/instruments.h"
+#include "metrics/outcome_counters.h"
 
 namespace hawser {
 
@@ -29,10 +30,7 @@ struct Action {
 
   // How its commands were answered, which may be after their step. ActionStats explains each.
   bool admits = false;
-  Counter succeeded;
-  Counter refused;
-  Counter failed;
-  Counter slow;
+  OutcomeCounters outcomes;
   Cell<const std::string*> last_error;
   Cell<uint64_t> last_error_connection;
   Counter error_handovers;

@@ -25,6 +25,8 @@ class SerialQueue {
 
   // Commands waiting.
   int64_t length() const { return length_.Get(); }
+  // When the job that runs, or is next, was submitted. It means nothing if there is none.
+  Time front_arrival() const { return front_arrival_.Get(); }
   // Memory held by the jobs that wait or run.
   size_t bytes() const { return bytes_.Get(); }
   // True from a Submit that found this queue or the whole executor full, until there is room again
@@ -45,6 +47,7 @@ class SerialQueue {
   absl::AnyInvocable<void()> on_resume_;
   Fifo<Entry> entries_;
   Gauge length_;
+  Cell<Time> front_arrival_;
   Cell<size_t> bytes_;
   Job::Step step_;          // The next, while scheduled_.
   Time ready_since_;        // When it joined its lane.

@@ -1,7 +1,5 @@
 #include "server/outcomes/outcomes.h"
 
-#include <vector>
-
 #include "base/status.h"
 #include "base/text.h"
 
@@ -30,17 +28,13 @@ bool IsRefusal(const absl::Status& status) {
   }
 }
 
-// The limit's option or else the code, in a string that is never freed.
-const std::string& CauseOf(const absl::Status& status) {
-  static const auto& names = *[] {
-    auto* all = new std::vector<std::string>;
-    for (const std::string_view limit : kLimits) all->push_back(fmt::format("--{}", limit));
-    for (int code = 0; code <= static_cast<int>(Code::kUnauthenticated); ++code) {
-      all->push_back(absl::StatusCodeToString(static_cast<Code>(code)));
-    }
-    return all;
-  }();
-  return names[Limit::IndexOf(status).value_or(kLimits.size() + CodeOf(status))];
+Counter& CounterFor(const absl::Status& status, OutcomeCounters& counters) {
+  return status.ok() ? counters.succeeded : IsRefusal(status) ? counters.refused : counters.failed;
+}
+
+SlowLog::Trouble TroubleOf(const absl::Status& status) {
+  using enum SlowLog::Trouble;
+  return status.ok() ? kSlow : IsRefusal(status) ? kRefused : kFailed;
 }
 
 std::string Describe(const absl::Status& status) {
@@ -51,6 +45,14 @@ std::string Describe(const absl::Status& status) {
 
 }  // namespace
 
+Outcomes::Outcomes(const LiveOptions& options) : options_(options) {
+  for (size_t i = 0; i < causes_.size(); ++i) {
+    causes_[i] = i < kLimits.size()
+                     ? fmt::format("--{}", kLimits[i])
+                     : absl::StatusCodeToString(static_cast<Code>(i - kLimits.size()));
+  }
+}
+
 void Outcomes::Record(const Attempt& attempt, Sender sender, const absl::Status& status,
                       uint32_t commands) {
   Action& action = *attempt.action;
@@ -58,14 +60,14 @@ void Outcomes::Record(const Attempt& attempt, Sender sender, const absl::Status&
   latency_.Observe(now - attempt.arrived, commands);
   longest_ns_.Record((now - attempt.arrived).count(), now);
   const bool slow = now - attempt.arrived >= options_->slow_command;
-  if (slow) action.slow.Add(commands);
-  if (status.ok()) action.succeeded.Add(commands);
+  if (slow) action.outcomes.slow.Add(commands);
+  CounterFor(status, action.outcomes).Add(commands);
+  if (action.admits)
+    CounterFor(status, sender.connection == 0 ? call_admissions_ : stream_admissions_).Add();
   if (status.ok() && !slow) return;
 
-  const SlowLog::Trouble trouble = status.ok()
-                                       ? SlowLog::Trouble::kSlow
-                                       : RecordError(action, sender.connection, status, commands);
-  slow_log_.Add(action, trouble, now, [&] {
+  if (!status.ok()) RecordError(action, sender.connection, status, commands);
+  slow_log_.Add(action, TroubleOf(status), now, [&] {
     return SlowLog::Entry{.unix_seconds = UnixSeconds(),
                           .action = &action,
                           .identity = ToUtf8(sender.identity.substr(0, kLongestText)),
@@ -78,17 +80,16 @@ void Outcomes::Record(const Attempt& attempt, Sender sender, const absl::Status&
   });
 }
 
-SlowLog::Trouble Outcomes::RecordError(Action& action, uint64_t connection,
-                                       const absl::Status& status, uint32_t commands) {
+void Outcomes::RecordError(Action& action, uint64_t connection, const absl::Status& status,
+                           uint32_t commands) {
   CountError(status, commands);
-  action.last_error.Set(&CauseOf(status));
+  const size_t cause = Limit::IndexOf(status).value_or(kLimits.size() + CodeOf(status));
+  action.last_error.Set(&causes_[cause]);
+  if (action.admits) refusals_[cause].Add();
   if (connection == 0 || action.last_error_connection.Get() != connection) {
     action.last_error_connection.Set(connection);
     action.error_handovers.Add();
   }
-  const bool refused = IsRefusal(status);
-  (refused ? action.refused : action.failed).Add(commands);
-  return refused ? SlowLog::Trouble::kRefused : SlowLog::Trouble::kFailed;
 }
 
 void Outcomes::CountError(const absl::Status& status, uint32_t times) {
@@ -104,7 +105,11 @@ CommandStats Outcomes::Read() const {
   CommandStats stats{.slow_after = ToSeconds(options_->slow_command),
                      .latency = latency_.Read(),
                      .longest_recent = ToSeconds(
-                         Duration(longest_ns_.Read(Clock::now(), std::chrono::seconds(3))))};
+                         Duration(longest_ns_.Read(Clock::now(), std::chrono::seconds(3)))),
+                     .stream_admissions = stream_admissions_.Read(),
+                     .call_admissions = call_admissions_.Read()};
+  for (size_t i = 0; i < causes_.size(); ++i)
+    stats.refusals.emplace_back(causes_[i], refusals_[i].Get());
   for (size_t i = 1; i < errors_.size(); ++i) {
     stats.errors.emplace_back(absl::StatusCodeToString(static_cast<Code>(i)), errors_[i].Get());
   }

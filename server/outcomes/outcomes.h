@@ -36,7 +36,7 @@ class Outcomes {
   };
 
   // `options` must outlive it.
-  explicit Outcomes(const LiveOptions& options) : options_(options) {}
+  explicit Outcomes(const LiveOptions& options);
 
   // That many commands, which ran together, are answered now.
   void Record(const Attempt& attempt, Sender sender, const absl::Status& status,
@@ -54,14 +54,19 @@ class Outcomes {
  private:
   static constexpr size_t kCodes = static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1;
 
-  SlowLog::Trouble RecordError(Action& action, uint64_t connection, const absl::Status& status,
-                               uint32_t commands);
+  void RecordError(Action& action, uint64_t connection, const absl::Status& status,
+                   uint32_t commands);
 
   const LiveOptions& options_;
   Histogram latency_;
   RecentPeak longest_ns_;
   std::array<Counter, kCodes> errors_;
   std::array<Counter, kLimits.size()> limit_hits_;
+  // Each limit's option, and then each code. Actions point into it.
+  std::array<std::string, kLimits.size() + kCodes> causes_;
+  std::array<Counter, kLimits.size() + kCodes> refusals_;
+  OutcomeCounters stream_admissions_;
+  OutcomeCounters call_admissions_;
   SlowLog slow_log_;
 };
 

@@ -165,6 +165,15 @@ def test_a_stuck_handler_grows_into_a_jam_by_another_action(probes, gate):
     assert stage.broker.get("/readyz")[0] == 200
 
 
+def test_a_busy_client_is_not_blamed_for_another_clients_stuck_handler(probes, gate):
+    stage = probes()
+    stage.broker.connect().send(join("probe"), *[perform("probe", "obey", "wait")] * 2)
+    stage.performing(1, "demo#sleep", 10, rate=4, burst=24)
+    stage.expect(stuck_handler="probe#obey")
+    gate.open()
+    stage.ends()
+
+
 def test_a_connect_hook_that_does_not_return(probes, gate):
     stage = probes()
     stage.performing(5, "demo#echo", rate=20)
@@ -356,8 +365,9 @@ def test_every_client_has_a_bad_token(demo, tmp_path):
     stage.ends()
 
 
-def test_the_broker_is_at_its_limit_of_connections(demo):
-    stage = demo("--max-connections", 5)
+def test_the_broker_is_at_its_limit_of_connections(probes):
+    stage = probes("--max-connections", 5, "--allow-topics", ">")
+    stage.repeat(100, lambda: stage.broker.publish(publish("news")))
     stage.crowd(5, publish("news"), rate=20)
     knocking = stage.knocking(2)
     stage.expect(clients_refused="Raise --max-connections")

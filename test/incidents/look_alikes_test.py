@@ -27,7 +27,7 @@ def test_one_burst(on_stage, start_broker):
 
 
 def test_a_slow_call_now_and_then(stage):
-    stage.performing(5, "demo#echo", rate=50)
+    stage.performing(5, "demo#sleep", 1, rate=50)
     stage.performing(1, "demo#sleep", 2500, rate=1 / 6)
     stage.stays_healthy(14)
     assert stage.broker.metric("hawser_slow_commands_total", action="sleep") >= 2

@@ -10,6 +10,7 @@ class BurstsRules : public Playback {
     Play(1, [&] {
       Speak(40, each);
       pool.worker_wait += 15;
+      pool.longest_recent_wait = 0.9;
       pool.queue_wait.buckets[15] += 20;
     });
     Play(period - 1);
@@ -46,6 +47,14 @@ TEST_F(BurstsRules, ThoseThatAreUnderWayInEverySnapshotAreStillBursts) {
   Queue(20, 20);
   for (int i = 0; i < 40; ++i) ++pool.catch_ups, Burst(1);
   EXPECT_THAT(Records(), ElementsAre(kRecurringBursts));
+}
+
+TEST_F(BurstsRules, TheActionThatComesInBurstsIsBlamedAndNotTheOneThatIsAlwaysBusy) {
+  for (int second = 0; second < 100; ++second) {
+    Run(kReport, 20, 0.1);
+    second % 30 == 0 ? Burst(1) : Play(1);
+  }
+  EXPECT_THAT(Text(), HasSubstr("a burst of chat#speak"));
 }
 
 TEST_F(BurstsRules, ThoseBeforeThePoolGrewDoNotCount) {

@@ -35,6 +35,14 @@ TEST_F(FailuresRules, RareCallsThatAllFailAreOneSteadyIncident) {
   EXPECT_EQ(Records().size(), 1U);
 }
 
+TEST_F(FailuresRules, AFifthOfOneCallASecondIsSteadyToo) {
+  for (int i = 0; i < 40; ++i) {
+    Play(1, [&] { Fail(kSpeak, 1); });
+    Play(4, [&] { Speak(1, 0.001); });
+    EXPECT_THAT(States(), ElementsAre(i < 2 ? kHealthy : kCommandsFailing));
+  }
+}
+
 TEST_F(FailuresRules, FailuresThatLastASecondAreNoIncident) {
   Play(2, [&] { Fail(kSpeak, 100), Speak(100, 0.001); });
   Play(9, [&] { Speak(200, 0.001); });

@@ -1,9 +1,12 @@
 #ifndef HAWSER_TEST_METRICS_DIAGNOSIS_PLAYBACK_H_
 #define HAWSER_TEST_METRICS_DIAGNOSIS_PLAYBACK_H_
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "gmock/gmock.h"
@@ -21,7 +24,7 @@ using enum State;
 // A broker with four workers on two cores, which a test plays forward a second at a time.
 class Playback : public testing::Test {
  protected:
-  enum { kPublish, kSpeak, kReport, kConnect };
+  enum { kPublish, kSpeak, kReport };
 
   Playback() {
     now.cores = 2;
@@ -29,8 +32,8 @@ class Playback : public testing::Test {
     Resize(4);
     pool.actions = {{"broker", "publish", true, kMostWorkers},
                     {"chat", "speak", false, kMostWorkers},
-                    {"admin", "report", false, kMostWorkers},
-                    {.channel = "broker", .action = "connect", .admits = true}};
+                    {"admin", "report", false, kMostWorkers}};
+    now.commands.refusals = {{"UNAUTHENTICATED", 0}, {"--max-connections", 0}};
     now.backends = {{.channel = "spare"}};  // A test gives it a channel, to put that on a backend.
     Play(3);
   }
@@ -42,6 +45,9 @@ class Playback : public testing::Test {
       now.unix_seconds += 1;
       each();
       snapshots_.push_back(now);
+      // Besides those that the test has put there, the calls of this second are just starting.
+      std::ranges::move(std::exchange(starting_, {}),
+                        std::back_inserter(snapshots_.back().executor.running));
       tracker.Update(snapshots_);
       const std::string& latest = tracker.findings().front().advice;
       if (!latest.empty() && (advice.empty() || advice.back() != latest)) advice.push_back(latest);
@@ -62,6 +68,7 @@ class Playback : public testing::Test {
     now.cpu += calls * cpu_each;
     pool.queue_wait.buckets[0] += calls;
     pool.active_threads = std::lround(calls * each);
+    starting_.insert(starting_.end(), pool.active_threads, {action});
   }
   void Speak(int calls, double each, double cpu_each = 0) { Run(kSpeak, calls, each, cpu_each); }
 
@@ -81,7 +88,10 @@ class Playback : public testing::Test {
     pool.queue_length += growth;
     pool.runnable_connections = runnable;
     pool.oldest_wait = pool.queue_length > 0 ? 2 : 0;
-    now.connections.most_queued = {7, pool.queue_length / std::max(runnable, 1)};
+    now.connections.old_queues = {std::max(runnable, 1),
+                                  pool.queue_length,
+                                  {7, pool.queue_length / std::max(runnable, 1)},
+                                  pool.oldest_wait};
   }
   void EmptyQueue() { Queue(-pool.queue_length, 0); }
 
@@ -106,6 +116,7 @@ class Playback : public testing::Test {
   std::vector<std::string> advice;  // All that the most urgent state has given, without repeats.
 
  private:
+  std::vector<RunningHandler> starting_;
   std::vector<Snapshot> snapshots_;
 };
 

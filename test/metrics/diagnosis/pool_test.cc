@@ -88,7 +88,7 @@ TEST_F(PoolRules, LoadThatEndsAfterAStepIsNotTakenForHarm) {
   Play(5, [&] { Speak(80, 0.05), Queue(120, 46); });
   Resize(13);
   EmptyQueue();
-  Play(10, [&] { Speak(5, 0.05); });
+  Play(10, [&] { Speak(5, 0.07), Refuse(kSpeak, 1); });
   EXPECT_THAT(advice, testing::Each(Not(HasSubstr("go back"))));
   EXPECT_THAT(States(), ElementsAre(kHealthy));
 }
@@ -98,6 +98,44 @@ TEST_F(PoolRules, NoStepIsAdvisedThatCouldMakeCallsTimeOut) {
   Resize(56);
   Play(6, [&] { Speak(20, 2.8), Queue(10, 100); });
   EXPECT_THAT(Text(), HasSubstr("No larger pool is safe"));
+}
+
+TEST_F(PoolRules, AStepThatHasBecomeUnsafeIsWithdrawn) {
+  now.backends = {{.channel = "chat", .timeout = 3}};
+  Resize(56);
+  Play(6, [&] { Speak(112, 0.5), Queue(10, 100); });
+  EXPECT_THAT(Text(), EndsWith("--max 70"));
+  Play(20, [&] { Speak(20, 2.8), Queue(10, 100); });
+  EXPECT_THAT(Text(), HasSubstr("No larger pool is safe"));
+}
+
+TEST_F(PoolRules, ABackendThatDiesJustAfterAStepIsNotTakenForItsHarm) {
+  now.backends = {{.channel = "chat", .timeout = 3}};
+  Play(5, [&] { Speak(80, 0.05), Queue(120, 46); });
+  Resize(13);
+  EmptyQueue();
+  now.backends[0].down = true;
+  Play(9, [&] { Fail(kSpeak, 200), now.backends[0].unreached += 200; });
+  EXPECT_THAT(States(), ElementsAre(kBackendFailing));
+}
+
+TEST_F(PoolRules, AStepThatMadeCallsFailAtOnceIsTakenBackToo) {
+  Play(5, [&] { Speak(80, 0.05), Queue(120, 46); });
+  Resize(13);
+  EmptyQueue();
+  Play(60, [&] { Fail(kSpeak, 180), Speak(20, 0.05); });
+  EXPECT_THAT(States(), ElementsAre(kActionFailing));
+  EXPECT_THAT(Text(), EndsWith("so go back. Run: hawser pool --max 4"));
+}
+
+TEST_F(PoolRules, AFutileStepIsRememberedAcrossALull) {
+  Play(5, [&] { Speak(20, 0.2), Queue(30, 46); });
+  Resize(13);
+  Play(8, [&] { Speak(20, 0.65), Queue(30, 38); });
+  Play(8, [&] { EmptyQueue(); });
+  ASSERT_THAT(States(), ElementsAre(kHealthy));
+  Play(6, [&] { Speak(20, 0.65), Queue(30, 38); });
+  EXPECT_THAT(Text(), HasSubstr("More workers will not help"));
 }
 
 TEST_F(PoolRules, CallsThatMostlyFailGetNoMoreWorkers) {

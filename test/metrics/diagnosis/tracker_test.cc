@@ -12,7 +12,7 @@ TEST_F(TrackerTest, AnIdleBrokerIsHealthyFromItsFirstSnapshot) {
 }
 
 TEST_F(TrackerTest, ACauseTakesOverTheRecordOfItsSymptom) {
-  Play(20, [&] { Queue(1, 1); });
+  Play(5, [&] { Queue(1, 1); });
   EXPECT_THAT(States(), ElementsAre(kCommandsSlow));
   const double began = tracker.incidents().front().began;
   Play(1, [&] { pool.running = {{kSpeak, 7, 6}}; });

@@ -25,8 +25,12 @@ TEST_F(WaitsRules, AQueueWithIdleWorkersIsOneConnectionsDoing) {
 
 TEST_F(WaitsRules, OfEqualConnectionsNoneIsBlamedNotEvenTheLastToFinish) {
   Resize(64);
-  now.connections.queueing = 10;
-  Play(5, [&] { Speak(100, 0.1), Queue(100, 0), now.connections.most_queued.amount /= 10; });
+
+  Play(5, [&] {
+    Speak(100, 0.1), Queue(100, 0);
+    now.connections.old_queues.connections = 10;
+    now.connections.old_queues.longest.amount /= 10;
+  });
   EXPECT_THAT(Text(), HasSubstr("spread over 10 connections"));
   Play(5, [&] { Speak(10, 0.1), Queue(-10, 0); });
   EXPECT_THAT(advice, ElementsAre(HasSubstr("make chat#speak faster")));
@@ -35,6 +39,7 @@ TEST_F(WaitsRules, OfEqualConnectionsNoneIsBlamedNotEvenTheLastToFinish) {
 TEST_F(WaitsRules, ABulkPublisherThatKeepsUpIsHealthy) {
   Queue(12'000, 0);
   pool.oldest_wait = 0.004;
+  now.connections.old_queues = {};
   Play(9, [&] { Run(kPublish, 900'000, 1e-6); });
   EXPECT_THAT(Records(), ElementsAre());
 }
@@ -43,6 +48,21 @@ TEST_F(WaitsRules, ASlowActionIsNotHiddenByAMillionQuickPublishes) {
   Play(5, [&] { Run(kPublish, 1'000'000, 1e-7), Run(kReport, 1, 2); });
   EXPECT_THAT(States(), ElementsAre(kCommandsSlow));
   EXPECT_THAT(Text(), HasSubstr("admin#report, which takes 2 s a call"));
+}
+
+TEST_F(WaitsRules, AnActionThatIsRareAndAlwaysSlowIsOneSteadyIncident) {
+  for (int i = 0; i < 20; ++i) {
+    Play(1, [&] { Run(kReport, 1, 3); });
+    Play(6);
+    EXPECT_THAT(States(), ElementsAre(i < 2 ? kHealthy : kCommandsSlow));
+  }
+  EXPECT_EQ(Records().size(), 1U);
+}
+
+TEST_F(WaitsRules, ADeadBackendDoesNotHideAnotherChannelsSlowAction) {
+  now.backends = {{.channel = "chat", .down = true}};
+  Play(6, [&] { Run(kReport, 1, 2); });
+  EXPECT_THAT(States(), ElementsAre(kBackendFailing, kCommandsSlow));
 }
 
 TEST_F(WaitsRules, TheOperatorSaysWhatIsSlow) {
