@@ -115,14 +115,6 @@ absl::StatusOr<Descriptor> Endpoint::Listen() {
   return listener;
 }
 
-void Endpoint::Knock() const {
-  if (const absl::StatusOr<AddressList> list = LookUp(host, port); list.ok()) {
-    const Descriptor caller(
-        socket((*list)->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    std::ignore = connect(caller.get(), (*list)->ai_addr, (*list)->ai_addrlen);
-  }
-}
-
 int RaiseDescriptorLimit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

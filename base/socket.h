@@ -51,9 +51,6 @@ struct Endpoint {
   // Returns a non-blocking socket. If the port was 0, sets it to the one that was picked.
   absl::StatusOr<Descriptor> Listen();
 
-  // Connects and hangs up.
-  void Knock() const;
-
   std::string host;
   int port = 0;
 };

@@ -3,7 +3,7 @@
 #include <future>
 #include <utility>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/connection.h"

@@ -64,10 +64,10 @@ void Connection::Run() {
 }
 
 Connection::Ending Connection::RunAttempt() {
-  const absl::StatusOr<Line> line = Dial(options_.endpoint);
-  if (!line.ok()) return {.cause = line.status(), .reconnect = true};
+  const absl::StatusOr<CallSetup> setup = Dial(options_.endpoint);
+  if (!setup.ok()) return {.cause = setup.status(), .reconnect = true};
   attempt_.emplace(Attempt{.stream = std::make_unique<Stream>(
-                               *line, loop_, [this](std::string_view frame) { OnFrame(frame); }),
+                               *setup, loop_, [this](std::string_view frame) { OnFrame(frame); }),
                            .pipeline = Pipeline(commands_),
                            .patience = options_.connect_timeout});
   Stream& stream = *attempt_->stream;

@@ -1,12 +1,12 @@
 #include "client/dial.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "base/file.h"
+#include "base/grpc_status.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/tls_files.h"
@@ -18,14 +18,6 @@ namespace hawser::client {
 namespace {
 
 constexpr int kKeepaliveMilliseconds = 10 * 60 * 1000;
-
-// What gRPC says of the usual mistakes in connecting, and what they are.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kHints = {{
-    {"Socket closed", "does it need TLS, or a client certificate?"},
-    {"wrong version number", "it does not speak TLS"},
-    {"certificate verify failed", "its certificate is not from a trusted authority"},
-    {"Failed parsing HTTP/2", "it is not a gRPC port"},
-}};
 
 bool IsKeyCharacter(char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; }
 
@@ -67,10 +59,10 @@ absl::Status ValidateEndpoint(const Endpoint& endpoint) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
-  Line line;
+absl::StatusOr<CallSetup> Dial(const Endpoint& endpoint) {
+  CallSetup setup;
   for (const auto& [key, value] : endpoint.metadata)
-    line.metadata.emplace_back(absl::AsciiStrToLower(key), value);
+    setup.metadata.emplace_back(absl::AsciiStrToLower(key), value);
   if (endpoint.token) {
     absl::StatusOr<std::string> token = endpoint.token();
     HAWSER_RETURN_IF_ERROR(token.status());
@@ -78,7 +70,7 @@ absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
     if (!std::all_of(token->begin(), token->end(), absl::ascii_isgraph)) {
       return absl::InvalidArgumentError("the token is not one word of printable ASCII");
     }
-    line.metadata.emplace_back("authorization", "Bearer " + *token);
+    setup.metadata.emplace_back("authorization", "Bearer " + *token);
   }
   const auto credentials = Credentials(endpoint.tls);
   HAWSER_RETURN_IF_ERROR(credentials.status());
@@ -93,24 +85,16 @@ absl::StatusOr<Line> Dial(const Endpoint& endpoint) {
   arguments.SetMaxReceiveMessageSize(-1);  // The broker's own limits bound its frames.
   if (endpoint.tls && !endpoint.tls->server_name.empty())
     arguments.SetSslTargetNameOverride(endpoint.tls->server_name);
-  line.channel = grpc::CreateCustomChannel(endpoint.address, *credentials, arguments);
-  return line;
+  setup.channel = grpc::CreateCustomChannel(endpoint.address, *credentials, arguments);
+  return setup;
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {
-  std::string message = status.error_message();
-  // gRPC puts three layers of preamble before "Connection refused".
-  if (const size_t colon = message.rfind(": ");
-      message.starts_with("failed to connect to all addresses") && colon != std::string::npos) {
-    message.erase(0, colon + 2);
-    for (const auto& [symptom, hint] : kHints) {
-      if (message.find(symptom) != std::string::npos) message += fmt::format(" ({})", hint);
-    }
+  if (status.error_code() == grpc::UNIMPLEMENTED && status.error_message().empty()) {
+    return absl::UnimplementedError(
+        "it does not have that service; is it the broker's other listener?");
   }
-  if (message.empty() && status.error_code() == grpc::UNIMPLEMENTED) {
-    message = "it does not have that service; is it the broker's other listener?";
-  }
-  return {static_cast<Code>(status.error_code()), message};
+  return StatusOfCall(status);
 }
 
 }  // namespace hawser::client

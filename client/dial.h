@@ -15,7 +15,7 @@ namespace hawser::client {
 absl::Status ValidateEndpoint(const Endpoint& endpoint);
 
 // All that one call needs.
-struct Line {
+struct CallSetup {
   void Prepare(grpc::ClientContext& context) const {
     for (const auto& [key, value] : metadata) context.AddMetadata(key, value);
   }
@@ -26,7 +26,7 @@ struct Line {
 };
 
 // Reads the TLS files and fetches the token. REQUIRES: ValidateEndpoint(endpoint) is OK.
-absl::StatusOr<Line> Dial(const Endpoint& endpoint);
+absl::StatusOr<CallSetup> Dial(const Endpoint& endpoint);
 
 absl::Status FromGrpc(const grpc::Status& status);
 

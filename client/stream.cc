@@ -18,9 +18,9 @@ bool Flatten(const grpc::ByteBuffer& buffer, std::string& bytes) {
 
 }  // namespace
 
-Stream::Stream(const Line& line, EventLoop& loop, FrameHandler on_frame)
-    : on_frame_(std::move(on_frame)), stub_(line.channel) {
-  line.Prepare(context_);
+Stream::Stream(const CallSetup& setup, EventLoop& loop, FrameHandler on_frame)
+    : on_frame_(std::move(on_frame)), stub_(setup.channel) {
+  setup.Prepare(context_);
   call_ = stub_.PrepareCall(&context_, "/hawser.v1.Broker/Open", &loop.queue());
   call_->StartCall(&on_start_);
 }

@@ -20,7 +20,7 @@ class Stream {
  public:
   using FrameHandler = std::function<void(std::string_view frame)>;
 
-  Stream(const Line& line, EventLoop& loop, FrameHandler on_frame);
+  Stream(const CallSetup& setup, EventLoop& loop, FrameHandler on_frame);
 
   bool writable() const { return open_for_writing_ && !writing_; }
   // REQUIRES: writable().

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/units.h"
 #include "base/version.h"
 #include "metrics/diagnosis/rules.h"

@@ -146,7 +146,19 @@ struct BackendStats {
   uint64_t timed_out = 0;
 };
 
+// Of one I/O thread or listener, or the sum over them all.
 struct TransportStats {
+  TransportStats& operator+=(const TransportStats& other) {
+    io_threads += other.io_threads;
+    sockets_refused += other.sockets_refused;
+    io_cpu += other.io_cpu;
+    delivered += other.delivered;
+    frames_sent += other.frames_sent;
+    bytes_sent += other.bytes_sent;
+    delivery_delay += other.delivery_delay;
+    return *this;
+  }
+
   int64_t io_threads = 0;
   uint64_t sockets_refused = 0;
   double io_cpu = 0;
@@ -156,6 +168,7 @@ struct TransportStats {
   Distribution delivery_delay;
 };
 
+// Of the message log on Redis, which the metrics call the backplane.
 struct BackplaneStats {
   bool down = false;
   std::string outage;  // The cause of this outage, or of the last.

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "google/protobuf/util/json_util.h"
 
 namespace hawser {

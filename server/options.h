@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/units.h"
 
 namespace hawser {

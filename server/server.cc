@@ -2,18 +2,17 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <future>
 
 #include "absl/strings/str_split.h"
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/status.h"
 #include "base/version.h"
 #include "google/protobuf/stubs/logging.h"
 #include "grpc/support/log.h"
-#include "server/broker.h"
-#include "server/check.h"
-#include "server/config/command_line.h"
-#include "server/signals.h"
+#include "server/app/broker.h"
+#include "server/app/check.h"
+#include "server/app/config/command_line.h"
+#include "server/app/signals.h"
 
 namespace hawser {
 namespace {
@@ -104,11 +103,7 @@ std::string Server::admin_address() const { return broker_->admin_address(); }
 
 absl::Status Server::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {
-  const auto outcome = std::make_shared<std::promise<absl::Status>>();
-  HAWSER_RETURN_IF_ERROR(broker_->dispatcher().Broadcast(
-      topic, data, headers, "",
-      [outcome](const absl::Status& status) { outcome->set_value(status); }));
-  return outcome->get_future().get();
+  return broker_->Broadcast(topic, data, headers);
 }
 
 }  // namespace hawser

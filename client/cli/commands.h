@@ -9,7 +9,7 @@
 
 #include "client/cli/console.h"
 #include "client/options.h"
-#include "proto/token.h"
+#include "server/auth/token.h"
 
 // The subcommands, each in the file of its name. main.cc fills in their options.
 namespace hawser::cli {

@@ -9,7 +9,7 @@
 #include <iterator>
 #include <utility>
 
-#include "base/log.h"
+#include "base/logging.h"
 
 namespace hawser::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "proto/token.h"
+#include "server/auth/token.h"
 
 #include <cmath>
 

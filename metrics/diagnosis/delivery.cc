@@ -84,7 +84,7 @@ Verdict SlowSubscribers(const Window& w) {
                      "Nobody else is slowed. Fix or disconnect them; to see who they are, run: "
                      "hawser connections --sort unsent",
                  .severity = static_cast<double>(connections.pending_bytes),
-                 .culprit = worst.empty() ? "" : Caller(worst.front().connection)};
+                 .culprit = worst.empty() ? "" : DescribeSender(worst.front().connection)};
 }
 
 Verdict DeliveriesLate(const Window& w) {

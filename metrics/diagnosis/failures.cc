@@ -94,16 +94,16 @@ Finding Failing(const Window& w, State state, size_t action, const Streak& strea
   const ActionStats& stats = w.pool.actions[action];
   const bool one_client = IsOneClients(streak, action);
   return w.Blame(
-      action,
-      {.state = state,
-       .evidence = fmt::format("{} of the calls of {} fail, {}{}, the last with {}.",
-                               Percent(streak.share()), w.Name(action), PerSecond(streak.rate()),
-                               one_client ? ", all on " + Caller(stats.last_error_connection) : "",
-                               stats.last_error),
-       .advice = WayBackFromFailures(w, action).value_or(
-           "If this began with a deploy of the clients or the handlers, roll that back. To "
-           "see the errors and who gets them, run: hawser slow"),
-       .severity = streak.rate()});
+      action, {.state = state,
+               .evidence = fmt::format(
+                   "{} of the calls of {} fail, {}{}, the last with {}.", Percent(streak.share()),
+                   w.Name(action), PerSecond(streak.rate()),
+                   one_client ? ", all on " + DescribeSender(stats.last_error_connection) : "",
+                   stats.last_error),
+               .advice = WayBackFromFailures(w, action).value_or(
+                   "If this began with a deploy of the clients or the handlers, roll that back. To "
+                   "see the errors and who gets them, run: hawser slow"),
+               .severity = streak.rate()});
 }
 
 }  // namespace

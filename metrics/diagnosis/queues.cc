@@ -19,7 +19,7 @@ bool IsOneConnectionsDoing(const Window& w) {
       static_cast<double>(queues.longest.amount) / static_cast<double>(queues.commands);
   const Finding* held = w.Held(State::kHotConnection);
   if (held == nullptr) return share >= 0.8;
-  if (held->culprit == Caller(queues.longest.connection)) return share >= 0.5;
+  if (held->culprit == DescribeSender(queues.longest.connection)) return share >= 0.5;
   return share >= 0.8 && w.Last(1).queue_growth() >= 0 && w.Last(5).queue_growth() >= 0;
 }
 
@@ -54,7 +54,7 @@ Finding BlameTheConnection(const Window& w, const Offender& hot, size_t action) 
                            "and drop what it has waiting, run: hawser disconnect {}",
                            kWhy, name),
                        .severity = w.pool.oldest_wait});
-  finding.culprit = Caller(hot.connection);
+  finding.culprit = DescribeSender(hot.connection);
   return finding;
 }
 

@@ -81,16 +81,17 @@ Verdict StuckHandler(const Window& w) {
       *std::ranges::find(w.pool.running, action, &RunningHandler::action);
   const int64_t stuck = CountStuck(w.pool);
   return w.Blame(
-      action, {.state = State::kStuckHandler,
-               .evidence = fmt::format(
-                   "{} has been running for {} on {}; {} of at most {} stuck, and {} waiting.",
-                   w.Name(action), FormatSeconds(oldest.age), Caller(oldest.connection), stuck,
-                   Count(w.pool.max_threads, "worker"), Count(w.pool.queue_length, "command")),
-               .advice = fmt::format(
-                   "Find what {} waits for, and give that a timeout. Only its return or a "
-                   "restart frees the worker.",
-                   w.Name(action)),
-               .severity = static_cast<double>(stuck + w.pool.queue_length) + oldest.age / 3600});
+      action,
+      {.state = State::kStuckHandler,
+       .evidence = fmt::format(
+           "{} has been running for {} on {}; {} of at most {} stuck, and {} waiting.",
+           w.Name(action), FormatSeconds(oldest.age), DescribeSender(oldest.connection), stuck,
+           Count(w.pool.max_threads, "worker"), Count(w.pool.queue_length, "command")),
+       .advice =
+           fmt::format("Find what {} waits for, and give that a timeout. Only its return or a "
+                       "restart frees the worker.",
+                       w.Name(action)),
+       .severity = static_cast<double>(stuck + w.pool.queue_length) + oldest.age / 3600});
 }
 
 std::vector<Finding> CommandsSlow(const Window& w) {

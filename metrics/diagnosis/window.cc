@@ -71,7 +71,7 @@ std::string PerSecond(double rate) { return fmt::format("{:.{}f}/s", rate, rate 
 
 std::string Percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
-std::string Caller(uint64_t connection) {
+std::string DescribeSender(uint64_t connection) {
   return connection == 0 ? "a unary call" : "connection " + ConnectionName(connection);
 }
 

@@ -80,7 +80,7 @@ inline std::string Count(int64_t count, std::string_view noun) {
 }
 std::string PerSecond(double rate);
 std::string Percent(double share);
-std::string Caller(uint64_t connection);
+std::string DescribeSender(uint64_t connection);
 
 }  // namespace hawser
 

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "proto/token.h"
-#include "server/credentials/credential.h"
+#include "server/auth/credential.h"
+#include "server/auth/token.h"
 #include "server/options.h"
 
 namespace hawser {

@@ -5,12 +5,15 @@
 #include <memory>
 #include <utility>
 
+#include "base/units.h"
 #include "metrics/instruments.h"
 #include "server/budget/fair_share.h"
+#include "server/limits.h"
 
 namespace hawser {
 
-// Memory that many accounts draw on, none of which can leave the others without. Any thread may
+// The memory of --max-state-size. Each connection has an account, and none can leave the others
+// without. Any thread may
 // call it and its accounts, and it must outlive them.
 class Budget {
  public:
@@ -49,16 +52,21 @@ class Charge {
   Charge& operator=(const Charge&) = delete;
   ~Charge() { Force(0); }
 
-  // Returns false, and changes nothing, if growing would take the account past its share.
-  [[nodiscard]] bool Resize(size_t bytes) {
+  // Fails, and changes nothing, if growing would take the account past its share.
+  absl::Status Resize(size_t bytes) {
     const Budget& budget = account_->budget;
     if (const size_t more = bytes - bytes_;
         bytes > bytes_ &&
         (account_->held.Get() + more > budget.share() || budget.used() + more > budget.size_)) {
-      return false;
+      const auto size = [](size_t count) { return FormatSize(static_cast<double>(count)); };
+      return Limit("max-state-size")
+          .Exceeded(
+              "this connection holds {} and needs {} more, but its share of the broker's memory is "
+              "{}",
+              size(account_->held.Get()), size(more), size(budget.share()));
     }
     Force(bytes);
-    return true;
+    return absl::OkStatus();
   }
 
   // For memory that only takes the place of some that is about to be freed.

@@ -4,10 +4,12 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "server/limits.h"
 
 namespace hawser {
 
-// A token bucket that holds one second's worth. Not synchronized.
+// --max-command-rate for one connection: a token bucket that holds one second's worth. Not
+// synchronized.
 class RateLimit {
  public:
   // Each frame is judged by when it arrived, so that time in the queue earns it nothing. A rate of
@@ -24,6 +26,13 @@ class RateLimit {
     if (tokens_ < 1) return false;
     --tokens_;
     return true;
+  }
+
+  // The same, as a command's error.
+  absl::Status Check() {
+    if (Take()) return absl::OkStatus();
+    return Limit("max-command-rate")
+        .Exceeded("this connection sends more than {} commands a second", static_cast<int>(rate_));
   }
 
  private:

@@ -1,104 +1,90 @@
 #ifndef HAWSER_SERVER_DISPATCHER_SESSION_H_
 #define HAWSER_SERVER_DISPATCHER_SESSION_H_
 
-#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/auth/grants.h"
+#include "server/channel/instances.h"
+#include "server/codec/frame.h"
+#include "server/dispatcher/channel_caller.h"
+#include "server/dispatcher/own_parts.h"
+#include "server/dispatcher/publish_commands.h"
 #include "server/dispatcher/rate_limit.h"
-#include "server/executor/job.h"
-#include "server/hub/run.h"
-#include "server/hub/subscriber.h"
-#include "server/outbox/events.h"
-#include "server/outcomes/outcomes.h"
+#include "server/dispatcher/replier.h"
+#include "server/dispatcher/shared_parts.h"
+#include "server/dispatcher/subscribe_commands.h"
 
 namespace hawser {
 
-namespace v1 {
-class Command;
-class Join;
-class Perform;
-class Subscribe;
-}  // namespace v1
-
-class Connection;
-class Instance;
-struct Frame;
-
-// What a connection's commands do. Only the jobs on its serial queue call it, so it has no lock.
+// The side of a connection that runs on workers. It numbers the commands, hands each to the part
+// that runs it, and has it answered. The connection owns it, and only the jobs on the connection's
+// queue call it, so it has no lock.
 class Session {
  public:
-  explicit Session(Connection& connection) : connection_(connection) {}
+  // What must happen before the next command can run.
+  enum class Obstacle {
+    kNone,
+    kLog,        // The message log must finish with earlier commands.
+    kFeed,       // It must fetch a topic for this subscribe.
+    kTurnstile,  // A tick of the instance that this command calls must end.
+  };
 
-  void Begin(std::string identity, Grants grants);
+  Session(const SharedParts& shared, const OwnParts& own);
 
-  void BeginFrame(Time arrival);
-  // Whether the backplane has to answer, or a tick to end, before this command may run; null stands
-  // for publishes. If not, no tick of the instance that it names starts until it has run.
-  bool MustWaitBefore(const v1::Command* command);
-  // Asks what needs asking, and sets the connection aside until the answer.
-  void WaitBefore(const v1::Command* command);
+  void BeginFrame(Time arrival) { rate_limit_.Advance(arrival, options_->max_command_rate); }
+
+  // In these three, a null command stands for publishes. The first two are called under the
+  // executor's lock.
+
+  // If there is none, no tick of the instance that the command calls starts until it has run.
+  Obstacle ObstacleTo(const Command* command);
+  StepKind& KindOf(const Command* command) const;
+  // Sets the connection aside, holding no worker, until the obstacle is gone.
+  void WaitOut(Obstacle obstacle, const Command* command);
 
   // `frame` holds the publications.
   void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
                Attempt attempt);
-  // Any command but a publish, and the account that it would run under.
-  void Run(const v1::Command& command, Attempt attempt);
-  Action& ActionOf(const v1::Command& command) const;
-
+  void Run(const Command& command, Attempt attempt);
   // Passes over commands, without an answer.
   void Skip(uint32_t commands) { sequence_ += commands; }
 
-  // Lets the instance's ticks go on, after a command that was to run next has run or never will.
-  void EndTurn();
+  // Undoes what was done in advance for the next command, once that has run or never will.
+  void EndCommand();
+  // How many commands have been run or skipped.
+  uint64_t sequence() const { return sequence_; }
+  Instances& instances() { return instances_; }
 
-  // Ends one channel instance. A remote one ends later, and keeps the lease until then. Returns
-  // false if there is none left.
-  bool LeaveOne(Lease until_left);
-  // The account that LeaveOne would run under, or null if it would call no handler.
-  Action* NextToLeave() const;
-
-  // Returns how many commands have run.
-  uint64_t End();
-
-  // Any thread may call these, once Begin has returned.
-  const std::string& identity() const { return identity_; }
-  bool HasLostAGrant() const;
+  // Any thread may call this one.
+  void ReviewGrants() { subscribes_.ReviewGrants(); }
 
  private:
-  // Fails, and clears it, if the attempt has a traceparent that is malformed.
-  static absl::Status CheckTrace(Attempt& attempt);
-  absl::Status CheckRate();
-  // Returns an action's data.
-  absl::StatusOr<std::string> Execute(const v1::Command& command, const Attempt& attempt,
-                                      const events::Reply& reply);
-  absl::Status CheckParams(const v1::Join& join) const;
-  // All that can refuse a subscribe before anything is fetched for it.
-  absl::StatusOr<Lease> Allow(const v1::Subscribe& subscribe);
-  // The same, and then has the backplane fetch what it needs.
-  void Prepare(const v1::Subscribe& subscribe);
-  // On success this has sent the reply, ahead of the topic's messages.
-  absl::Status Subscribe(const v1::Subscribe& subscribe, events::Reply reply);
-  absl::Status Join(const v1::Join& join, const Attempt& attempt);
-  absl::StatusOr<std::string> Perform(const v1::Perform& perform, const Attempt& attempt);
-  absl::Status Leave(const std::string& handle, const Attempt& attempt);
-  Instance* Find(std::string_view handle) const;
-  // The remote instance that the command calls, or null.
-  Instance* RemoteCallee(const v1::Command& command) const;
+  // One for each kind of command. Only an action fills in the reply.
+  absl::Status Execute(const commands::Unknown& unknown, const Attempt& attempt,
+                       events::Reply& reply);
+  absl::Status Execute(const commands::Subscribe& subscribe, const Attempt& attempt,
+                       events::Reply& reply);
+  absl::Status Execute(const commands::Unsubscribe& unsubscribe, const Attempt& attempt,
+                       events::Reply& reply);
+  absl::Status Execute(const commands::Join& join, const Attempt& attempt, events::Reply& reply);
+  absl::Status Execute(const commands::Perform& perform, const Attempt& attempt,
+                       events::Reply& reply);
+  absl::Status Execute(const commands::Leave& leave, const Attempt& attempt, events::Reply& reply);
 
-  Connection& connection_;
-  std::string identity_;
-  Grants grants_;
-  RateLimit rate_limit_;
+  const LiveOptions& options_;
+  const BuiltIns& built_ins_;
+  const Admission& admission_;
+  Agenda& agenda_;
   uint64_t sequence_ = 0;
-  Subscriber::Holdings subscriptions_;
-  std::optional<absl::StatusOr<Lease>> prepared_;  // For the subscribe that is next.
-  std::shared_ptr<Instance> turn_;                 // The next command is inside its turnstile.
-  std::map<std::string, std::shared_ptr<Instance>, std::less<>> instances_;
+  RateLimit rate_limit_;
+  const Replier replier_;
+  Subscriptions subscriptions_;
+  PublishCommands publishes_;
+  SubscribeCommands subscribes_;
+  ChannelCaller caller_;
+  Instances instances_;
 };
 
 }  // namespace hawser

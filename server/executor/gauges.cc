@@ -3,33 +3,33 @@
 #include <algorithm>
 
 #include "base/cpu.h"
-#include "server/executor/serial_queue.h"
+#include "server/executor/lanes.h"
 
 namespace hawser {
 namespace {
 
-ActionStats StatsOf(const Action& action) {
-  const std::string* last_error = action.last_error.Get();
-  return {.channel = action.channel,
-          .action = action.name,
-          .built_in = action.lane->built_in,
-          .max_workers = action.lane->max_workers.Get(),
-          .duration = action.duration.Read(),
-          .busy = ToSeconds(Duration(action.busy_ns.Get())),
-          .cpu = ToSeconds(Duration(action.cpu_ns.Get())),
-          .admits = action.admits,
-          .outcomes = action.outcomes.Read(),
+ActionStats StatsOf(const StepKind& kind) {
+  const std::string* last_error = kind.last_error.Get();
+  return {.channel = kind.channel,
+          .action = kind.name,
+          .built_in = kind.lane->built_in,
+          .max_workers = kind.lane->max_workers.Get(),
+          .duration = kind.duration.Read(),
+          .busy = ToSeconds(Duration(kind.busy_ns.Get())),
+          .cpu = ToSeconds(Duration(kind.cpu_ns.Get())),
+          .admits = kind.admits,
+          .outcomes = kind.outcomes.Read(),
           .last_error = last_error == nullptr ? "" : *last_error,
-          .last_error_connection = action.last_error_connection.Get(),
-          .error_handovers = action.error_handovers.Get()};
+          .last_error_connection = kind.last_error_connection.Get(),
+          .error_handovers = kind.error_handovers.Get()};
 }
 
 }  // namespace
 
-Action& ExecutorGauges::AddAction(std::string channel, std::string name, Lane& lane) {
+StepKind& ExecutorGauges::AddStepKind(std::string channel, std::string name, Lane& lane) {
   const MutexLock lock(mu_);
   reported_.emplace_back();
-  return actions_.emplace_back(std::move(channel), std::move(name), lane, actions_.size());
+  return kinds_.emplace_back(std::move(channel), std::move(name), lane, kinds_.size());
 }
 
 ExecutorStats ExecutorGauges::Read() const {
@@ -56,7 +56,7 @@ ExecutorStats ExecutorGauges::Read() const {
 
   const MutexLock lock(mu_);
   // Finished steps first, running ones second: none can then be counted as both.
-  for (const Action& action : actions_) stats.actions.push_back(StatsOf(action));
+  for (const StepKind& kind : kinds_) stats.actions.push_back(StatsOf(kind));
   AddRunning(stats);
   for (size_t i = 0; i < stats.actions.size(); ++i) {
     ActionStats& action = stats.actions[i];
@@ -71,7 +71,7 @@ void ExecutorGauges::AddRunning(ExecutorStats& stats) const {
     const Activity& activity = activities[i];
     const Time started = activity.started.load();
     if (started == Time()) continue;
-    const RunningHandler handler{.action = activity.action.Get()->index,
+    const RunningHandler handler{.action = activity.kind.Get()->index,
                                  .connection = activity.connection.Get(),
                                  .age = ToSeconds(Clock::now() - started)};
     const Duration cpu = CpuTime(activity.cpu_clock.Get()) - activity.cpu_at_start.Get();

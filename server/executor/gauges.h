@@ -21,7 +21,7 @@ namespace hawser {
 // What one worker is running. The worker writes it, and any thread may read it.
 struct alignas(64) Activity {
   std::atomic<Time> started{};  // Zero between steps. Written last, and cleared first.
-  Cell<Action*> action;
+  Cell<StepKind*> kind;
   Cell<uint64_t> connection;
   Cell<Duration> cpu_at_start;
   Cell<clockid_t> cpu_clock;
@@ -32,7 +32,7 @@ struct alignas(64) Activity {
 // reading takes no lock that a worker ever holds.
 class ExecutorGauges {
  public:
-  Action& AddAction(std::string channel, std::string name, Lane& lane) ABSL_LOCKS_EXCLUDED(mu_);
+  StepKind& AddStepKind(std::string channel, std::string name, Lane& lane) ABSL_LOCKS_EXCLUDED(mu_);
 
   ExecutorStats Read() const ABSL_LOCKS_EXCLUDED(mu_);
 
@@ -68,7 +68,7 @@ class ExecutorGauges {
   void AddRunning(ExecutorStats& stats) const;
 
   mutable Mutex mu_;
-  std::deque<Action> actions_ ABSL_GUARDED_BY(mu_);
+  std::deque<StepKind> kinds_ ABSL_GUARDED_BY(mu_);
   mutable std::deque<Reported> reported_ ABSL_GUARDED_BY(mu_);
 };
 

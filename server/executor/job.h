@@ -14,9 +14,14 @@ namespace hawser {
 
 struct Lane;
 
-// A kind of work, such as chat#speak: what the pool's time is accounted to. The executor owns it.
-struct Action {
-  Action(std::string channel, std::string name, Lane& lane, size_t index)
+// What stands for the channel in the kinds of step that are the broker's own.
+inline constexpr const char* kBuiltInChannel = "broker";
+
+// What a step does, such as broker#publish or chat#speak. The pool's time and the outcomes of
+// commands are counted by kind, under the metrics' labels `channel` and `action`. The executor owns
+// it.
+struct StepKind {
+  StepKind(std::string channel, std::string name, Lane& lane, size_t index)
       : channel(std::move(channel)), name(std::move(name)), lane(&lane), index(index) {}
 
   const std::string channel;
@@ -36,12 +41,12 @@ struct Action {
   Counter error_handovers;
 };
 
-// Commands that one connection hands over together. They run in steps, each of one action; other
+// Commands that one connection hands over together. They run in steps, each of one kind; other
 // connections get their turns in between.
 class Job {
  public:
   struct Step {
-    Action* action = nullptr;
+    StepKind* kind = nullptr;
     uint32_t commands = 0;
   };
 

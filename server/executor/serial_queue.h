@@ -50,22 +50,9 @@ class SerialQueue {
   Cell<Time> front_arrival_;
   Cell<size_t> bytes_;
   Job::Step step_;          // The next, while scheduled_.
-  Time ready_since_;        // When it joined its lane.
   bool scheduled_ = false;  // It is in a lane, or with a worker.
   Cell<bool> paused_;
   int suspensions_ = 0;
-};
-
-// The queues that wait for a worker to run a certain group of actions, in order of arrival. The
-// executor owns it and guards it.
-struct Lane {
-  Lane(bool built_in, int cap) : built_in(built_in) { max_workers.Set(cap); }
-
-  const bool built_in;
-  Cell<int> max_workers;     // Any thread may read it.
-  bool leaves_room = false;  // In an elastic pool, it leaves a worker free for every seven it has.
-  int workers = 0;
-  Fifo<std::shared_ptr<SerialQueue>> ready;
 };
 
 }  // namespace hawser

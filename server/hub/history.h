@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/fifo.h"
 #include "base/prefetch.h"
-#include "server/hub/run.h"
+#include "server/codec/run.h"
 
 namespace hawser {
 

@@ -55,7 +55,8 @@ class alignas(64) Shard {
   // Two to each doubling. Class 0 is for topics with nothing to give up, and 1 for dead ones.
   static constexpr int kSizeClasses = 2 * 48;
 
-  // A key that does not wait to compare names: it has the likely topic fetched, and is done.
+  // A key for Anticipate. Where a lookup would wait for a topic's name to compare it, this only
+  // asks for the topic's memory to be fetched, and takes it for a match.
   struct Peek {
     std::string_view name;
   };

@@ -14,8 +14,7 @@ absl::Status Subscriber::Add(Holdings& holdings, std::string_view topic, const S
                              Confirm confirm) {
   Wakeups wakeups;
   const auto send_confirmation = [&](std::optional<Position> from, uint64_t head) {
-    if (Bytes event = confirm(from, head); event.size() > 0)
-      outbox_.Send(std::move(event), wakeups);
+    if (std::optional<Event> event = confirm(from, head)) outbox_.Send(*std::move(event), wakeups);
   };
   const MutexLock lock(mu_);
   if (closed_) {

@@ -23,11 +23,12 @@ namespace hawser {
 // Its lock comes before the hub's and the presence board's.
 class Subscriber {
  public:
-  // The topics and patterns of one holder, who keeps it.
+  // The topics and patterns of one holder. The holder owns this set, and is known by its address.
   using Holdings = StringSet;
 
   // Returns the event to send ahead of the messages, if any. A pattern has no position.
-  using Confirm = absl::FunctionRef<Bytes(std::optional<Position> from, uint64_t head)>;
+  using Confirm =
+      absl::FunctionRef<std::optional<Event>(std::optional<Position> from, uint64_t head)>;
 
   Subscriber(Hub& hub, Outbox& outbox) : hub_(hub), outbox_(outbox) {}
   ~Subscriber() { Close(); }

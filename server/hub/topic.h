@@ -53,7 +53,7 @@ struct alignas(64) Topic {
   uint64_t matches_version = 0;
   Time last_used;
   TrafficMeter meter;
-  bool pinned = false;  // It is a mirror that is being kept in step.
+  bool pinned = false;  // The Mirror is keeping it in step, so it must not be freed.
 
   // For the shard's accounts.
   size_t charged = 0;

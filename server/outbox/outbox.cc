@@ -4,11 +4,18 @@
 #include <utility>
 
 #include "server/limits.h"
-#include "server/outbox/events.h"
 
 namespace hawser {
 
-Outbox::~Outbox() { Discard(); }
+Outbox::Outbox(std::shared_ptr<ReadyList> ready_list, Backlog& backlog, size_t max_pending)
+    : ready_list_(std::move(ready_list)), backlog_(backlog), max_pending_(max_pending) {
+  backlog_.Add(*this);
+}
+
+Outbox::~Outbox() {
+  backlog_.Remove(*this);
+  Discard();
+}
 
 void Outbox::Push(const std::shared_ptr<const Parcel>& parcel, Wakeups& wakeups) {
   const MutexLock lock(mu_);
@@ -24,16 +31,17 @@ void Outbox::Push(const std::shared_ptr<const Parcel>& parcel, Wakeups& wakeups)
     return;
   }
   Append(parcel);
+  wakeups.ShedAfterwards(backlog_);
   if (!awake_) WakeLocked(wakeups);
 }
 
-void Outbox::Send(Bytes events, Wakeups& wakeups) {
-  Push(std::make_shared<Parcel>(std::move(events), 0, Time(), &backlog_), wakeups);
+void Outbox::Send(Event event, Wakeups& wakeups) {
+  Push(std::make_shared<Parcel>(std::move(event), backlog_), wakeups);
 }
 
-void Outbox::Send(Bytes events) {
+void Outbox::Send(Event event) {
   Wakeups wakeups;
-  Send(std::move(events), wakeups);
+  Send(std::move(event), wakeups);
 }
 
 void Outbox::Wake(Wakeups& wakeups) {
@@ -47,20 +55,21 @@ void Outbox::End(Ending ending) {
   EndLocked(std::move(ending), wakeups);
 }
 
-void Outbox::Finish(uint64_t last_sequence) {
+void Outbox::SayGoodbye(uint64_t last_sequence) {
   Wakeups wakeups;
   const MutexLock lock(mu_);
   if (finished_) return;
   if (!detached_ && ending_->reason != CloseReason::kClientClosed) {
-    Append(std::make_shared<Parcel>(events::Goodbye(*ending_, last_sequence), 0, Time(), nullptr));
+    Append(std::make_shared<Parcel>(events::Goodbye{*ending_, last_sequence}, backlog_,
+                                    Parcel::kFree));
   }
   finished_ = true;
   WakeLocked(wakeups);
 }
 
-std::optional<Ending> Outbox::ending() const {
+Ending Outbox::ending() const {
   const MutexLock lock(mu_);
-  return ending_;
+  return ending_.value_or(Ending());
 }
 
 size_t Outbox::room(size_t frame_size) const {
@@ -86,8 +95,8 @@ Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame, si
   pending_.Set(pending_.Get() - std::exchange(in_flight_, 0));
   lent_.clear();
   size_t size = 0;
-  while (!queue_.empty() && (size == 0 || size + queue_.front()->bytes().size() <= frame_size)) {
-    size += queue_.front()->bytes().size();
+  while (!queue_.empty() && (size == 0 || size + queue_.front()->size() <= frame_size)) {
+    size += queue_.front()->size();
     in_flight_ += queue_.front()->weight();
     if (queue_.front()->large()) lent_.push_back(queue_.front());
     frame.push_back(queue_.Pop());
@@ -99,7 +108,7 @@ Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame, si
 }
 
 void Outbox::Append(std::shared_ptr<const Parcel> parcel) {
-  queued_bytes_ += parcel->bytes().size();
+  queued_bytes_ += parcel->size();
   pending_.Set(pending_.Get() + parcel->weight());
   queue_.Push(std::move(parcel));
   ChargeQueue();
@@ -133,7 +142,7 @@ void Outbox::ChargeQueue() {
   constexpr size_t kFreeSlots = 128;
   const size_t slots = queue_.capacity() > kFreeSlots ? queue_.capacity() : 0;
   if (slots == charged_slots_) return;
-  backlog_.Add(static_cast<int64_t>((slots - charged_slots_) * sizeof(queue_.front())));
+  backlog_.Charge(static_cast<int64_t>((slots - charged_slots_) * sizeof(queue_.front())));
   charged_slots_ = slots;
 }
 

@@ -5,12 +5,12 @@
 #include <optional>
 #include <vector>
 
-#include "base/bytes.h"
 #include "base/fifo.h"
 #include "base/mutex.h"
 #include "base/units.h"
 #include "metrics/instruments.h"
-#include "server/outbox/ending.h"
+#include "server/codec/ending.h"
+#include "server/outbox/backlog.h"
 #include "server/outbox/parcel.h"
 #include "server/outbox/ready_list.h"
 
@@ -26,8 +26,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   class Writer {
    public:
     virtual ~Writer() = default;
-    // Something has changed. Called on the I/O thread.
-    virtual void Attend() = 0;
+    // The I/O thread calls this when the outbox has been woken.
+    virtual void OnWake() = 0;
   };
 
   struct State {
@@ -37,27 +37,27 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
     bool finished = false;  // All has been taken, the Goodbye too.
   };
 
-  // `backlog` is the memory that all outboxes hold together.
-  Outbox(std::shared_ptr<ReadyList> ready_list, Gauge& backlog, size_t max_pending)
-      : ready_list_(std::move(ready_list)), backlog_(backlog), max_pending_(max_pending) {}
+  Outbox(std::shared_ptr<ReadyList> ready_list, Backlog& backlog, size_t max_pending);
   ~Outbox();
 
   // An outbox that is already past its limit is cut instead.
   void Push(const std::shared_ptr<const Parcel>& parcel, Wakeups& wakeups) ABSL_LOCKS_EXCLUDED(mu_);
-  // The same, for events that are for this connection alone.
-  void Send(Bytes events, Wakeups& wakeups);
-  void Send(Bytes events);
+  // The same, for an event that is for this connection alone.
+  void Send(Event event, Wakeups& wakeups);
+  void Send(Event event);
 
   // Has the writer called, even if it is in mid-write.
   void Wake(Wakeups& wakeups) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Asks for the connection to end. The first reason stands, unless that was the client's own
-  // half-close. A slow subscriber's unsent events are discarded.
+  // Notes why the connection ends, and wakes the writer. The first reason stands, unless that was
+  // the client's own half-close. A slow subscriber's outbox is cut: its unsent events are
+  // discarded.
   void End(Ending ending) ABSL_LOCKS_EXCLUDED(mu_);
   // Adds the Goodbye, if the ending calls for one. Nothing can follow. REQUIRES: End was called.
-  void Finish(uint64_t last_sequence) ABSL_LOCKS_EXCLUDED(mu_);
+  void SayGoodbye(uint64_t last_sequence) ABSL_LOCKS_EXCLUDED(mu_);
 
-  std::optional<Ending> ending() const ABSL_LOCKS_EXCLUDED(mu_);
+  // Why it is ending. Until it is, that reads as the client's own close.
+  Ending ending() const ABSL_LOCKS_EXCLUDED(mu_);
   // Bytes that the socket has not yet taken, replays apart.
   size_t pending() const { return pending_.Get(); }
   // How many more bytes a next frame of that size could hold.
@@ -99,7 +99,7 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   std::optional<Ending> ending_ ABSL_GUARDED_BY(mu_);
 
   const std::shared_ptr<ReadyList> ready_list_;
-  Gauge& backlog_;
+  Backlog& backlog_;
   const size_t max_pending_;
   Writer* writer_ = nullptr;
 };

@@ -1,50 +1,69 @@
 #ifndef HAWSER_SERVER_OUTBOX_PARCEL_H_
 #define HAWSER_SERVER_OUTBOX_PARCEL_H_
 
+#include <atomic>
 #include <cstdint>
-#include <utility>
+#include <string_view>
+#include <variant>
 
 #include "base/bytes.h"
-#include "base/clock.h"
 #include "base/units.h"
-#include "metrics/instruments.h"
+#include "server/codec/encoding.h"
+#include "server/codec/event.h"
+#include "server/outbox/backlog.h"
 
 namespace hawser {
 
-// Encoded events on their way to one outbox or to many. However many hold it, its memory is charged
-// once, for as long as any does.
+// An event on its way to one outbox or to many, with what it has been rendered as. However many
+// hold it, its memory is charged to the backlog once, for as long as any does. Any thread may call
+// it.
 class Parcel {
  public:
-  // `backlog` is null for a replay, whose bytes are history's and count against no send limit.
-  Parcel(Bytes bytes, uint32_t messages, Time created, Gauge* backlog)
-      : bytes_(std::move(bytes)), created_(created), backlog_(backlog), messages_(messages) {
-    if (backlog_ != nullptr) backlog_->Add(footprint());
-  }
+  // A parcel is free if it must not count against the limits on unsent bytes: a replay, whose bytes
+  // are history's, or a Goodbye. Its renderings are charged all the same.
+  enum Cost { kCharged, kFree };
+
+  Parcel(Event event, Backlog& backlog, Cost cost = kCharged);
   Parcel(const Parcel&) = delete;
   Parcel& operator=(const Parcel&) = delete;
-  ~Parcel() {
-    if (backlog_ != nullptr) backlog_->Subtract(footprint());
+  ~Parcel();
+
+  const Event& event() const { return event_; }
+  std::string_view topic() const { return TopicOf(event_); }
+  // Null unless it carries messages.
+  const Run* run() const { return std::get_if<Run>(&event_); }
+
+  // About what a client receives for it.
+  size_t size() const { return size_; }
+  // What it adds to an outbox's pending bytes.
+  size_t weight() const { return cost_ == kFree ? 0 : size_; }
+  // True if it is written from where it is. Copying a smaller one is cheaper than one more buffer
+  // for the listener and the kernel to track.
+  bool large() const { return size_ >= 2 * kKiB; }
+
+  // The event in that encoding, valid for as long as the parcel lives. The first caller renders it,
+  // and the rest share that. No caller waits: if two come at once, one's work is thrown away.
+  const Bytes& RenderedIn(const Encoding& encoding) const {
+    const Run* messages = encoding.sends_runs_as_they_are() ? run() : nullptr;
+    return messages != nullptr ? messages->bytes : FindOrRender(encoding);
   }
 
-  const Bytes& bytes() const { return bytes_; }
-  uint32_t messages() const { return messages_; }
-  Time created() const { return created_; }
-  // What it adds to an outbox's pending bytes.
-  size_t weight() const { return backlog_ == nullptr ? 0 : bytes_.size(); }
-  // True if it is written from where it is. Copying a smaller one is cheaper than one more buffer
-  // for the transport and the kernel to track.
-  bool large() const { return bytes_.size() >= 2 * kKiB; }
-
  private:
-  // This object and the allocator's overhead for it and for its bytes.
-  static constexpr int64_t kOverhead = 128;
+  struct Rendering {
+    const Encoding* encoding;
+    Bytes bytes;
+    const Rendering* next;
+  };
 
-  int64_t footprint() const { return static_cast<int64_t>(bytes_.size()) + kOverhead; }
+  static int64_t Footprint(const Rendering& rendering);
+  const Bytes& FindOrRender(const Encoding& encoding) const;
 
-  const Bytes bytes_;
-  const Time created_;
-  Gauge* const backlog_;
-  const uint32_t messages_;
+  Backlog& backlog_;
+  mutable std::atomic<const Rendering*> renderings_ = nullptr;
+  uint32_t size_;
+  uint32_t charged_ = 0;  // Without the renderings.
+  const Cost cost_;
+  const Event event_;
 };
 
 }  // namespace hawser

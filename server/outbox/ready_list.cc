@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "server/outbox/backlog.h"
+
 namespace hawser {
 
 void ReadyList::Close() {
@@ -29,6 +31,7 @@ void ReadyList::Add(std::span<std::shared_ptr<Outbox>> outboxes) {
 
 Wakeups::~Wakeups() {
   for (auto& [list, outboxes] : groups_) list->Add({outboxes.data(), outboxes.size()});
+  if (backlog_ != nullptr) backlog_->Shed();
 }
 
 void Wakeups::Add(const std::shared_ptr<ReadyList>& list, std::shared_ptr<Outbox> outbox) {

@@ -12,6 +12,7 @@
 
 namespace hawser {
 
+class Backlog;
 class Outbox;
 
 // The outboxes that need the attention of one I/O thread. Any thread may add. The I/O thread and
@@ -54,6 +55,8 @@ class Wakeups {
   ~Wakeups();
 
   void Add(const std::shared_ptr<ReadyList>& list, std::shared_ptr<Outbox> outbox);
+  // Has the backlog brought within its limit at the same moment, when no lock is held.
+  void ShedAfterwards(Backlog& backlog) { backlog_ = &backlog; }
 
  private:
   struct Group {
@@ -61,6 +64,7 @@ class Wakeups {
     absl::InlinedVector<std::shared_ptr<Outbox>, 2> outboxes;
   };
   absl::InlinedVector<Group, 2> groups_;
+  Backlog* backlog_ = nullptr;
 };
 
 }  // namespace hawser

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "proto/traceparent.h"
 
 namespace hawser {
 namespace {
@@ -45,6 +46,13 @@ std::string Describe(const absl::Status& status) {
 
 }  // namespace
 
+absl::Status Attempt::CheckTrace() {
+  if (traceparent.empty()) return absl::OkStatus();
+  absl::Status status = ValidateTraceparent(traceparent);
+  if (!status.ok()) traceparent.clear();
+  return status;
+}
+
 Outcomes::Outcomes(const LiveOptions& options) : options_(options) {
   for (size_t i = 0; i < causes_.size(); ++i) {
     causes_[i] = i < kLimits.size()
@@ -55,21 +63,21 @@ Outcomes::Outcomes(const LiveOptions& options) : options_(options) {
 
 void Outcomes::Record(const Attempt& attempt, Sender sender, const absl::Status& status,
                       uint32_t commands) {
-  Action& action = *attempt.action;
+  StepKind& kind = *attempt.kind;
   const Time now = Clock::now();
   latency_.Observe(now - attempt.arrived, commands);
   longest_ns_.Record((now - attempt.arrived).count(), now);
   const bool slow = now - attempt.arrived >= options_->slow_command;
-  if (slow) action.outcomes.slow.Add(commands);
-  CounterFor(status, action.outcomes).Add(commands);
-  if (action.admits)
+  if (slow) kind.outcomes.slow.Add(commands);
+  CounterFor(status, kind.outcomes).Add(commands);
+  if (kind.admits)
     CounterFor(status, sender.connection == 0 ? call_admissions_ : stream_admissions_).Add();
   if (status.ok() && !slow) return;
 
-  if (!status.ok()) RecordError(action, sender.connection, status, commands);
-  slow_log_.Add(action, TroubleOf(status), now, [&] {
+  if (!status.ok()) RecordError(kind, sender.connection, status, commands);
+  slow_log_.Add(kind, TroubleOf(status), now, [&] {
     return SlowLog::Entry{.unix_seconds = UnixSeconds(),
-                          .action = &action,
+                          .kind = &kind,
                           .identity = ToUtf8(sender.identity.substr(0, kLongestText)),
                           .connection = sender.connection,
                           .wait = attempt.started - attempt.arrived,
@@ -80,15 +88,15 @@ void Outcomes::Record(const Attempt& attempt, Sender sender, const absl::Status&
   });
 }
 
-void Outcomes::RecordError(Action& action, uint64_t connection, const absl::Status& status,
+void Outcomes::RecordError(StepKind& kind, uint64_t connection, const absl::Status& status,
                            uint32_t commands) {
   CountError(status, commands);
   const size_t cause = Limit::IndexOf(status).value_or(kLimits.size() + CodeOf(status));
-  action.last_error.Set(&causes_[cause]);
-  if (action.admits) refusals_[cause].Add();
-  if (connection == 0 || action.last_error_connection.Get() != connection) {
-    action.last_error_connection.Set(connection);
-    action.error_handovers.Add();
+  kind.last_error.Set(&causes_[cause]);
+  if (kind.admits) refusals_[cause].Add();
+  if (connection == 0 || kind.last_error_connection.Get() != connection) {
+    kind.last_error_connection.Set(connection);
+    kind.error_handovers.Add();
   }
 }
 

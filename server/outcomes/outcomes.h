@@ -19,14 +19,16 @@ namespace hawser {
 // A command that has started and has no answer yet. A client's admission, a unary call and a
 // timer's tick count as commands too.
 struct Attempt {
-  Action* action = nullptr;
+  // Fails if the traceparent is malformed, and then clears it, so that it is never passed on.
+  absl::Status CheckTrace();
+
+  StepKind* kind = nullptr;
   Time arrived;
   Time started;
   std::string traceparent;
 };
 
-// Learns how every command was answered, and how soon. The dispatcher owns it. Any thread may call
-// it.
+// Learns how every command was answered, and how soon. Any thread may call it.
 class Outcomes {
  public:
   // Who sent a command.
@@ -54,7 +56,7 @@ class Outcomes {
  private:
   static constexpr size_t kCodes = static_cast<size_t>(absl::StatusCode::kUnauthenticated) + 1;
 
-  void RecordError(Action& action, uint64_t connection, const absl::Status& status,
+  void RecordError(StepKind& kind, uint64_t connection, const absl::Status& status,
                    uint32_t commands);
 
   const LiveOptions& options_;
@@ -62,7 +64,7 @@ class Outcomes {
   RecentPeak longest_ns_;
   std::array<Counter, kCodes> errors_;
   std::array<Counter, kLimits.size()> limit_hits_;
-  // Each limit's option, and then each code. Actions point into it.
+  // Each limit's option, and then each code. Each StepKind points into it.
   std::array<std::string, kLimits.size() + kCodes> causes_;
   std::array<Counter, kLimits.size() + kCodes> refusals_;
   OutcomeCounters stream_admissions_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "proto/connection_id.h"
@@ -11,7 +11,7 @@ namespace hawser {
 namespace {
 
 void WriteLine(const SlowLog::Entry& entry, SlowLog::Trouble trouble, uint64_t unlogged) {
-  const std::string action = fmt::format("{}#{}", entry.action->channel, entry.action->name);
+  const std::string action = fmt::format("{}#{}", entry.kind->channel, entry.kind->name);
   const std::string connection = ConnectionName(entry.connection);
   std::string line = fmt::format(
       "{} command: {}{} by {} {} waited {} and ran for {}", entry.error.empty() ? "slow" : "failed",
@@ -35,41 +35,41 @@ void WriteLine(const SlowLog::Entry& entry, SlowLog::Trouble trouble, uint64_t u
 
 }  // namespace
 
-void SlowLog::Add(const Action& action, Trouble trouble, Time now,
+void SlowLog::Add(const StepKind& kind, Trouble trouble, Time now,
                   absl::FunctionRef<Entry()> describe) {
   Entry entry;
   uint64_t unlogged = 0;
   {
     const MutexLock lock(mu_);
-    Kind& kind = kinds_[{&action, trouble}];
-    if (now >= kind.period_end) {
-      kind.period_end = now + kPeriod;
-      kind.in_period = 0;
+    Allowance& allowance = allowances_[{&kind, trouble}];
+    if (now >= allowance.period_end) {
+      allowance.period_end = now + kPeriod;
+      allowance.in_period = 0;
     }
-    const bool logged = kind.in_period < kLinesPerPeriod;
-    unlogged = std::exchange(kind.unlogged, logged ? 0 : kind.unlogged + 1);
-    if (kind.in_period == kEntriesPerPeriod) return;
-    ++kind.in_period;
+    const bool logged = allowance.in_period < kLinesPerPeriod;
+    unlogged = std::exchange(allowance.unlogged, logged ? 0 : allowance.unlogged + 1);
+    if (allowance.in_period == kEntriesPerPeriod) return;
+    ++allowance.in_period;
     if (size_ == kEntriesKept) MakeRoom();
     ++size_;
-    kind.entries.push_back(describe());
+    allowance.entries.push_back(describe());
     if (!logged) return;
-    entry = kind.entries.back();
+    entry = allowance.entries.back();
   }
   WriteLine(entry, trouble, unlogged);
 }
 
 void SlowLog::MakeRoom() {
-  const auto size = [](const auto& kind) { return kind.second.entries.size(); };
-  std::ranges::max_element(kinds_, {}, size)->second.entries.pop_front();
+  const auto size = [](const auto& allowance) { return allowance.second.entries.size(); };
+  std::ranges::max_element(allowances_, {}, size)->second.entries.pop_front();
   --size_;
 }
 
 std::vector<SlowLog::Entry> SlowLog::Read() const {
   std::vector<Entry> all;
   const MutexLock lock(mu_);
-  for (const auto& [key, kind] : kinds_) {
-    all.insert(all.end(), kind.entries.begin(), kind.entries.end());
+  for (const auto& [key, allowance] : allowances_) {
+    all.insert(all.end(), allowance.entries.begin(), allowance.entries.end());
   }
   return all;
 }

@@ -3,14 +3,32 @@
 #include <algorithm>
 #include <vector>
 
-#include "server/outbox/events.h"
-
 namespace hawser {
 namespace {
 
 // A write takes about a fifth of this, so one topic's rounds take at most a fifth of a core.
 constexpr Duration kPausePerWatcher = std::chrono::microseconds(120);
 constexpr Duration kShortestPause = std::chrono::milliseconds(10);
+constexpr size_t kNamesPerEvent = 1000;
+
+// Spreads a change over as many events as it takes: none if there is nothing to say.
+std::vector<std::shared_ptr<const Parcel>> Pack(events::PresenceChange all, Backlog& backlog) {
+  const size_t total = all.joined.size() + all.left.size();
+  std::vector<std::shared_ptr<const Parcel>> parcels;
+  for (size_t next = 0; next < total || (parcels.empty() && all.snapshot);) {
+    events::PresenceChange part{.topic = all.topic, .snapshot = all.snapshot && next == 0};
+    for (const size_t end = std::min(total, next + kNamesPerEvent); next < end; ++next) {
+      if (next < all.joined.size()) {
+        part.joined.push_back(std::move(all.joined[next]));
+      } else {
+        part.left.push_back(std::move(all.left[next - all.joined.size()]));
+      }
+    }
+    part.more = next < total;
+    parcels.push_back(std::make_shared<Parcel>(std::move(part), backlog));
+  }
+  return parcels;
+}
 
 }  // namespace
 
@@ -62,24 +80,17 @@ void PresenceBoard::Update(std::string_view topic, absl::FunctionRef<void(Room&)
 }
 
 void PresenceBoard::Tell(std::string_view topic, Room& room, Wakeups& wakeups) {
-  const auto pack = [&](const events::PresenceChange& change) {
-    std::vector<std::shared_ptr<const Parcel>> parcels;
-    for (Bytes& bytes : events::Encode(change)) {
-      parcels.push_back(std::make_shared<Parcel>(std::move(bytes), 0, Time(), &backlog_));
-    }
-    return parcels;
-  };
-  events::PresenceChange changes{.topic = topic};
+  events::PresenceChange changes{.topic = std::string(topic)};
   for (const auto& [member, was] : room.was_member) {
     if (room.members.contains(member) != was)
       (was ? changes.left : changes.joined).push_back(member);
   }
-  events::PresenceChange snapshot{.topic = topic, .snapshot = !room.newcomers.empty()};
+  events::PresenceChange snapshot{.topic = std::string(topic), .snapshot = !room.newcomers.empty()};
   if (snapshot.snapshot) {
     for (const auto& [member, count] : room.members) snapshot.joined.push_back(member);
   }
-  const auto for_regulars = pack(changes);
-  const auto for_newcomers = pack(snapshot);
+  const auto for_regulars = Pack(std::move(changes), backlog_);
+  const auto for_newcomers = Pack(std::move(snapshot), backlog_);
   for (const auto& [outbox, count] : room.watchers) {
     for (const auto& parcel : room.newcomers.contains(outbox) ? for_newcomers : for_regulars) {
       outbox->Push(parcel, wakeups);

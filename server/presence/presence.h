@@ -15,16 +15,15 @@
 
 namespace hawser {
 
-// Who is on each topic, and the telling of it to those who watch. Any thread may call it. Its lock
-// comes before an outbox's.
+// Knows the members of each topic, and tells the connections that watch it of changes. Any thread
+// may call it. Its lock comes before an outbox's.
 //
 // Telling everyone of each arrival would cost the square of a topic's size when all reconnect at
-// once. So a topic is told in rounds, further apart the more watchers it has. A round encodes its
-// changes once for all who watched already, and one snapshot for all who are new.
+// once. So a topic is told in rounds, further apart the more watchers it has. A round makes one
+// list of changes for all who watched already, and one snapshot for all who are new.
 class PresenceBoard {
  public:
-  // `backlog` is the memory that all outboxes hold together.
-  PresenceBoard(Timers& timers, Gauge& backlog) : timers_(timers), backlog_(backlog) {}
+  PresenceBoard(Timers& timers, Backlog& backlog) : timers_(timers), backlog_(backlog) {}
 
   // A member is present while it has been added more often than removed.
   void Add(std::string_view topic, std::string_view member) { Count(topic, member, 1); }
@@ -33,7 +32,8 @@ class PresenceBoard {
   // Sends the outbox, which must outlive the lease, a snapshot and then the changes.
   Lease Watch(std::string_view topic, Outbox& outbox) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Holds the topic's rounds back while its members are not all known.
+  // Watchers are told nothing of the topic while the lease lives, so that none sees a list of
+  // members that is only partly known.
   Lease Withhold(std::string_view topic) ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
@@ -55,7 +55,7 @@ class PresenceBoard {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
   Timers& timers_;
-  Gauge& backlog_;
+  Backlog& backlog_;
   Mutex mu_;
   StringMap<Room> rooms_ ABSL_GUARDED_BY(mu_);
 };

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/mutex.h"
 #include "client/client.h"
 #include "client/dial.h"

@@ -13,7 +13,7 @@ namespace {
 
 void ExecutorRunsJobsFromQueues(benchmark::State& state) {
   Executor executor({.min_workers = 2, .max_workers = 2, .max_commands = kMiB, .max_bytes = kMiB});
-  Action& action = executor.AddAction("bench", "nothing", executor.AddLane(kMostWorkers));
+  StepKind& action = executor.AddStepKind("bench", "nothing", executor.AddLane(kMostWorkers));
   std::vector<std::shared_ptr<SerialQueue>> queues(state.range(0));
   for (auto& queue : queues) queue = std::make_shared<SerialQueue>(1);
   constexpr size_t kBatch = 10'000;
@@ -34,7 +34,8 @@ class World {
           subscriber(world.hub_, *outbox) {}
 
     void Add(const std::string& topic, const Start& start = FromNow()) {
-      subscriber.Add(holdings, topic, start, [](auto...) { return Bytes(); }).IgnoreError();
+      subscriber.Add(holdings, topic, start, [](auto...) { return std::optional<Event>(); })
+          .IgnoreError();
     }
 
     std::shared_ptr<Outbox> outbox;
@@ -68,7 +69,7 @@ class World {
   }
 
  private:
-  Gauge backlog_;
+  Backlog backlog_{kMiB * kMiB};
   const std::shared_ptr<ReadyList> ready_ = std::make_shared<ReadyList>([] {});
   Hub hub_;
   std::deque<Reader> readers_;

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "base/log.h"
+#include "base/logging.h"
 
 namespace hawser::client {
 

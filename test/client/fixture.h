@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/mutex.h"
 #include "base/status.h"
 #include "client/client.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/log.h"
+#include "base/logging.h"
 
 // Defines libFuzzer's entry point, which calls `check` with each input as a std::string_view.
 #define HAWSER_FUZZ(check)                                                  \

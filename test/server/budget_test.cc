@@ -24,7 +24,7 @@ TEST(Budget, RandomChargesNeverPassItAndAllComeBack) {
       Charge& charge = charges[random() % charges.size()];
       const size_t before = charge.bytes();
       const size_t wanted = random() % (size_t{1} << (random() % 20));
-      const bool granted = charge.Resize(wanted);
+      const bool granted = charge.Resize(wanted).ok();
       ASSERT_TRUE(granted || wanted > before) << "shrinking always works";
       ASSERT_EQ(charge.bytes(), granted ? wanted : before);
       sum += charge.bytes() - before;
@@ -46,7 +46,7 @@ TEST(Budget, HoweverTheGreedyTakeTurnsANewcomerHasAShare) {
         for (Charge*& charge : growing) charge = &charges.emplace_back(budget.Open());
         while (!growing.empty()) {
           const auto next = growing.begin() + static_cast<int>(random() % growing.size());
-          if (!(*next)->Resize((*next)->bytes() + 1 + random() % 8192)) growing.erase(next);
+          if (!(*next)->Resize((*next)->bytes() + 1 + random() % 8192).ok()) growing.erase(next);
         }
       }
       for (const Charge& charge : charges) EXPECT_LE(charge.bytes(), 64 * kMiB);

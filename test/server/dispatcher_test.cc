@@ -4,7 +4,8 @@
 #include <random>
 
 #include "gtest/gtest.h"
-#include "server/dispatcher/connection.h"
+#include "server/app/core.h"
+#include "server/codec/protobuf/parse.h"
 #include "test/server/support.h"
 
 namespace hawser {
@@ -12,11 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void Ignore(const absl::Status& /*outcome*/) {}
+MessageLog::Done Ignore() {
+  return [](const absl::Status& /*outcome*/) {};
+}
 
 struct Tally {
   std::atomic<int> joined = 0;
   std::atomic<int> left = 0;
+  std::atomic<int> waiting = 0;
+  std::atomic<bool> released = false;
 };
 
 class Room : public Channel {
@@ -30,6 +35,12 @@ class Room : public Channel {
   void Left() override { ++tally_.left; }
   absl::Status Say(std::string_view text) { return Broadcast("room", text, {{"kind", "talk"}}); }
   absl::Status Tick() { return Transmit("tick"); }
+  absl::Status Wait() {
+    ++tally_.waiting;
+    while (!tally_.released && !AwaitCancellation(1ms)) {
+    }
+    return absl::OkStatus();
+  }
 
  private:
   Tally& tally_;
@@ -39,39 +50,37 @@ class DispatcherTest : public testing::Test {
  protected:
   void Start(const Options& options = {}) {
     options_.Replace(options);
-    dispatcher_.emplace(options_, Gatekeeper::Policy());
+    core_.emplace(options_, Gatekeeper::Policy());
     ChannelDefinition room{"room", [this] { return std::make_unique<Room>(tally_); }};
-    ChannelBuilder<Room>(room).Action("say", &Room::Say).Every(1ms, "tick", &Room::Tick);
-    ASSERT_TRUE(dispatcher_->catalog().Add(room).ok());
+    ChannelBuilder<Room>(room)
+        .Action("say", &Room::Say)
+        .Action("wait", &Room::Wait)
+        .Every(1ms, "tick", &Room::Tick);
+    ASSERT_TRUE(core_->catalog.Add(room).ok());
   }
   void TearDown() override {
-    for (const auto& connection : dispatcher_->Connections()) Drop(*connection);
-    EXPECT_TRUE(dispatcher_->AwaitNoConnections(Clock::now() + 30s));
-    EXPECT_TRUE(dispatcher_->executor().AwaitIdle(Clock::now() + 30s));
+    for (const auto& connection : core_->registry.List()) connection->OnStreamGone();
+    EXPECT_TRUE(core_->registry.AwaitEmpty(Clock::now() + 30s));
+    EXPECT_TRUE(core_->executor.AwaitIdle(Clock::now() + 30s));
     ready_->Close();
   }
 
-  std::shared_ptr<Connection> Connect() { return dispatcher_->Connect({}, ready_); }
-  static void Drop(Connection& connection) {
-    connection.outbox().Detach();
-    connection.subscriber().Close();
-    connection.Close();
-  }
+  std::shared_ptr<Connection> Connect() { return core_->dispatcher.Connect({}, ready_); }
   template <typename Fill>
   static void Send(Connection& connection, const Fill& fill) {
     v1::ClientFrame frame;
     fill(*frame.add_commands());
-    connection.Receive(Bytes::Copy(frame.SerializeAsString()));
+    connection.Receive(protobuf::ParseClientFrame(Bytes::Copy(frame.SerializeAsString()), {}));
   }
   void Subscribe(Connection& connection, const char* topic) {
     Send(connection, [&](v1::Command& command) { command.mutable_subscribe()->set_topic(topic); });
-    dispatcher_->executor().AwaitIdle(Time::max());
+    core_->executor.AwaitIdle(Time::max());
   }
 
   Tally tally_;
   const std::shared_ptr<ReadyList> ready_ = std::make_shared<ReadyList>([] {});
   LiveOptions options_{{}};
-  std::optional<Dispatcher> dispatcher_;
+  std::optional<Core> core_;
 };
 
 TEST_F(DispatcherTest, ChurnInMidHookRunsEachLeftHookOnceAndReleasesEverything) {
@@ -90,19 +99,19 @@ TEST_F(DispatcherTest, ChurnInMidHookRunsEachLeftHookOnceAndReleasesEverything) 
         EXPECT_TRUE(Eventually([&] { return connection->subscriber().count() == 2; }));
       }
       TakeFrame(connection->outbox());
-      Drop(*connection);
+      connection->OnStreamGone();
     }
   };
   {
     const std::array threads = {std::jthread(churn, 1), std::jthread(churn, 2)};
-    while (tally_.left < 500) dispatcher_->executor().gauges().Read();
+    while (tally_.left < 500) core_->executor.gauges().Read();
   }
-  ASSERT_TRUE(dispatcher_->AwaitNoConnections(Clock::now() + 30s));
+  ASSERT_TRUE(core_->registry.AwaitEmpty(Clock::now() + 30s));
   EXPECT_EQ(tally_.joined, 1'000);
   EXPECT_EQ(tally_.left, 1'000);
-  EXPECT_EQ(dispatcher_->hub().Read().published, 1'000U);
-  EXPECT_EQ(dispatcher_->hub().Read().subscriptions, 0);
-  EXPECT_EQ(dispatcher_->Read().pending_memory_bytes, 0);
+  EXPECT_EQ(core_->hub.Read().published, 1'000U);
+  EXPECT_EQ(core_->hub.Read().subscriptions, 0);
+  EXPECT_EQ(core_->backlog.bytes(), 0);
 }
 
 TEST_F(DispatcherTest, TheOverallSendLimitCutsOnlyTheFurthestBehind) {
@@ -112,18 +121,85 @@ TEST_F(DispatcherTest, TheOverallSendLimitCutsOnlyTheFurthestBehind) {
   Subscribe(*far, "far");
   Subscribe(*near, "near");
   const std::string data(100 * kKiB, 'x');
-  for (int i = 0; i < 8; ++i) ASSERT_TRUE(dispatcher_->Broadcast("far", data, {}, "", Ignore).ok());
+  for (int i = 0; i < 8; ++i)
+    ASSERT_TRUE(core_->broadcaster.Broadcast("far", data, {}, "", Ignore).ok());
   for (int i = 0; i < 4; ++i)
-    ASSERT_TRUE(dispatcher_->Broadcast("near", data, {}, "", Ignore).ok());
+    ASSERT_TRUE(core_->broadcaster.Broadcast("near", data, {}, "", Ignore).ok());
   EXPECT_TRUE(far->outbox().state().cut);
   EXPECT_FALSE(near->outbox().state().ending);
 }
 
+// Each ends a connection whose handler is running, with a publish queued behind that.
+class PhaseTest : public DispatcherTest {
+ protected:
+  void SetUp() override {
+    Start();
+    connection_ = Connect();
+    EXPECT_EQ(connection_->phase(), Phase::kOpen);
+    Send(*connection_, [](v1::Command& command) { command.mutable_join()->set_channel("room"); });
+    Send(*connection_, [](v1::Command& command) {
+      command.mutable_perform()->set_handle("room");
+      command.mutable_perform()->set_action("wait");
+    });
+    Send(*connection_, [](v1::Command& command) { command.mutable_publish()->set_topic("t"); });
+    ASSERT_TRUE(Eventually([&] { return tally_.waiting == 1; }));
+  }
+  void TearDown() override {
+    connection_->OnStreamGone();
+    connection_.reset();
+    DispatcherTest::TearDown();
+    EXPECT_EQ(tally_.left, 1);
+  }
+
+  v1::Goodbye AwaitGoodbye() {
+    connection_->FollowOutbox();
+    v1::Goodbye goodbye;
+    EXPECT_TRUE(Eventually([&] {
+      const v1::ServerFrame frame = TakeFrame(connection_->outbox());
+      if (!frame.events().empty()) goodbye = frame.events().rbegin()->goodbye();
+      return !goodbye.cause().empty();
+    }));
+    return goodbye;
+  }
+
+  std::shared_ptr<Connection> connection_;
+};
+
+TEST_F(PhaseTest, WhileDrainingItStaysSubscribedAndRunsWhatWasAccepted) {
+  connection_->End(Phase::kDraining, ShutdownEnding());
+  EXPECT_FALSE(connection_->wants_frames());
+  EXPECT_EQ(connection_->subscriber().count(), 1);
+  tally_.released = true;
+  EXPECT_EQ(AwaitGoodbye().last_sequence(), 3U);
+  EXPECT_EQ(core_->hub.Read().published, 1U);
+}
+
+TEST_F(PhaseTest, OnceAbandonedItCancelsTheHandlerButStillRunsWhatWasAccepted) {
+  connection_->End(Phase::kAbandoned, ShutdownEnding());
+  EXPECT_EQ(connection_->subscriber().count(), 0);
+  EXPECT_EQ(AwaitGoodbye().last_sequence(), 3U);
+  EXPECT_EQ(core_->hub.Read().published, 1U);
+}
+
+TEST_F(PhaseTest, OnceExpelledItSkipsWhatHasNotStarted) {
+  connection_->End(Phase::kExpelled, ShutdownEnding());
+  EXPECT_EQ(AwaitGoodbye().last_sequence(), 2U);
+  EXPECT_EQ(core_->hub.Read().published, 0U);
+}
+
+TEST_F(PhaseTest, ALaterEndCanHastenButNeitherSlowNorRenameIt) {
+  connection_->End(Phase::kDraining, ShutdownEnding());
+  connection_->End(Phase::kExpelled, {CloseReason::kKicked, absl::AbortedError("later")});
+  connection_->End(Phase::kDraining, {});
+  EXPECT_EQ(connection_->phase(), Phase::kExpelled);
+  EXPECT_EQ(AwaitGoodbye().cause(), "shutdown");
+}
+
 TEST_F(DispatcherTest, ChannelAndActionNamesMustBeDistinct) {
   Start();
-  EXPECT_FALSE(dispatcher_->catalog().Add({"room"}).ok());
-  EXPECT_FALSE(dispatcher_->catalog().Add({"broker"}).ok());
-  EXPECT_FALSE(dispatcher_->catalog().Add({"other", nullptr, {{"a"}, {"a"}}}).ok());
+  EXPECT_FALSE(core_->catalog.Add({"room"}).ok());
+  EXPECT_FALSE(core_->catalog.Add({"broker"}).ok());
+  EXPECT_FALSE(core_->catalog.Add({"other", nullptr, {{"a"}, {"a"}}}).ok());
 }
 
 }  // namespace

@@ -33,11 +33,11 @@ class Pool {
   static std::shared_ptr<SerialQueue> Queue() { return std::make_shared<SerialQueue>(7); }
 
   void Submit(const std::shared_ptr<SerialQueue>& queue, absl::AnyInvocable<void()> run,
-              Action* action = nullptr, uint32_t commands = 1) {
+              StepKind* action = nullptr, uint32_t commands = 1) {
     executor.Submit(queue,
                     MakeJob({action != nullptr ? action : &handler, commands}, std::move(run)));
   }
-  void Block(int queues, Action* action = nullptr) {
+  void Block(int queues, StepKind* action = nullptr) {
     for (int i = 0; i < queues; ++i)
       Submit(
           Queue(), [this] { gate.Pass(); }, action);
@@ -56,8 +56,8 @@ class Pool {
 
   Gate gate;
   Executor executor;
-  Action& handler = executor.AddAction("test", "work", executor.AddLane(kMostWorkers));
-  Action& built_in = executor.AddAction("broker", "publish", executor.built_in_lane());
+  StepKind& handler = executor.AddStepKind("test", "work", executor.AddLane(kMostWorkers));
+  StepKind& built_in = executor.AddStepKind("broker", "publish", executor.built_in_lane());
 };
 
 TEST(Executor, EachQueueRunsInOrderWhileThePoolIsResized) {
@@ -161,7 +161,7 @@ TEST(Executor, WhenHandlersFillTheCoresItAddsOnlyTheThreadForBuiltIns) {
 
 TEST(Executor, ACappedLaneLeavesWorkersForTheOthers) {
   Pool pool(4, 4);
-  pool.Block(10, &pool.executor.AddAction("capped", "work", pool.executor.AddLane(1)));
+  pool.Block(10, &pool.executor.AddStepKind("capped", "work", pool.executor.AddLane(1)));
   ASSERT_TRUE(pool.Reaches(1, 9));
   pool.Block(2);
   EXPECT_TRUE(pool.Reaches(3, 9));

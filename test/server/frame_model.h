@@ -4,7 +4,9 @@
 #include <string>
 #include <type_traits>
 
-#include "server/dispatcher/frame.h"
+#include "hawser/v1/broker.pb.h"
+#include "server/codec/protobuf/parse.h"
+#include "server/codec/run.h"
 #include "test/proto/difference.h"
 
 namespace hawser {
@@ -24,11 +26,43 @@ inline v1::Publication AsDelivered(const Publication& publication) {
   return delivered;
 }
 
+inline void Rebuild(Position position, v1::Position& rebuilt) {
+  rebuilt.set_epoch(position.epoch);
+  rebuilt.set_offset(position.offset);
+}
+
+inline void Rebuild(const Command& command, v1::Command& rebuilt) {
+  rebuilt.set_id(command.id);
+  rebuilt.set_traceparent(command.traceparent);
+  if (const auto* subscribe = command.As<commands::Subscribe>()) {
+    v1::Subscribe& out = *rebuilt.mutable_subscribe();
+    out.set_topic(subscribe->topic);
+    out.set_presence(static_cast<v1::Presence>(subscribe->presence));
+    if (const auto* since = std::get_if<Position>(&subscribe->start))
+      Rebuild(*since, *out.mutable_since());
+    if (const auto* last = std::get_if<Last>(&subscribe->start)) out.set_last(last->count);
+  } else if (const auto* unsubscribe = command.As<commands::Unsubscribe>()) {
+    rebuilt.mutable_unsubscribe()->set_topic(unsubscribe->topic);
+  } else if (const auto* join = command.As<commands::Join>()) {
+    v1::Join& out = *rebuilt.mutable_join();
+    out.set_channel(join->channel);
+    out.set_handle(join->handle);
+    out.mutable_params()->insert(join->params.begin(), join->params.end());
+    for (const auto& [topic, since] : join->since) Rebuild(since, (*out.mutable_since())[topic]);
+  } else if (const auto* perform = command.As<commands::Perform>()) {
+    rebuilt.mutable_perform()->set_handle(perform->handle);
+    rebuilt.mutable_perform()->set_action(perform->action);
+    rebuilt.mutable_perform()->set_data(perform->data);
+  } else if (const auto* leave = command.As<commands::Leave>()) {
+    rebuilt.mutable_leave()->set_handle(leave->handle);
+  }
+}
+
 // Both return the number of commands.
 inline size_t Rebuild(const Frame& frame, v1::ClientFrame& rebuilt) {
   const Publication* publication = frame.publications.data();
   for (const Frame::Part& part : frame.parts) {
-    if (part.command != nullptr) *rebuilt.add_commands() = *part.command;
+    if (part.command != nullptr) Rebuild(*part.command, *rebuilt.add_commands());
     for (size_t i = 0; part.command == nullptr && i < part.commands; ++i, ++publication) {
       v1::Command& command = *rebuilt.add_commands();
       command.set_traceparent(std::string(part.traceparent));
@@ -50,8 +84,8 @@ inline size_t Rebuild(const Frame& frame, v1::PublishRequest& rebuilt) {
 // parser, as a ClientFrame or a PublishRequest. Returns how the two differ, or "".
 template <typename Message = v1::ClientFrame>
 std::string DifferenceFromProtobuf(const std::string& bytes) {
-  constexpr auto kScan =
-      std::is_same_v<Message, v1::ClientFrame> ? Frame::FromClientFrame : Frame::FromPublishRequest;
+  constexpr auto kScan = std::is_same_v<Message, v1::ClientFrame> ? protobuf::ParseClientFrame
+                                                                  : protobuf::ParsePublishRequest;
   Message expected;
   const bool valid = expected.ParseFromString(bytes);
   const absl::StatusOr<Frame> frame = kScan(Bytes::Copy(bytes), Options());

@@ -1,18 +1,41 @@
-#include "server/dispatcher/frame.h"
-
 #include <random>
+#include <set>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "base/logging.h"
 #include "google/protobuf/stubs/logging.h"
+#include "google/protobuf/text_format.h"
 #include "google/protobuf/wire_format.h"
 #include "gtest/gtest.h"
 #include "proto/wire.h"
 #include "server/budget/plan.h"
+#include "server/codec/protobuf/parse.h"
 #include "test/server/frame_model.h"
 
 namespace hawser {
 namespace {
+
+// Every kind but a publish, with every field set in at least one.
+const std::vector<v1::Command>& OtherCommands() {
+  static const auto kCommands = [] {
+    std::vector<v1::Command> commands;
+    for (const char* text : {
+             "subscribe { topic: 'a.*' }",
+             "subscribe { topic: 'a' since { epoch: 7 offset: 3 } presence: PRESENCE_JOIN }",
+             "subscribe { topic: 'a' last: 0 } traceparent: 't'",
+             "unsubscribe { topic: 'a' }",
+             "join { channel: 'c' handle: 'h' params { key: 'k' value: 'v' } "
+             "since { key: 'a' value { epoch: 1 offset: 2 } } }",
+             "perform { handle: 'h' action: 'a' data: 'd' }",
+             "leave { handle: 'h' }",
+         }) {
+      HAWSER_CHECK(google::protobuf::TextFormat::ParseFromString(text, &commands.emplace_back()));
+    }
+    return commands;
+  }();
+  return kCommands;
+}
 
 std::string RandomFrame(std::mt19937& random) {
   v1::ClientFrame frame;
@@ -20,7 +43,7 @@ std::string RandomFrame(std::mt19937& random) {
     v1::Command& command = *frame.add_commands();
     command.set_id(random() % 2 == 0 ? 0 : uint64_t{random()} << (random() % 33));
     if (random() % 4 == 0) {
-      command.mutable_subscribe()->set_topic("a.*");
+      command.MergeFrom(OtherCommands()[random() % OtherCommands().size()]);
       continue;
     }
     v1::Publication& publication = *command.mutable_publish();
@@ -59,15 +82,37 @@ TEST(Frame, EveryFieldOfAPublicationIsScanned) {
     const std::string publication =
         static_cast<char>(wire::BytesTag(field.number())) + std::string("\3\n\1k\x78\1");
     const std::string request = "\n" + (static_cast<char>(publication.size()) + publication);
-    const auto frame = Frame::FromPublishRequest(Bytes::Copy(request), {});
+    const auto frame = protobuf::ParsePublishRequest(Bytes::Copy(request), {});
     EXPECT_EQ(frame.status(), absl::OkStatus()) << field.name();
+  }
+}
+
+// Commands are copied out field by field, so this is what fails when one gains a field.
+TEST(Frame, EveryFieldOfEveryOtherCommandIsKept) {
+  std::set<const google::protobuf::FieldDescriptor*> tried;
+  for (const v1::Command& command : OtherCommands()) {
+    v1::ClientFrame frame;
+    *frame.add_commands() = command;
+    EXPECT_EQ(DifferenceFromProtobuf(frame.SerializeAsString()), "");
+    const auto& kind = command.GetReflection()->GetMessage(
+        command, v1::Command::descriptor()->FindFieldByNumber(command.kind_case()));
+    std::vector<const google::protobuf::FieldDescriptor*> set;
+    kind.GetReflection()->ListFields(kind, &set);
+    tried.insert(set.begin(), set.end());
+  }
+  const auto& kinds = *v1::Command::descriptor()->FindOneofByName("kind");
+  for (int k = 0; k < kinds.field_count(); ++k) {
+    const google::protobuf::Descriptor* type = kinds.field(k)->message_type();
+    for (int i = 0; type != v1::Publication::descriptor() && i < type->field_count(); ++i) {
+      EXPECT_TRUE(tried.contains(type->field(i))) << type->field(i)->full_name();
+    }
   }
 }
 
 TEST(Frame, ItsFootprintCountsEveryCommandsText) {
   v1::ClientFrame sent;
   sent.add_commands()->mutable_leave()->set_handle(std::string(kMiB, 'x'));
-  EXPECT_GT(Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), {})->footprint(),
+  EXPECT_GT(protobuf::ParseClientFrame(Bytes::Copy(sent.SerializeAsString()), {})->footprint(),
             2 * kMiB);
 }
 
@@ -82,7 +127,7 @@ std::string Joins(int joins, int params) {
 
 TEST(Frame, TheLargestThatIsAllowedStaysWithinThePlan) {
   for (const std::string& bytes : {Joins(1, 65'536), Joins(256, 256), Joins(65'536, 1)}) {
-    const absl::StatusOr<Frame> frame = Frame::FromClientFrame(Bytes::Copy(bytes), {});
+    const absl::StatusOr<Frame> frame = protobuf::ParseClientFrame(Bytes::Copy(bytes), {});
     ASSERT_EQ(frame.status(), absl::OkStatus());
     EXPECT_LT(frame->footprint(), LargestParsedFrame({}));
   }
@@ -95,7 +140,7 @@ TEST(Frame, OneThatWouldSwellWhenParsedIsRefusedFirst) {
   ASSERT_TRUE(inside.add_commands()->mutable_perform()->ParseFromString(unknown));
   for (const std::string& bytes : {Joins(1, 65'537), Joins(257, 256), unknown,
                                    "\x7b" + unknown + "\x7c", inside.SerializeAsString()}) {
-    const absl::Status status = Frame::FromClientFrame(Bytes::Copy(bytes), {}).status();
+    const absl::Status status = protobuf::ParseClientFrame(Bytes::Copy(bytes), {}).status();
     EXPECT_TRUE(absl::StrContains(status.message(), "unknown fields; the limit is 65536"))
         << status;
   }
@@ -109,7 +154,8 @@ TEST(Frame, APublishWithATraceparentIsAPartAlone) {
     command.set_traceparent(traceparent);
   }
   EXPECT_EQ(DifferenceFromProtobuf(sent.SerializeAsString()), "");
-  EXPECT_EQ(Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), {})->parts.size(), 4U);
+  EXPECT_EQ(protobuf::ParseClientFrame(Bytes::Copy(sent.SerializeAsString()), {})->parts.size(),
+            4U);
 }
 
 TEST(Frame, ConsecutivePublishesAreOnePart) {
@@ -120,10 +166,10 @@ TEST(Frame, ConsecutivePublishesAreOnePart) {
                 : command.mutable_subscribe()->set_topic("t");
   }
   const auto frame =
-      Frame::FromClientFrame(Bytes::Copy(sent.SerializeAsString()), {.max_frame_commands = 4});
+      protobuf::ParseClientFrame(Bytes::Copy(sent.SerializeAsString()), {.max_frame_commands = 4});
   ASSERT_EQ(frame->parts.size(), 3U);
   EXPECT_EQ(frame->parts[0].commands, 2U);
-  EXPECT_EQ(Frame::FromClientFrame(frame->bytes, {.max_frame_commands = 3}).status().message(),
+  EXPECT_EQ(protobuf::ParseClientFrame(frame->bytes, {.max_frame_commands = 3}).status().message(),
             "a frame has 4 commands; the limit is 3 (--max-frame-commands)");
 }
 

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "gtest/gtest.h"
+#include "server/codec/event.h"
 #include "server/hub/subscriber.h"
-#include "server/outbox/events.h"
 #include "test/proto/topic_model.h"
 #include "test/server/support.h"
 
@@ -33,7 +33,7 @@ struct World {
     for (size_t i = 0; i < Hub::kShards; ++i) hub.Sweep();
   }
 
-  Gauge backlog;
+  Backlog backlog{kMiB * kMiB};
   const std::shared_ptr<ReadyList> ready = std::make_shared<ReadyList>([] {});
   Hub hub;
 };
@@ -47,7 +47,7 @@ struct Reader {
 
   absl::Status Add(const std::string& topic, const Start& start = FromNow()) {
     return subscriber.Add(holdings, topic, start, [&](std::optional<Position> from, uint64_t) {
-      return from ? events::StreamChange("", topic, from) : Bytes();
+      return from ? std::optional<Event>(events::StreamChange{"", topic, from}) : std::nullopt;
     });
   }
   void Remove(const std::string& topic) { subscriber.Remove(holdings, topic); }
@@ -234,7 +234,7 @@ TEST(Hub, TopicsInUseForgetTheirPatternSubscribersToStayInTheBudget) {
 }
 
 TEST(Hub, AWakeupThatOutlivesItsIoThreadRingsNothing) {
-  Gauge backlog;
+  Backlog backlog{kMiB * kMiB};
   int rings = 0;
   auto list = std::make_shared<ReadyList>([&] { ++rings; });
   const std::weak_ptr<ReadyList> watched = list;
@@ -254,9 +254,9 @@ TEST(Hub, ALargeMessageStaysChargedWhileItIsBeingWritten) {
   reader.Drain();
   world.Publish("t", std::string(kMiB, 'x'));
   EXPECT_EQ(reader.NextFrame(), Events{"t@1"});
-  EXPECT_GT(world.backlog.Get(), int64_t{kMiB});
+  EXPECT_GT(world.backlog.bytes(), int64_t{kMiB});
   reader.Drain();
-  EXPECT_EQ(world.backlog.Get(), 0);
+  EXPECT_EQ(world.backlog.bytes(), 0);
 }
 
 TEST(Hub, WhatATopicRemembersOfItsPatternSubscribersCountsTowardsTheBudget) {
@@ -331,9 +331,9 @@ TEST(Hub, AMessageIsChargedOnceHoweverManyWaitForIt) {
     ASSERT_TRUE(readers.emplace_back(world).Add("*").ok());
   }
   world.Publish("t", std::string(kMiB, 'x'));
-  EXPECT_NEAR(world.backlog.Get(), kMiB, 1'000);
+  EXPECT_NEAR(world.backlog.bytes(), kMiB, 1'000);
   for (Reader& reader : readers) EXPECT_EQ(reader.Drain(), Events{"t@1"});
-  EXPECT_EQ(world.backlog.Get(), 0);
+  EXPECT_EQ(world.backlog.bytes(), 0);
 }
 
 TEST(Hub, ASlowReaderIsCutAndItsMemoryFreed) {
@@ -341,8 +341,8 @@ TEST(Hub, ASlowReaderIsCutAndItsMemoryFreed) {
   Reader slow(world, 10 * kKiB);
   ASSERT_TRUE(slow.Add("t").ok());
   for (int i = 0; i < 1'000; ++i) world.Publish("t", "x");
-  EXPECT_EQ(slow.outbox->ending().value_or(Ending()).reason, CloseReason::kSlowSubscriber);
-  EXPECT_EQ(world.backlog.Get(), 0);
+  EXPECT_EQ(slow.outbox->ending().reason, CloseReason::kSlowSubscriber);
+  EXPECT_EQ(world.backlog.bytes(), 0);
 }
 
 TEST(Hub, NothingArrivesOnceARemovalHasReturnedWhilePublishersRace) {

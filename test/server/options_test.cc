@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "gtest/gtest.h"
-#include "server/config/option_table.h"
-#include "server/config/spelling.h"
+#include "server/app/config/option_table.h"
+#include "server/app/config/spelling.h"
 
 namespace hawser {
 namespace {

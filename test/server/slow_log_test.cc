@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "gtest/gtest.h"
-#include "server/executor/serial_queue.h"
+#include "server/executor/lanes.h"
 
 namespace hawser {
 namespace {
@@ -16,10 +16,10 @@ class SlowLogTest : public testing::Test {
  protected:
   SlowLogTest() { SetLogLevel(LogLevel::kError); }
 
-  void Add(const Action& action, Trouble trouble, uint64_t connection) {
+  void Add(const StepKind& action, Trouble trouble, uint64_t connection) {
     log_.Add(action, trouble, now_, [&] {
       ++described_;
-      return SlowLog::Entry{.action = &action, .connection = connection};
+      return SlowLog::Entry{.kind = &action, .connection = connection};
     });
   }
   int64_t CountOf(uint64_t connection) const {
@@ -27,8 +27,8 @@ class SlowLogTest : public testing::Test {
   }
 
   Lane lane_{false, 1};
-  const Action speak_{"chat", "speak", lane_, 0};
-  const Action report_{"admin", "report", lane_, 1};
+  const StepKind speak_{"chat", "speak", lane_, 0};
+  const StepKind report_{"admin", "report", lane_, 1};
   SlowLog log_;
   Time now_ = Time() + 1h;
   int described_ = 0;

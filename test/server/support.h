@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/logging.h"
 #include "hawser/v1/broker.pb.h"
+#include "server/codec/protobuf/render.h"
 #include "server/outbox/outbox.h"
 
 namespace hawser {
@@ -29,7 +30,7 @@ inline v1::ServerFrame TakeFrame(Outbox& outbox) {
   std::vector<std::shared_ptr<const Parcel>> parcels;
   outbox.Take(parcels);
   std::string bytes;
-  for (const auto& parcel : parcels) bytes += parcel->bytes().view();
+  for (const auto& parcel : parcels) bytes += parcel->RenderedIn(protobuf::ServerFrames()).view();
   v1::ServerFrame frame;
   HAWSER_CHECK(frame.ParseFromString(bytes));
   return frame;

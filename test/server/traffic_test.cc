@@ -3,7 +3,7 @@
 
 #include "gtest/gtest.h"
 #include "metrics/traffic_meter.h"
-#include "server/cluster/busy_topics.h"
+#include "server/log/redis/busy_topics.h"
 
 namespace hawser {
 namespace {
@@ -41,7 +41,7 @@ TEST(TrafficMeter, ATimeThatIsALittleBehindLosesNothing) {
 }
 
 TEST(BusyTopics, TheHeaviestSurviveAnyNumberOfOthersInBoundedMemory) {
-  cluster::BusyTopics topics;
+  redis::BusyTopics topics;
   std::mt19937 random(2);
   Time now = Time() + 1000s;
   for (int i = 0; i < 100'000; ++i, now += 100us) {
@@ -50,7 +50,7 @@ TEST(BusyTopics, TheHeaviestSurviveAnyNumberOfOthersInBoundedMemory) {
     if (i % 5000 == 0) topics.Add("bulky", {}, 1, 1 << 20, now);
   }
   const auto busy = topics.Read(now);
-  EXPECT_LE(busy.size(), cluster::BusyTopics::kCapacity);
+  EXPECT_LE(busy.size(), redis::BusyTopics::kCapacity);
   EXPECT_NEAR(busy.at("chatty").traffic.messages_in, 2000, 20);
   EXPECT_EQ(busy.at("chatty").head.offset, 7U);
   EXPECT_NEAR(busy.at("bulky").traffic.messages_in, 2, 0.5);

@@ -3,7 +3,7 @@
 #include <random>
 #include <utility>
 
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/status.h"
 
 namespace hawser::soak {

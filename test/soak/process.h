@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/socket.h"
 
 namespace hawser::soak {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/logging.h"
 #include "base/status.h"
 #include "test/client/broker_process.h"
 #include "test/soak/deployment.h"

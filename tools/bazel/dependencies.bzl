@@ -29,7 +29,7 @@ def hawser_dependencies(name = None):
                 "-pthread",
             ],
             "benchmark": ["benchmark"],
-            "civetweb": ["-lcivetweb"],
+            "boost": ["-pthread"],  # Asio and Beast are headers alone.
             "cli11": ["CLI11"],
             "fmt": ["fmt"],
             "grpc": ["grpc++"],

@@ -18,12 +18,12 @@ using AdminMethod = grpc::Status (v1::Admin::Stub::*)(grpc::ClientContext*, cons
 template <typename Request, typename Response>
 absl::StatusOr<Response> CallAdmin(const client::Endpoint& endpoint,
                                    AdminMethod<Request, Response> method, const Request& request) {
-  const absl::StatusOr<client::Line> line = client::Dial(endpoint);
-  HAWSER_RETURN_IF_ERROR(line.status());
+  const absl::StatusOr<client::CallSetup> setup = client::Dial(endpoint);
+  HAWSER_RETURN_IF_ERROR(setup.status());
   grpc::ClientContext context;
-  line->Prepare(context);
+  setup->Prepare(context);
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
-  v1::Admin::Stub stub(line->channel);
+  v1::Admin::Stub stub(setup->channel);
   Response response;
   const absl::Status status = client::FromGrpc((stub.*method)(&context, request, &response));
   if (status.ok()) return response;

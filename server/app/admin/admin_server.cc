@@ -1,0 +1,118 @@
+#include "server/app/admin/admin_server.h"
+
+#include <limits>
+
+#include "base/logging.h"
+#include "base/status.h"
+#include "grpcpp/server.h"
+#include "hawser/v1/admin.grpc.pb.h"
+#include "metrics/monitor.h"
+#include "server/app/admin/expeller.h"
+#include "server/app/admin/listings.h"
+#include "server/auth/gatekeeper.h"
+#include "server/executor/executor.h"
+#include "server/listeners/grpc/acceptor.h"
+#include "server/listeners/grpc/convert.h"
+#include "server/listeners/grpc/hardening.h"
+
+namespace hawser {
+namespace {
+
+absl::Status ResizePool(Executor& executor, const v1::ResizePoolRequest& request,
+                        v1::PoolSize& response) {
+  const ExecutorGauges& pool = executor.gauges();
+  int64_t min = request.min_workers();
+  int64_t max = request.max_workers();
+  if (min != 0 || max != 0) {
+    if (max == 0) max = std::max(min, pool.max_threads.Get());
+    if (min == 0) min = std::min(max, pool.min_threads.Get());
+    HAWSER_RETURN_IF_ERROR(executor.Resize(min, max));
+    Log(LogLevel::kInfo, "an operator resized the pool to between {} and {} workers", min, max);
+  }
+  response.set_min_workers(pool.min_threads.Get());
+  response.set_max_workers(pool.max_threads.Get());
+  return absl::OkStatus();
+}
+
+class AdminService final : public v1::Admin::Service {
+ public:
+  explicit AdminService(const AdminServer::Parts& parts) : parts_(parts) {}
+
+  grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* /*request*/,
+                        v1::Stats* response) override {
+    return Serve(*context, [&] {
+      *response = parts_.monitor.Stats();
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListConnections(grpc::ServerContext* context,
+                               const v1::ListConnectionsRequest* request,
+                               v1::ListConnectionsResponse* response) override {
+    return Serve(*context,
+                 [&] { return admin::ListConnections(parts_.registry, *request, *response); });
+  }
+
+  grpc::Status ListTopics(grpc::ServerContext* context, const v1::ListTopicsRequest* request,
+                          v1::ListTopicsResponse* response) override {
+    return Serve(*context,
+                 [&] { return admin::ListTopics(parts_.hub, parts_.log, *request, *response); });
+  }
+
+  grpc::Status ListSlowCommands(grpc::ServerContext* context,
+                                const v1::ListSlowCommandsRequest* request,
+                                v1::ListSlowCommandsResponse* response) override {
+    return Serve(*context,
+                 [&] { return admin::ListSlowCommands(parts_.slow_log, *request, *response); });
+  }
+
+  grpc::Status Disconnect(grpc::ServerContext* context, const v1::DisconnectRequest* request,
+                          v1::DisconnectResponse* response) override {
+    return Serve(*context, [&] { return parts_.expeller.Disconnect(*request, *response); });
+  }
+
+  grpc::Status ResizePool(grpc::ServerContext* context, const v1::ResizePoolRequest* request,
+                          v1::PoolSize* response) override {
+    const MutexLock lock(resize_mu_);
+    return Serve(*context,
+                 [&] { return hawser::ResizePool(parts_.executor, *request, *response); });
+  }
+
+ private:
+  grpc::Status Serve(const grpc::ServerContext& context,
+                     absl::FunctionRef<absl::Status()> method) const {
+    const absl::Status admitted = parts_.gatekeeper.AdmitOperator(HandshakeOf(context));
+    return ToGrpc(admitted.ok() ? method() : admitted);
+  }
+
+  const AdminServer::Parts parts_;
+  Mutex resize_mu_;  // A resize depends on the present size.
+};
+
+}  // namespace
+
+AdminServer::AdminServer(const Parts& parts, const Options& options, Descriptor listener,
+                         std::shared_ptr<grpc::ServerCredentials> credentials)
+    : service_(std::make_unique<AdminService>(parts)) {
+  grpc::ServerBuilder builder;
+  constexpr size_t kMemory = 16 * kMiB;  // Room for hundreds of operators.
+  Harden(builder, listener, options, kMemory);
+  builder.RegisterService(service_.get());
+  // gRPC keeps all of a process's sockets in one epoll set. If this server's threads polled too,
+  // they would take turns with the I/O threads at reading the clients, which costs a third of the
+  // throughput. Given a queue of the caller's, they leave polling to the caller.
+  unused_queue_ = builder.AddCompletionQueue();
+  // It may use the descriptors that clients are kept from.
+  acceptor_ = std::make_unique<Acceptor>(std::move(listener), std::numeric_limits<int>::max(),
+                                         builder, std::move(credentials));
+  server_ = builder.BuildAndStart();
+  HAWSER_CHECK(server_ != nullptr);
+  acceptor_->Start();
+}
+
+AdminServer::~AdminServer() {
+  acceptor_->Stop();
+  server_->Shutdown(std::chrono::system_clock::now());
+}
+
+}  // namespace hawser

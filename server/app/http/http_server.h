@@ -1,0 +1,37 @@
+#ifndef HAWSER_SERVER_APP_HTTP_HTTP_SERVER_H_
+#define HAWSER_SERVER_APP_HTTP_HTTP_SERVER_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/socket.h"
+
+namespace hawser {
+
+// The operators' read-only HTTP port. It serves from construction to destruction, on a thread of
+// its own, so that it answers whatever the pool is doing. That thread waits for no client, so a
+// silent or slow one delays no other.
+class HttpServer {
+ public:
+  struct Response {
+    std::string body;
+    const char* content_type = "text/plain; charset=utf-8";
+    int status = 200;
+  };
+  // By path. The server's thread calls them, so none may block.
+  using Pages = std::map<std::string, std::function<Response()>, std::less<>>;
+
+  HttpServer(Descriptor listener, Pages pages);
+  ~HttpServer();
+
+ private:
+  class Loop;  // Beast takes long to compile, so it stays out of this header.
+
+  const std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_APP_HTTP_HTTP_SERVER_H_

@@ -1,0 +1,85 @@
+#include "server/auth/credentials.h"
+
+#include "absl/strings/ascii.h"
+
+namespace hawser {
+namespace {
+
+using Files = CredentialFiles::Files;
+
+// The certificate, the key and the authority.
+absl::StatusOr<TlsSet> ParseTls(Files files, const TlsSet* current) {
+  absl::StatusOr<TlsSet> set = TlsSet::From(files[0], files[1], files[2]);
+  // Peers that verify would all refuse it. It is tried again, so an early one is taken in time.
+  if (const double now = UnixSeconds();
+      set.ok() && !set->validity.Covers(now) && current && current->validity.Covers(now)) {
+    return Error(Code::kInvalidArgument, "the certificate in {} {}", files[0].path,
+                 now < set->validity.start ? "is not valid yet" : "has expired");
+  }
+  return set;
+}
+
+// A secret or a public key.
+absl::StatusOr<TokenKey> ParseTokenKey(Files files, const TokenKey* /*current*/) {
+  return files[0].path.empty() ? TokenKey::FromPublicKey(files[1]) : TokenKey::FromSecret(files[0]);
+}
+
+absl::StatusOr<std::string> ParsePassword(Files files, const std::string* /*current*/) {
+  std::string password(absl::StripAsciiWhitespace(files[0].text));
+  if (password.empty()) return Error(Code::kInvalidArgument, "{} is empty", files[0].path);
+  return password;
+}
+
+}  // namespace
+
+Credentials::Credentials(const Options& options)
+    : listeners("tls",
+                {{"--tls-cert", options.tls_cert},
+                 {"--tls-key", options.tls_key},
+                 {"--tls-client-ca", options.tls_client_ca}},
+                ParseTls),
+      token_key("jwt",
+                {{"--jwt-secret-file", options.jwt_secret_file},
+                 {"--jwt-public-key-file", options.jwt_public_key_file}},
+                ParseTokenKey),
+      backends("backend-tls",
+               {{"--backend-tls-cert", options.backend_tls_cert},
+                {"--backend-tls-key", options.backend_tls_key},
+                {"--backend-tls-ca", options.backend_tls_ca}},
+               ParseTls),
+      redis_tls("redis-tls", {{}, {}, {"--redis-tls-ca", options.redis_tls_ca}}, ParseTls),
+      redis_password("redis-password", {{"--redis-password-file", options.redis_password_file}},
+                     ParsePassword),
+      sentinel_password("redis-sentinel-password",
+                        {{"--redis-sentinel-password-file", options.redis_sentinel_password_file}},
+                        ParsePassword) {}
+
+absl::Status Credentials::Load() {
+  const MutexLock lock(mu_);
+  Errors errors;
+  for (CredentialFiles* files : all_) errors.Add(files->Load());
+  return errors.status();
+}
+
+void Credentials::Refresh(bool patient) {
+  const MutexLock lock(mu_);
+  for (CredentialFiles* files : all_) files->Refresh(patient);
+}
+
+std::vector<ReloadStats> Credentials::ReadReloads() const {
+  std::vector<ReloadStats> stats;
+  for (const CredentialFiles* files : all_) stats.push_back(files->Read());
+  return stats;
+}
+
+std::vector<CertificateStats> Credentials::ReadCertificates() const {
+  std::vector<CertificateStats> stats;
+  for (const Credential<TlsSet>* credential : {&listeners, &backends}) {
+    const std::shared_ptr<const TlsSet> set = credential->get();
+    const Validity validity = set == nullptr ? Validity() : set->validity;
+    stats.push_back({credential->Read().source, validity.end, validity.end - validity.start});
+  }
+  return stats;
+}
+
+}  // namespace hawser

@@ -1,0 +1,62 @@
+#ifndef HAWSER_SERVER_CHANNEL_CALLER_H_
+#define HAWSER_SERVER_CHANNEL_CALLER_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/any_invocable.h"
+#include "base/string_map.h"
+#include "server/budget/budget.h"
+#include "server/codec/event.h"
+#include "server/executor/job.h"
+#include "server/log/log_wait.h"
+
+namespace hawser {
+
+// The connection that a channel instance belongs to, as far as the instance needs it. The
+// dispatcher implements it. Any thread may call it.
+class Caller {
+ public:
+  // A topic whose messages an instance has sent to its client.
+  struct Stream {
+    std::string_view handle;
+    std::string_view topic;
+    Start start;
+    Presence presence;
+  };
+
+  virtual ~Caller() = default;
+
+  virtual uint64_t id() const = 0;
+  virtual const std::string& identity() const = 0;
+  // Keeps the whole connection alive. REQUIRES: something else still does.
+  virtual std::shared_ptr<Caller> Share() = 0;
+  // Something to charge with memory that this client makes the broker keep.
+  virtual Charge NewCharge() = 0;
+
+  virtual void Send(Event event) = 0;
+  // Adds the topic to `streams`, which the instance owns, and tells the client. It blocks until the
+  // message log feeds the topic, but not past the deadline.
+  virtual absl::Status StartStream(StringSet& streams, const Stream& stream, Time deadline) = 0;
+  // Returns false if `streams` does not have the topic.
+  virtual bool StopStream(StringSet& streams, std::string_view topic) = 0;
+
+  // For a call to the message log that the running command's reply must wait for.
+  virtual LogWait::Ticket NewTicket(size_t bytes) = 0;
+  // Runs `run` in order with the connection's commands.
+  virtual void Post(StepKind& kind, absl::AnyInvocable<void()> run) = 0;
+  // Runs `run` beside them, in order with the rest that was posted aside for the same channel.
+  virtual void PostAside(Job::Step step, absl::AnyInvocable<void()> run) = 0;
+
+  // Ends the connection, and skips the commands that have not started.
+  virtual void Expel(Ending ending) = 0;
+  // False once nobody listens, or the broker is shutting down.
+  virtual bool wants_ticks() const = 0;
+  // Sleeps that long at most. Returns true, at once, when nobody listens any more.
+  virtual bool AwaitAbandonment(Duration patience) const = 0;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_CHANNEL_CALLER_H_

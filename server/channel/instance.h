@@ -1,0 +1,109 @@
+#ifndef HAWSER_SERVER_CHANNEL_INSTANCE_H_
+#define HAWSER_SERVER_CHANNEL_INSTANCE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/string_map.h"
+#include "server/channel/broadcaster.h"
+#include "server/channel/caller.h"
+#include "server/channel/catalog.h"
+#include "server/channel/channel.h"
+#include "server/channel/turnstile.h"
+#include "server/codec/command.h"
+#include "server/executor/timers.h"
+#include "server/outcomes/outcomes.h"
+
+namespace hawser {
+
+// The broker's side of a channel instance: it calls the application's Channel, and holds the topics
+// and timers that must be released when that ends. A connection's Instances own it.
+//
+// Its calls run one at a time. For a local channel that is because they are all jobs of the
+// connection's queue. A remote channel's ticks and last Left run aside, so that the connection
+// never waits for a backend on their account, and each of its calls must be inside the turnstile.
+class Instance final : public Channel::Host, public std::enable_shared_from_this<Instance> {
+ public:
+  // What all of a broker's instances use.
+  struct Parts {
+    const LiveOptions& options;
+    const Catalog& catalog;
+    Timers& timers;
+    Outcomes& outcomes;
+    Broadcaster& broadcaster;
+  };
+
+  // `parts` and `caller` must outlive it.
+  Instance(const Parts& parts, Caller& caller, std::shared_ptr<const ChannelType> type,
+           std::string handle);
+
+  const ChannelType& type() const { return *type_; }
+  // Looks among the actions that the channel has now, which a backend may have changed since the
+  // join. The result is valid until the next call.
+  const ChannelType::Method* FindAction(std::string_view name);
+
+  // If it succeeds, Leave must follow.
+  absl::Status Join(const commands::Join& join, const Attempt& attempt);
+  absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data,
+                                   const Attempt& attempt);
+  absl::Status Leave(const Attempt& attempt);
+  // As the connection ends, when no command waits for the outcome.
+  void LeaveUnasked();
+  // For a remote channel: enters the turnstile, and leaves the channel when its turn comes.
+  void LeaveAside(Lease until_left);
+
+  Turnstile& turnstile() { return turnstile_; }
+
+ private:
+  const std::string& identity() const override { return caller_.identity(); }
+  std::string connection_id() const override;
+  std::string_view traceparent() const override { return traceparent_; }
+  const Params& params() const override { return params_; }
+  absl::Status Transmit(std::string_view data) override;
+  absl::Status StreamFrom(std::string_view topic, Presence presence) override;
+  void StopStreaming(std::string_view topic) override;
+  absl::Status Broadcast(std::string_view topic, std::string_view data,
+                         const Headers& headers) override;
+  void Disconnect(std::string_view reason, bool reconnect) override;
+  absl::Status Hold(size_t bytes) override;
+
+  Time deadline() const override { return deadline_; }
+  bool AwaitCancellation(Duration patience) const override;
+
+  // Runs the application's code, with a deadline.
+  absl::Status Run(const Attempt& attempt, absl::FunctionRef<absl::Status()> code);
+  // For a call that no command waits for.
+  void Record(const Attempt& attempt, const absl::Status& status);
+  void Arm(size_t timer, Time due);
+  void Tick(size_t timer, Time due);
+  // REQUIRES: the caller keeps the connection alive meanwhile.
+  void RunAside(Job::Step step, absl::AnyInvocable<void()> run);
+  void Release();
+
+  const Parts& parts_;
+  Caller& caller_;
+  std::shared_ptr<const ChannelType> type_;    // As it was at the join, for the timers.
+  std::shared_ptr<const ChannelType> latest_;  // As of `latest_version_` of the catalog.
+  uint64_t latest_version_ = 0;
+  const std::string handle_;
+  Params params_;
+  StringMap<Position> since_;  // Each is used once, when the channel first streams that topic.
+  StringSet streams_;
+  std::vector<Timers::Id> timers_;
+  std::unique_ptr<Channel> channel_;
+  Charge charge_;
+  Charge channel_charge_;  // What the channel has asked for with Hold.
+  Turnstile turnstile_;
+  bool leaving_ = false;
+
+  // Of the call that is running.
+  Time deadline_;
+  std::string_view traceparent_;
+  bool aside_ = false;  // It runs beside the connection's commands, not among them.
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_CHANNEL_INSTANCE_H_

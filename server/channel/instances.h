@@ -1,0 +1,60 @@
+#ifndef HAWSER_SERVER_CHANNEL_INSTANCES_H_
+#define HAWSER_SERVER_CHANNEL_INSTANCES_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/lease.h"
+#include "server/channel/instance.h"
+
+namespace hawser {
+
+// One connection's channel instances by handle, and the commands that concern them. Only the jobs
+// on the connection's queue call it, so it has no lock.
+class Instances {
+ public:
+  // `parts` and `caller` must outlive it.
+  Instances(const Instance::Parts& parts, Caller& caller) : parts_(parts), caller_(caller) {}
+
+  // Checks all but the grant and the command rate.
+  absl::Status Join(const commands::Join& join, const Attempt& attempt);
+  // Returns the action's data.
+  absl::StatusOr<std::string> Perform(const commands::Perform& perform, const Attempt& attempt);
+  absl::Status Leave(const commands::Leave& leave, const Attempt& attempt);
+
+  // The kind of step that a command would run as, or null if it names no handler.
+  StepKind* KindOf(const Command& command) const;
+
+  // A command for a remote instance must be inside that instance's turnstile, where its ticks also
+  // run. This enters it if it is free. Returns false if the command must wait.
+  bool TryEnterFor(const Command& command);
+  // Enters it, and calls back once inside. REQUIRES: TryEnterFor has just returned false.
+  void EnterFor(const Command& command, absl::AnyInvocable<void()> entered);
+  // Leaves the turnstile, if inside one, when the command has run or never will.
+  void ExitTurnstile();
+
+  // As the connection ends: the kind of step that LeaveOne would run as, or null if it would call
+  // no handler on this queue.
+  StepKind* NextToLeave() const;
+  // Ends one instance. A remote one ends later, and keeps the lease until then. Returns false if
+  // there is none left.
+  bool LeaveOne(Lease until_left);
+
+ private:
+  absl::Status CheckParams(const commands::Join& join) const;
+  Instance* Find(std::string_view handle) const;
+  // The instance that a perform or a leave is for, or null.
+  Instance* CalleeOf(const Command& command) const;
+
+  const Instance::Parts& parts_;
+  Caller& caller_;
+  std::shared_ptr<Instance> entered_;  // The one whose turnstile the next command is inside.
+  std::map<std::string, std::shared_ptr<Instance>, std::less<>> by_handle_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_CHANNEL_INSTANCES_H_

@@ -1,0 +1,66 @@
+#ifndef HAWSER_SERVER_CODEC_COMMAND_H_
+#define HAWSER_SERVER_CODEC_COMMAND_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <variant>
+
+#include "proto/position.h"
+
+// What a client can ask for, whatever it was encoded in. broker.proto explains each. Nothing here
+// has been validated, but all text is UTF-8. A publish is a Publication instead, because those come
+// by the million and are never copied.
+namespace hawser {
+namespace commands {
+
+// An empty command, or one from a later version of the protocol.
+struct Unknown {};
+
+struct Subscribe {
+  std::string topic;
+  Start start;
+  Presence presence = Presence::kNone;  // It may be none of the enumerators.
+};
+
+struct Unsubscribe {
+  std::string topic;
+};
+
+struct Join {
+  std::string channel;
+  std::string handle;
+  std::map<std::string, std::string, std::less<>> params;
+  std::map<std::string, Position> since;
+};
+
+struct Perform {
+  std::string handle;
+  std::string action;
+  std::string data;
+};
+
+struct Leave {
+  std::string handle;
+};
+
+}  // namespace commands
+
+struct Command {
+  // Null if the command is of another kind.
+  template <typename Kind>
+  const Kind* As() const {
+    return std::get_if<Kind>(&kind);
+  }
+
+  uint64_t id = 0;
+  std::string traceparent;
+  std::variant<commands::Unknown, commands::Subscribe, commands::Unsubscribe, commands::Join,
+               commands::Perform, commands::Leave>
+      kind;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_CODEC_COMMAND_H_

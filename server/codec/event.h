@@ -1,0 +1,104 @@
+#ifndef HAWSER_SERVER_CODEC_EVENT_H_
+#define HAWSER_SERVER_CODEC_EVENT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/clock.h"
+#include "proto/position.h"
+#include "server/codec/ending.h"
+#include "server/codec/run.h"
+
+// What the broker can tell a client, before it is given an encoding. broker.proto explains each.
+namespace hawser {
+namespace events {
+
+struct Reply {
+  // A command that succeeds is answered only if it asked to be.
+  bool wanted() const { return id != 0 || !status.ok(); }
+
+  uint64_t id = 0;
+  uint64_t sequence = 0;
+  absl::Status status;
+  std::optional<Position> position;
+  uint64_t head = 0;
+  std::string data;
+};
+
+// The replies to many publishes. They travel together, since there may be millions a second.
+struct PublishReplies {
+  struct Entry {
+    uint64_t id;
+    uint64_t sequence;
+    absl::StatusOr<Position> result;
+  };
+  std::vector<Entry> entries;
+};
+
+struct Welcome {
+  uint64_t connection = 0;
+  std::string identity;
+  Duration heartbeat{};
+  size_t max_message_size = 0;
+  size_t max_frame_size = 0;
+  size_t max_frame_commands = 0;
+};
+
+struct Gap {
+  std::string topic;
+  std::optional<Position> position;  // A pattern has none.
+};
+
+struct Transmission {
+  std::string handle;
+  std::string data;
+};
+
+struct StreamChange {
+  std::string handle;
+  std::string topic;
+  std::optional<Position> position;  // Without one, the stream has stopped.
+};
+
+struct PresenceChange {
+  std::string topic;
+  std::vector<std::string> joined;
+  std::vector<std::string> left;
+  bool snapshot = false;
+  bool more = false;
+};
+
+struct Goodbye {
+  Ending ending;
+  uint64_t last_sequence = 0;
+};
+
+// Shows an idle client that the broker is still there.
+struct Heartbeat {};
+
+}  // namespace events
+
+using Event = std::variant<Run, events::Reply, events::PublishReplies, events::Welcome, events::Gap,
+                           events::Transmission, events::StreamChange, events::PresenceChange,
+                           events::Goodbye, events::Heartbeat>;
+
+// The topic or pattern that an event is about, or "".
+std::string_view TopicOf(const Event& event);
+
+struct EventSize {
+  size_t sent;  // About what a client receives for it. Limits on unsent bytes go by this.
+  size_t held;  // The memory that it points to.
+};
+EventSize SizeOf(const Event& event);
+
+// A status's message as it may be sent: valid UTF-8, and short enough for a gRPC trailer.
+std::string SendableMessage(const absl::Status& status);
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_CODEC_EVENT_H_

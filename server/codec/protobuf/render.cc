@@ -1,0 +1,154 @@
+#include "server/codec/protobuf/render.h"
+
+#include "base/version.h"
+#include "hawser/v1/broker.pb.h"
+#include "proto/connection_id.h"
+#include "proto/wire.h"
+#include "server/limits.h"
+
+namespace hawser::protobuf {
+namespace {
+
+Bytes Serialize(const google::protobuf::MessageLite& message) {
+  return Bytes::Build(message.ByteSizeLong(), [&](char* out) {
+    message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out));
+  });
+}
+
+void Set(v1::Position& out, Position position) {
+  out.set_epoch(position.epoch);
+  out.set_offset(position.offset);
+}
+
+size_t VarintFieldSize(uint64_t value) { return 1 + wire::VarintSize(value); }
+
+// Written in place, because a publisher may ask for millions of these a second.
+void Append(const events::Reply& reply, std::string& frame) {
+  std::string error;
+  if (!reply.status.ok()) {
+    v1::Error message;
+    message.set_code(reply.status.raw_code());
+    message.set_message(SendableMessage(reply.status));
+    message.set_transient(Limit::MayPass(reply.status));
+    error = message.SerializeAsString();
+  }
+  const size_t position_size = reply.position ? 9 + VarintFieldSize(reply.position->offset) : 0;
+  const size_t size = VarintFieldSize(reply.id) + VarintFieldSize(reply.sequence) +
+                      (error.empty() ? 0 : wire::FieldSize(error.size())) +
+                      (reply.position ? wire::FieldSize(position_size) : 0) +
+                      (reply.data.empty() ? 0 : wire::FieldSize(reply.data.size())) +
+                      (reply.head == 0 ? 0 : VarintFieldSize(reply.head));
+  const size_t start = frame.size();
+  frame.resize(start + wire::FieldSize(wire::FieldSize(size)));
+
+  wire::Writer out(&frame[start]);
+  out.Begin(v1::ServerFrame::kEventsFieldNumber, wire::FieldSize(size));
+  out.Begin(v1::Event::kReplyFieldNumber, size);
+  out.Varint(v1::Reply::kIdFieldNumber, reply.id);
+  if (!error.empty()) out.Bytes(v1::Reply::kErrorFieldNumber, error);
+  if (reply.position) {
+    out.Begin(v1::Reply::kPositionFieldNumber, position_size);
+    out.Fixed64(v1::Position::kEpochFieldNumber, reply.position->epoch);
+    out.Varint(v1::Position::kOffsetFieldNumber, reply.position->offset);
+  }
+  if (!reply.data.empty()) out.Bytes(v1::Reply::kDataFieldNumber, reply.data);
+  out.Varint(v1::Reply::kSequenceFieldNumber, reply.sequence);
+  if (reply.head != 0) out.Varint(v1::Reply::kHeadFieldNumber, reply.head);
+}
+
+void Fill(const events::Welcome& welcome, v1::Event& event) {
+  v1::Welcome& out = *event.mutable_welcome();
+  out.set_connection_id(ConnectionName(welcome.connection));
+  out.set_server_version(kVersion);
+  out.set_heartbeat_interval_ms(ToMilliseconds(welcome.heartbeat));
+  out.set_max_message_size(welcome.max_message_size);
+  out.set_max_frame_size(welcome.max_frame_size);
+  out.set_max_frame_commands(welcome.max_frame_commands);
+  out.set_identity(welcome.identity);
+}
+
+void Fill(const events::Gap& gap, v1::Event& event) {
+  event.mutable_gap()->set_topic(gap.topic);
+  if (gap.position) Set(*event.mutable_gap()->mutable_position(), *gap.position);
+}
+
+void Fill(const events::Transmission& transmission, v1::Event& event) {
+  event.mutable_transmission()->set_handle(transmission.handle);
+  event.mutable_transmission()->set_data(transmission.data);
+}
+
+void Fill(const events::StreamChange& change, v1::Event& event) {
+  v1::StreamChange& out = *event.mutable_stream_change();
+  out.set_handle(change.handle);
+  out.set_topic(change.topic);
+  out.set_stopped(!change.position);
+  if (change.position) Set(*out.mutable_position(), *change.position);
+}
+
+void Fill(const events::PresenceChange& change, v1::Event& event) {
+  v1::PresenceChange& out = *event.mutable_presence();
+  out.set_topic(change.topic);
+  out.set_snapshot(change.snapshot);
+  out.mutable_joined()->Assign(change.joined.begin(), change.joined.end());
+  out.mutable_left()->Assign(change.left.begin(), change.left.end());
+  out.set_more(change.more);
+}
+
+void Fill(const events::Goodbye& goodbye, v1::Event& event) {
+  v1::Goodbye& out = *event.mutable_goodbye();
+  out.set_reason(SendableMessage(goodbye.ending.status));
+  out.set_reconnect(goodbye.ending.reconnect);
+  out.set_last_sequence(goodbye.last_sequence);
+  out.set_cause(std::string(kCloseReasonNames[static_cast<size_t>(goodbye.ending.reason)]));
+}
+
+struct Renderer {
+  Bytes operator()(const Run& run) const { return run.bytes; }
+
+  Bytes operator()(const events::Heartbeat& /*heartbeat*/) const { return {}; }
+
+  Bytes operator()(const events::Reply& reply) const {
+    std::string frame;
+    Append(reply, frame);
+    return Bytes::Copy(frame);
+  }
+
+  Bytes operator()(const events::PublishReplies& replies) const {
+    std::string frame;
+    for (const auto& [id, sequence, result] : replies.entries) {
+      Append({id, sequence, result.status(), result.ok() ? std::optional(*result) : std::nullopt},
+             frame);
+    }
+    return Bytes::Copy(frame);
+  }
+
+  // The rest are rare enough for generated code.
+  Bytes operator()(const auto& event) const {
+    v1::ServerFrame frame;
+    Fill(event, *frame.add_events());
+    return Serialize(frame);
+  }
+};
+
+class ServerFrameEncoding final : public Encoding {
+ public:
+  ServerFrameEncoding() : Encoding(/*sends_runs_as_they_are=*/true) {}
+
+  Bytes Render(const Event& event) const override { return std::visit(Renderer(), event); }
+};
+
+}  // namespace
+
+const Encoding& ServerFrames() {
+  static const Encoding* const kEncoding = new ServerFrameEncoding();
+  return *kEncoding;
+}
+
+Bytes RenderPublishResponse(std::span<const Position> positions) {
+  google::protobuf::Arena arena;
+  auto& response = *google::protobuf::Arena::CreateMessage<v1::PublishResponse>(&arena);
+  for (const Position position : positions) Set(*response.add_positions(), position);
+  return Serialize(response);
+}
+
+}  // namespace hawser::protobuf

@@ -1,0 +1,50 @@
+#include "server/dispatcher/frame_job.h"
+
+#include <utility>
+
+namespace hawser {
+
+FrameJob::FrameJob(std::shared_ptr<Session> session, const Life& life, const BuiltIns& built_ins,
+                   Frame frame, Time arrival)
+    : Job(frame.commands, frame.footprint()),
+      session_(std::move(session)),
+      life_(life),
+      built_ins_(built_ins),
+      frame_(std::make_shared<Frame>(std::move(frame))),
+      arrival_(arrival) {}
+
+Job::Step FrameJob::Next() {
+  skip_ = life_.phase() == Phase::kExpelled;
+  if (skip_) return {&built_ins_.close, commands_left_};
+  const Frame::Part& part = frame_->parts[next_part_];
+  obstacle_ = session_->ObstacleTo(part.command.get());
+  if (obstacle_ != Session::Obstacle::kNone) return {&built_ins_.wait, 0};
+  kind_ = &session_->KindOf(part.command.get());
+  return {kind_, part.commands};
+}
+
+bool FrameJob::Run(Time now) {
+  if (skip_) {
+    // A Goodbye's last_sequence is always the end of a frame.
+    if (next_part_ > 0) session_->Skip(commands_left_);
+    return true;
+  }
+  if (next_part_ == 0) session_->BeginFrame(arrival_);
+  const Frame::Part& part = frame_->parts[next_part_];
+  if (obstacle_ != Session::Obstacle::kNone) {
+    session_->WaitOut(obstacle_, part.command.get());
+    return false;
+  }
+
+  commands_left_ -= part.commands;
+  Attempt attempt{kind_, arrival_, now, std::string(part.traceparent)};
+  if (part.command != nullptr) {
+    session_->Run(*part.command, std::move(attempt));
+  } else {
+    session_->Publish(publications_left_.first(part.commands), frame_, std::move(attempt));
+    publications_left_ = publications_left_.subspan(part.commands);
+  }
+  return ++next_part_ == frame_->parts.size();
+}
+
+}  // namespace hawser

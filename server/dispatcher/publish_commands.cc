@@ -1,0 +1,62 @@
+#include "server/dispatcher/publish_commands.h"
+
+#include <utility>
+#include <vector>
+
+namespace hawser {
+namespace {
+
+// How much of one connection's publishing may be in the message log at once.
+constexpr size_t kMostInLog = 4 * kMiB;
+
+}  // namespace
+
+PublishCommands::PublishCommands(const SharedParts& parts, const Admission& admission,
+                                 Agenda& agenda, RateLimit& rate_limit, const Replier& replier)
+    : options_(parts.options),
+      gatekeeper_(parts.gatekeeper),
+      log_(parts.log),
+      admission_(admission),
+      agenda_(agenda),
+      rate_limit_(rate_limit),
+      replier_(replier) {}
+
+bool PublishCommands::MustWait() const {
+  const size_t in_log = agenda_.bytes_in_log();
+  return in_log > kMostInLog || (in_log > 0 && log_.congested());
+}
+
+void PublishCommands::Run(std::span<const Publication> publications,
+                          std::shared_ptr<const Frame> frame, uint64_t sequence, Attempt attempt) {
+  const size_t share_of_frame = frame->bytes.size() * publications.size() / frame->commands;
+  std::vector<MessageLog::Group> groups;
+  while (!publications.empty()) groups.push_back(NextGroup(publications, attempt));
+  log_.Publish(std::move(groups), admission_.identity(),
+               [&replier = replier_, sequence, attempt = std::move(attempt),
+                ticket = agenda_.NewTicket(share_of_frame), frame = std::move(frame)](
+                   std::span<const MessageLog::Group> outcomes, Wakeups& wakeups) mutable {
+                 replier.AnswerAll(attempt, outcomes, sequence, wakeups);
+                 ticket(absl::OkStatus());  // Each failure has had its own reply.
+               });
+}
+
+inline MessageLog::Group PublishCommands::NextGroup(std::span<const Publication>& rest,
+                                                    Attempt& attempt) {
+  const Options& options = *options_;
+  const Publication& first = rest.front();
+  absl::Status status = rate_limit_.Check();
+  if (!attempt.traceparent.empty()) status.Update(attempt.CheckTrace());
+  status.Update(gatekeeper_.CheckPublish(first.topic, admission_.grants()));
+  status.Update(CheckFit(first, options));
+  size_t count = 1;
+  while (status.ok() && count < rest.size() && rest[count].SameTopic(first) &&
+         Fits(rest[count], options) && rate_limit_.Take()) {
+    ++count;
+  }
+  MessageLog::Group group{rest.first(count)};
+  if (!status.ok()) group.result = std::move(status);
+  rest = rest.subspan(count);
+  return group;
+}
+
+}  // namespace hawser

@@ -1,0 +1,67 @@
+#include "server/dispatcher/subscribe_commands.h"
+
+#include <utility>
+
+#include "base/status.h"
+#include "proto/topic.h"
+
+namespace hawser {
+
+absl::StatusOr<Lease> SubscribeCommands::Allow(const commands::Subscribe& subscribe) {
+  const auto& [topic, start, presence] = subscribe;
+  HAWSER_RETURN_IF_ERROR(rate_limit_.Check());
+  HAWSER_RETURN_IF_ERROR(gatekeeper_.CheckSubscribe(topic, admission_.grants()));
+  if (presence != Presence::kNone &&
+      ((presence != Presence::kJoin && presence != Presence::kWatch) || HasWildcard(topic))) {
+    return absl::InvalidArgumentError("presence is JOIN or WATCH, and only on a literal topic");
+  }
+  return subscriptions_.Reserve(holdings_, topic, presence);
+}
+
+void SubscribeCommands::Prepare(const commands::Subscribe& subscribe, LogWait::Ticket ticket) {
+  absl::StatusOr<Lease>& lease = prepared_.emplace(Allow(subscribe));
+  if (!lease.ok()) return ticket(absl::OkStatus());  // Subscribe reports the refusal.
+  subscriptions_.Feed(subscribe.topic, subscribe.start, MessageLog::InOutage::kWait,
+                      std::move(ticket), *lease);
+}
+
+absl::Status SubscribeCommands::Subscribe(const commands::Subscribe& subscribe,
+                                          const events::Reply& reply) {
+  absl::StatusOr<Lease> lease =
+      prepared_ ? *std::exchange(prepared_, std::nullopt) : Allow(subscribe);
+  HAWSER_RETURN_IF_ERROR(lease.status());
+  const auto confirm = [&](std::optional<Position> from, uint64_t head) -> std::optional<Event> {
+    if (!reply.wanted()) return std::nullopt;
+    return events::Reply{
+        .id = reply.id, .sequence = reply.sequence, .position = from, .head = head};
+  };
+  HAWSER_RETURN_IF_ERROR(subscriptions_.Add(holdings_, subscribe.topic, subscribe.start,
+                                            subscribe.presence, *std::move(lease), confirm));
+  // A reload may have taken the grant away meanwhile, and not yet have seen this subscription.
+  if (!IsGranted(subscribe.topic)) ReviewGrants();
+  return absl::OkStatus();
+}
+
+absl::Status SubscribeCommands::Unsubscribe(const commands::Unsubscribe& unsubscribe) {
+  HAWSER_RETURN_IF_ERROR(ValidatePattern(unsubscribe.topic));
+  subscriber_.Remove(holdings_, unsubscribe.topic);
+  return absl::OkStatus();
+}
+
+void SubscribeCommands::ReviewGrants() {
+  if (!admission_.admitted() ||
+      !subscriber_.AnyOf(holdings_, [&](std::string_view topic) { return !IsGranted(topic); })) {
+    return;
+  }
+  life_.End(
+      Phase::kExpelled,
+      {CloseReason::kKicked,
+       absl::AbortedError("a subscription is no longer granted, since --allow-topics changed"),
+       true});
+}
+
+bool SubscribeCommands::IsGranted(std::string_view topic) const {
+  return gatekeeper_.CheckSubscribe(topic, admission_.grants()).ok();
+}
+
+}  // namespace hawser

@@ -1,0 +1,57 @@
+#include "server/dispatcher/subscriptions.h"
+
+#include <utility>
+
+#include "base/status.h"
+#include "proto/connection_id.h"
+#include "server/budget/costs.h"
+
+namespace hawser {
+
+Subscriptions::Subscriptions(const SharedParts& parts, const Admission& admission, Outbox& outbox,
+                             Subscriber& subscriber, std::shared_ptr<Budget::Account> account)
+    : options_(parts.options),
+      log_(parts.log),
+      presence_(parts.presence),
+      admission_(admission),
+      outbox_(outbox),
+      subscriber_(subscriber),
+      account_(std::move(account)) {}
+
+absl::StatusOr<Lease> Subscriptions::Reserve(const Subscriber::Holdings& holdings,
+                                             std::string_view topic, Presence presence) const {
+  const bool again = holdings.contains(topic);
+  if (!again && subscriber_.count() >= options_->max_subscriptions) {
+    return Limit("max-subscriptions")
+        .Exceeded("this connection already has {} subscriptions", subscriber_.count());
+  }
+  const auto charge = std::make_shared<Charge>(account_);
+  // Subscribing twice is harmless: this lease takes the place of the earlier one.
+  if (again) charge->Force(CostOfSubscription(topic, Presence::kNone));
+  HAWSER_RETURN_IF_ERROR(charge->Resize(CostOfSubscription(topic, presence)));
+  return charge;
+}
+
+void Subscriptions::Feed(std::string_view topic, const Start& start, MessageLog::InOutage in_outage,
+                         LogWait::Ticket ticket, Lease& lease) {
+  lease = Together(std::move(lease), log_.Feed(topic, start, in_outage, std::move(ticket)));
+}
+
+absl::Status Subscriptions::Add(Subscriber::Holdings& holdings, std::string_view topic,
+                                const Start& start, Presence presence, Lease lease,
+                                Subscriber::Confirm confirm) {
+  HAWSER_RETURN_IF_ERROR(subscriber_.Add(holdings, topic, start, confirm));
+  if (presence == Presence::kJoin) {
+    const std::string& identity = admission_.identity();
+    const std::string member = identity.empty() ? "#" + ConnectionName(admission_.id()) : identity;
+    lease = Together(std::move(lease), log_.AddMember(topic, member));
+  }
+  if (presence != Presence::kNone) {
+    lease = Together(std::move(lease), log_.FeedMembers(topic));
+    lease = Together(std::move(lease), presence_.Watch(topic, outbox_));
+  }
+  subscriber_.Attach(holdings, topic, std::move(lease));
+  return absl::OkStatus();
+}
+
+}  // namespace hawser

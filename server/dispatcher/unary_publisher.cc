@@ -1,0 +1,148 @@
+#include "server/dispatcher/unary_publisher.h"
+
+#include <optional>
+#include <utility>
+
+#include "base/status.h"
+#include "server/budget/costs.h"
+#include "server/dispatcher/queue_room.h"
+
+namespace hawser {
+namespace {
+
+absl::StatusOr<std::vector<Position>> PositionsOf(std::span<const MessageLog::Group> groups) {
+  std::vector<Position> positions;
+  for (const auto& [publications, first] : groups) {
+    HAWSER_RETURN_IF_ERROR(first.status());
+    for (size_t i = 0; i < publications.size(); ++i) {
+      positions.push_back({first->epoch, first->offset + i});
+    }
+  }
+  return positions;
+}
+
+}  // namespace
+
+class UnaryPublisher::CallJob final : public Job {
+ public:
+  CallJob(UnaryPublisher& owner, Handshake handshake, Frame frame, size_t bytes, Respond respond)
+      : Job(frame.commands + (owner.gatekeeper_.needs_a_worker() ? 1 : 0), bytes),
+        owner_(owner),
+        handshake_(std::move(handshake)),
+        frame_(std::move(frame)),
+        respond_(std::move(respond)),
+        admission_is_next_(owner.gatekeeper_.needs_a_worker()) {
+    owner_.commands_.Add(frame_.commands);
+    owner_.bytes_.Add(bytes);
+  }
+
+  ~CallJob() override {
+    owner_.commands_.Subtract(frame_.commands);
+    owner_.bytes_.Subtract(bytes());
+  }
+
+  Step Next() override {
+    if (admission_is_next_) return {&owner_.built_ins_.admission, 1};
+    return {&owner_.built_ins_.publish, frame_.commands};
+  }
+
+  bool Run(Time now) override {
+    if (!admission_) Admit(now);
+    if (std::exchange(admission_is_next_, false)) return false;
+    admission_->ok() ? Publish(now) : respond_(*admission_);
+    return true;
+  }
+
+ private:
+  void Admit(Time now) {
+    handshake_.deadline = now + owner_.options_->auth_timeout;
+    const absl::Status& status = admission_.emplace(owner_.gatekeeper_.Admit(handshake_));
+    if (!admission_is_next_ && status.ok()) return;  // There was nothing to decide.
+    owner_.outcomes_.Record({&owner_.built_ins_.admission, arrival_, now, handshake_.traceparent()},
+                            {0, handshake_.identity}, status);
+  }
+
+  void Publish(Time now) {
+    auto answer =
+        [&outcomes = owner_.outcomes_,
+         attempt = Attempt{&owner_.built_ins_.publish, arrival_, now, handshake_.traceparent()},
+         identity = handshake_.identity,
+         respond = std::move(respond_)](absl::StatusOr<std::vector<Position>> result) mutable {
+          outcomes.Record(attempt, {0, identity}, result.status());
+          respond(std::move(result));
+        };
+    absl::StatusOr<std::vector<MessageLog::Group>> groups = CheckAndGroup();
+    if (!groups.ok()) return answer(groups.status());
+    owner_.log_.Publish(*std::move(groups), handshake_.identity,
+                        [answer = std::move(answer)](auto outcomes, Wakeups& /*wakeups*/) mutable {
+                          answer(PositionsOf(outcomes));
+                        });
+  }
+
+  absl::StatusOr<std::vector<MessageLog::Group>> CheckAndGroup() const {
+    const std::vector<Publication>& all = frame_.publications;
+    std::vector<MessageLog::Group> groups;
+    for (size_t i = 0, first = 0; i < all.size(); ++i) {
+      absl::Status status = CheckFit(all[i], *owner_.options_);
+      if (i == 0 || !all[i].SameTopic(all[first])) {
+        status.Update(owner_.gatekeeper_.CheckPublish(all[i].topic, handshake_.grants));
+        groups.emplace_back();
+        first = i;
+      }
+      if (!status.ok())
+        return Blame(fmt::format("nothing was published: publications[{}]", i), status);
+      groups.back().publications = {&all[first], i + 1 - first};
+    }
+    return groups;
+  }
+
+  UnaryPublisher& owner_;
+  Handshake handshake_;
+  const Frame frame_;
+  Respond respond_;
+  bool admission_is_next_;
+  std::optional<absl::Status> admission_;
+  const Time arrival_ = Clock::now();
+};
+
+UnaryPublisher::UnaryPublisher(const SharedParts& parts)
+    : options_(parts.options),
+      executor_(parts.executor),
+      log_(parts.log),
+      outcomes_(parts.outcomes),
+      gatekeeper_(parts.gatekeeper),
+      built_ins_(parts.built_ins),
+      registry_(parts.registry) {}
+
+void UnaryPublisher::Publish(Handshake handshake, Parse parse, Respond respond) {
+  const auto refused = [&](const absl::Status& status) {
+    if (status.ok()) return false;
+    const Time now = Clock::now();
+    outcomes_.Record({&built_ins_.publish, now, now, handshake.traceparent()}, {}, status);
+    respond(status);
+    return true;
+  };
+  if (refused(CheckRoom())) return;
+  absl::StatusOr<Frame> frame = parse();
+  if (refused(frame.status())) return;
+  const size_t bytes = frame->footprint() + CostOf(handshake);
+  if (refused(CheckRoomInQueue(executor_, *options_, bytes, /*prompt=*/true))) return;
+  executor_.Submit(std::make_shared<SerialQueue>(0),
+                   std::make_unique<CallJob>(*this, std::move(handshake), *std::move(frame), bytes,
+                                             std::move(respond)));
+}
+
+absl::Status UnaryPublisher::CheckRoom() const {
+  if (!registry_.accepting()) return ShutdownEnding().status;
+  // Streams may have filled the queue with commands that only wait for each other.
+  if (executor_.full() &&
+      (executor_.busy() ||
+       std::cmp_greater(commands_.Get() * Executor::kShares, options_->max_queue) ||
+       bytes_.Get() * Executor::kShares > options_->max_queue_size)) {
+    return (executor_.full_of_bytes() ? Limit("max-queue-size") : Limit("max-queue"))
+        .Exceeded("the broker's queue is full; nothing was published, so try again later");
+  }
+  return CheckRoomIn(log_);
+}
+
+}  // namespace hawser

@@ -1,0 +1,92 @@
+#include "server/listeners/grpc/acceptor.h"
+
+#include <linux/filter.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/cpu.h"
+#include "base/logging.h"
+
+namespace hawser {
+
+Acceptor::Acceptor(Descriptor listener, int max_descriptors, grpc::ServerBuilder& builder,
+                   std::shared_ptr<grpc::ServerCredentials> credentials,
+                   std::function<bool(const Descriptor&)> admit)
+    : listener_(std::move(listener)),
+      max_descriptors_(max_descriptors),
+      server_(builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+          std::move(credentials))),
+      admit_(std::move(admit)) {}
+
+void Acceptor::Start() {
+  thread_ = std::thread([this] { Run(); });
+}
+
+void Acceptor::Stop() {
+  shutdown(listener_.get(), SHUT_RDWR);  // Makes accept fail with EINVAL.
+  if (thread_.joinable()) thread_.join();
+}
+
+void Acceptor::StopGently(Time deadline) {
+  if (!thread_.joinable()) return;
+  // Closing a listener resets the sockets in its backlog, and a proxy that has already sent a
+  // request on one will not try another broker. So first drop each new SYN, which its sender will
+  // repeat and then have refused, and let the backlog empty.
+  constexpr uint32_t kFlagsOffset = 13;
+  std::array<sock_filter, 4> drop_syn = {{BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kFlagsOffset),
+                                          BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN, 0, 1),
+                                          BPF_STMT(BPF_RET | BPF_K, 0),
+                                          BPF_STMT(BPF_RET | BPF_K, UINT32_MAX)}};
+  const sock_fprog filter{drop_syn.size(), drop_syn.data()};
+  setsockopt(listener_.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
+  pollfd backlog{.fd = listener_.get(), .events = POLLIN};
+  do {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));  // For handshakes under way.
+  } while (poll(&backlog, 1, 0) > 0 && Clock::now() < deadline);
+  Stop();
+}
+
+void Acceptor::Run() {
+  NameThisThread("hawser-accept");
+  Time next_warning;
+  for (;;) {
+    pollfd readable{.fd = listener_.get(), .events = POLLIN};
+    poll(&readable, 1, -1);
+    Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (socket.get() < 0) {
+      if (errno == EINVAL) return;
+      // Out of descriptors or memory: the socket stays in the backlog until there are some again.
+      if (errno != EAGAIN && errno != ECONNABORTED) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      }
+      continue;
+    }
+    // A new descriptor is the lowest free one, so its number says that all below it are in use.
+    // This counts sockets that never open a stream, and needs no word from gRPC when one closes.
+    if (socket.get() >= max_descriptors_ || !admit_(socket)) {
+      refused_.Add();
+      if (Clock::now() >= next_warning) {
+        Log(LogLevel::kWarning,
+            "turning clients away: {} files are open; raise the limit (ulimit -n, LimitNOFILE), or "
+            "--max-connections",
+            socket.get());
+        next_warning = Clock::now() + std::chrono::seconds(10);
+      }
+      continue;
+    }
+    const int on = 1;
+    setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.listener_fd = listener_.get();
+    connection.fd = socket.Release();
+    server_->HandleNewConnection(&connection);
+  }
+}
+
+}  // namespace hawser

@@ -1,0 +1,63 @@
+#include "server/listeners/io_thread.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/cpu.h"
+#include "server/budget/fair_share.h"
+#include "server/listeners/pump.h"
+
+namespace hawser {
+
+void IoThread::Start(std::function<void()> event_loop) {
+  thread_ = std::thread([this, event_loop = std::move(event_loop)] {
+    NameThisThread("hawser-io");
+    SetNow(Clock::now());
+    event_loop();
+  });
+  pthread_getcpuclockid(thread_.native_handle(), &cpu_clock_);
+}
+
+TransportStats IoThread::Read() const {
+  return {.io_threads = 1,
+          .io_cpu = ToSeconds(CpuTime(cpu_clock_)),
+          .delivered = delivered.Get(),
+          .frames_sent = frames_sent.Get(),
+          .bytes_sent = bytes_sent.Get(),
+          .delivery_delay = delivery_delay.Read()};
+}
+
+void IoThread::OnRing() {
+  for (const auto& outbox : ready_list_->Take()) {
+    if (Outbox::Writer* writer = outbox->writer()) writer->OnWake();
+  }
+  if (turns_.size() == 1) round_due_ = now_;  // A lone write holds up no input.
+}
+
+void IoThread::RunRoundIfDue(bool idle) {
+  if (!idle && now_ < round_due_) return;
+  for (Pump* pump : turns_) {
+    if (pump != nullptr) pump->TakeTurn();
+  }
+  turns_.clear();
+}
+
+Duration IoThread::tick() const {
+  return std::min<Duration>(options_.heartbeat / 4, std::chrono::seconds(1));
+}
+
+size_t IoThread::AwaitTurn(Pump& pump) {
+  // About what a write takes, so that reading and writing share a busy thread evenly.
+  constexpr Duration kPatienceOfEach = std::chrono::microseconds(10);
+  round_due_ = (turns_.empty() ? now_ : round_due_) + kPatienceOfEach;
+  turns_.push_back(&pump);
+  return turns_.size() - 1;
+}
+
+size_t IoThread::frame_size() const {
+  return std::clamp(FairShare(options_.write_memory, copied_), 2 * kKiB, Outbox::kFrameSize);
+}
+
+}  // namespace hawser

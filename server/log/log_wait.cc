@@ -1,0 +1,77 @@
+#include "server/log/log_wait.h"
+
+#include <optional>
+#include <utility>
+
+namespace hawser {
+
+LogWait::Ticket::Ticket(std::shared_ptr<LogWait> wait, size_t bytes)
+    : wait_(std::move(wait)), bytes_(bytes + 1) {
+  wait_->bytes_ += bytes_;
+}
+
+LogWait::Ticket::~Ticket() {
+  if (wait_ == nullptr || bytes_ == 0) return;
+  (*this)(absl::UnknownError("the broker stopped before the outcome was known"));
+}
+
+void LogWait::Ticket::operator()(const absl::Status& outcome) {
+  if (!outcome.ok()) {
+    const MutexLock lock(wait_->mu_);
+    wait_->failure_.Update(outcome);
+    wait_->failed_ = true;
+  }
+  if ((wait_->bytes_ -= std::exchange(bytes_, 0)) == 0) wait_->CallBackIfDue();
+}
+
+void LogWait::Then(Callback callback) {
+  {
+    const MutexLock lock(mu_);
+    callback_ = std::move(callback);
+  }
+  CallBackIfDue();
+}
+
+void LogWait::GiveUp() {
+  given_up_ = true;
+  CallBackIfDue();
+}
+
+void LogWait::CallBackIfDue() {
+  Callback callback;
+  absl::Status failure;
+  {
+    const MutexLock lock(mu_);
+    if (callback_ == nullptr || bytes() > 0) return;
+    callback = std::exchange(callback_, nullptr);
+    failure = std::exchange(failure_, absl::OkStatus());
+    failed_ = false;
+    if (bytes_ > 0)
+      failure.Update(absl::UnknownError("the connection ended before the outcome was known"));
+  }
+  callback(failure);
+}
+
+absl::Status LogWait::Block(absl::FunctionRef<void(Ticket)> call, Time deadline) {
+  const auto wait = std::make_shared<LogWait>();
+  call(Ticket(wait, 0));
+  if (wait->settled()) return absl::OkStatus();
+
+  struct Result {
+    Mutex mu;
+    CondVar known;
+    std::optional<absl::Status> status ABSL_GUARDED_BY(mu);
+  };
+  const auto result = std::make_shared<Result>();
+  wait->Then([result](const absl::Status& status) {
+    const MutexLock lock(result->mu);
+    result->status = status;
+    result->known.Signal();
+  });
+  const MutexLock lock(result->mu);
+  while (!result->status && result->known.WaitUntil(result->mu, deadline)) {
+  }
+  return result->status.value_or(absl::DeadlineExceededError("Redis did not answer in time"));
+}
+
+}  // namespace hawser

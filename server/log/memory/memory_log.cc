@@ -1,0 +1,31 @@
+#include "server/log/memory/memory_log.h"
+
+namespace hawser {
+
+void MemoryLog::Publish(std::vector<Group> groups, std::string_view sender, Published done) {
+  constexpr size_t kLookAhead = 2;
+  const Time now = Clock::now();
+  Wakeups wakeups;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (i + kLookAhead < groups.size())
+      hub_.Anticipate(groups[i + kLookAhead].publications.front().topic);
+    Group& group = groups[i];
+    if (group.result.ok()) group.result = hub_.Publish(group.publications, sender, now, wakeups);
+  }
+  done(groups, wakeups);
+}
+
+Lease MemoryLog::Feed(std::string_view /*pattern*/, const Start& /*start*/, InOutage /*in_outage*/,
+                      Done done) {
+  done(absl::OkStatus());
+  return nullptr;
+}
+
+Lease MemoryLog::AddMember(std::string_view topic, std::string_view member) {
+  presence_.Add(topic, member);
+  return MakeLease([this, name = std::string(topic), who = std::string(member)] {
+    presence_.Remove(name, who);
+  });
+}
+
+}  // namespace hawser

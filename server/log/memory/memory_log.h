@@ -1,0 +1,34 @@
+#ifndef HAWSER_SERVER_LOG_MEMORY_MEMORY_LOG_H_
+#define HAWSER_SERVER_LOG_MEMORY_MEMORY_LOG_H_
+
+#include "server/hub/hub.h"
+#include "server/log/message_log.h"
+#include "server/presence/presence.h"
+
+namespace hawser {
+
+// The message log of a broker that stands alone: its own hub numbers the messages and keeps them.
+class MemoryLog final : public MessageLog {
+ public:
+  MemoryLog(Hub& hub, PresenceBoard& presence) : hub_(hub), presence_(presence) {}
+
+  bool immediate() const override { return true; }
+  void Publish(std::vector<Group> groups, std::string_view sender, Published done) override;
+  bool congested() const override { return false; }
+  Lease Feed(std::string_view pattern, const Start& start, InOutage in_outage, Done done) override;
+  Lease AddMember(std::string_view topic, std::string_view member) override;
+  Lease FeedMembers(std::string_view /*topic*/) override { return nullptr; }
+  void AskOthers(std::string /*question*/, Answered done) override { done(Answers()); }
+  Lease AnswerOthers(Answerer /*answerer*/) override { return nullptr; }
+  StringMap<BusyTopic> ReadBusyTopics() const override { return {}; }
+  absl::Status health() const override { return absl::OkStatus(); }
+  BackplaneStats Read() const override { return {}; }
+
+ private:
+  Hub& hub_;
+  PresenceBoard& presence_;
+};
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_LOG_MEMORY_MEMORY_LOG_H_

@@ -1,0 +1,95 @@
+#ifndef HAWSER_SERVER_LOG_MESSAGE_LOG_H_
+#define HAWSER_SERVER_LOG_MESSAGE_LOG_H_
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "base/lease.h"
+#include "base/string_map.h"
+#include "metrics/snapshot.h"
+#include "metrics/traffic_meter.h"
+#include "proto/position.h"
+#include "server/codec/publication.h"
+
+namespace hawser {
+
+class Wakeups;
+
+// Puts each topic's messages in one order, and feeds them to the hub of every broker that wants
+// them. It does the same for the members of topics and the presence board. It knows no connections.
+//
+// Any thread may call it, and no call blocks. What takes time ends in a callback, which runs at
+// once or later on the log's own thread, with no lock held. A LogWait is how to wait for those.
+class MessageLog {
+ public:
+  // Consecutive publications on one valid topic.
+  struct Group {
+    std::span<const Publication> publications;
+    // Where the first landed. A group that comes with an error is passed over.
+    absl::StatusOr<Position> result = Position();
+  };
+  // What it pushes with `wakeups` is written together with the messages.
+  using Published = absl::AnyInvocable<void(std::span<const Group> groups, Wakeups& wakeups)>;
+  using Done = absl::AnyInvocable<void(const absl::Status&)>;
+
+  enum class InOutage { kWait, kFail };
+
+  struct Answers {
+    std::vector<std::string> answers;
+    uint32_t silent_brokers = 0;  // They got the question, but did not answer in time.
+  };
+  using Answered = absl::AnyInvocable<void(absl::StatusOr<Answers>)>;
+  using Answerer = std::function<std::string(std::string_view question)>;
+
+  struct BusyTopic {
+    Position head;
+    Traffic traffic;
+  };
+
+  virtual ~MessageLog() = default;
+
+  // True if every callback runs before its call returns.
+  virtual bool immediate() const = 0;
+
+  // Calls finish in the order made. It reads the publications only until it returns.
+  virtual void Publish(std::vector<Group> groups, std::string_view sender, Published done) = 0;
+  // True while so much awaits its outcome that those who can wait should.
+  virtual bool congested() const = 0;
+
+  // Feeds the hub with a topic or pattern for as long as the lease lives. `done` gets OK once the
+  // hub has what was published before this call, as far back as `start` needs and history reaches.
+  // It is destroyed uncalled if the lease ends first.
+  virtual Lease Feed(std::string_view pattern, const Start& start, InOutage in_outage,
+                     Done done) = 0;
+
+  // Makes someone a member of a topic, for as long as the lease lives.
+  virtual Lease AddMember(std::string_view topic, std::string_view member) = 0;
+  // Feeds the presence board with a topic's members, for as long as the lease lives.
+  virtual Lease FeedMembers(std::string_view topic) = 0;
+
+  // Puts a question to the other brokers, and gives them a few seconds to answer. The log does not
+  // look into either.
+  virtual void AskOthers(std::string question, Answered done) = 0;
+  // Answers their questions until the lease ends, which waits for an answer that is being made.
+  // REQUIRES: there is no other such lease.
+  virtual Lease AnswerOthers(Answerer answerer) = 0;
+
+  // The topics that this broker publishes the most to, if its hub may not have them.
+  virtual StringMap<BusyTopic> ReadBusyTopics() const = 0;
+
+  // UNAVAILABLE, with the cause, during an outage.
+  virtual absl::Status health() const = 0;
+  virtual BackplaneStats Read() const = 0;
+};
+
+// For publishers that cannot be made to wait: fails if the log is congested or in an outage.
+absl::Status CheckRoomIn(const MessageLog& log);
+
+}  // namespace hawser
+
+#endif  // HAWSER_SERVER_LOG_MESSAGE_LOG_H_

@@ -1,0 +1,41 @@
+#ifndef HAWSER_SERVER_LOG_REDIS_CONFIG_H_
+#define HAWSER_SERVER_LOG_REDIS_CONFIG_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/clock.h"
+#include "server/auth/credentials.h"
+#include "server/options.h"
+
+namespace hawser::redis {
+
+// How to reach Redis, and what to keep there.
+struct Config {
+  // No error quotes the URL, which may hold a password.
+  // An error has a line for each fault. `credentials` must outlive the result.
+  static absl::StatusOr<Config> From(const Options& options, const Credentials& credentials);
+
+  // As their files have them now.
+  std::string password() const;
+  std::string sentinel_password() const;
+
+  const Credentials& credentials;
+  std::string host;  // With sentinels, the name that they know the primary by.
+  std::string port;
+  std::string user;
+  std::string fixed_password;  // A file's takes precedence.
+  std::string database;
+  bool tls = false;
+  std::vector<std::string> sentinels;
+  std::string prefix;
+  Duration timeout{};
+  size_t history_size = 0;  // Of one topic.
+  Duration history_ttl{};
+  size_t most_pending = 0;  // Bytes of unanswered publishes, past which the log is congested.
+};
+
+}  // namespace hawser::redis
+
+#endif  // HAWSER_SERVER_LOG_REDIS_CONFIG_H_
