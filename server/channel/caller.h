@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/functional/any_invocable.h"
+#include "base/lease.h"
 #include "base/string_map.h"
 #include "server/budget/budget.h"
 #include "server/codec/event.h"
@@ -36,9 +37,12 @@ class Caller {
   virtual Charge NewCharge() = 0;
 
   virtual void Send(Event event) = 0;
-  // Adds the topic to `streams`, which the instance owns, and tells the client. It blocks until the
-  // message log feeds the topic, but not past the deadline.
-  virtual absl::Status StartStream(StringSet& streams, const Stream& stream, Time deadline) = 0;
+  // Checks the limits, and has the message log feed the topic. The ticket is handed in when that is
+  // ready, or has failed. `streams` holds the instance's topics.
+  virtual absl::StatusOr<Lease> PrepareStream(const StringSet& streams, const Stream& stream,
+                                              LogWait::Ticket ticket) = 0;
+  // Then adds the topic to `streams`, and tells the client.
+  virtual absl::Status StartStream(StringSet& streams, const Stream& stream, Lease prepared) = 0;
   // Returns false if `streams` does not have the topic.
   virtual bool StopStream(StringSet& streams, std::string_view topic) = 0;
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/clock.h"
 #include "proto/position.h"
 
@@ -34,6 +34,12 @@ class Channel {
     virtual const Params& params() const = 0;
     virtual absl::Status Transmit(std::string_view data) = 0;
     virtual absl::Status StreamFrom(std::string_view topic, Presence presence) = 0;
+    // The same for a call that can go on later, and so need not hold its worker while Redis
+    // answers. If this returns true, the call is paused and must return OK at once. `rest` then
+    // gets the stream's outcome on a worker, and gives the call's result, or pauses it again.
+    using Rest = std::function<absl::StatusOr<std::string>(absl::Status)>;
+    virtual absl::StatusOr<bool> StreamFromOrPause(std::string_view topic, Presence presence,
+                                                   Rest rest) = 0;
     virtual void StopStreaming(std::string_view topic) = 0;
     virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
                                    const Headers& headers) = 0;
@@ -113,6 +119,7 @@ class Channel {
   bool AwaitCancellation(Duration patience) const { return host_->AwaitCancellation(patience); }
 
  private:
+  friend class BackendChannel;
   friend class Instance;
 
   Host* host_ = nullptr;

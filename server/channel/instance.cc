@@ -32,10 +32,15 @@ absl::Status Instance::Join(const commands::Join& join, const Attempt& attempt) 
     channel_->host_ = this;
     return channel_->Joined();
   });
+  return paused() ? status : EndJoin(std::move(status));
+}
+
+absl::Status Instance::EndJoin(absl::Status status) {
   if (!status.ok()) {
     Release();
     return status;
   }
+  joined_ = true;
   // Positions for topics that the channel may stream later are kept, but not in any number.
   if (std::cmp_greater(since_.size(), parts_.options->max_params)) since_.clear();
   type_ = parts_.catalog.Find(type_->name);  // Joined may have redefined it.
@@ -89,28 +94,61 @@ void Instance::LeaveAside(Lease until_left) {
 }
 
 void Instance::RunAside(Job::Step step, absl::AnyInvocable<void()> run) {
-  turnstile_.Enter(
-      [caller = caller_.Share(), self = shared_from_this(), step, run = std::move(run)]() mutable {
-        caller->PostAside(step, [self = std::move(self), run = std::move(run)]() mutable {
-          self->aside_ = true;
-          run();
-          self->aside_ = false;
-          self->turnstile_.Leave();
-        });
+  turnstile_.Enter([alive = caller_.Share(), self = shared_from_this(), step,
+                    run = std::move(run)]() mutable { self->PostAside(step, std::move(run)); });
+}
+
+void Instance::PostAside(Job::Step step, absl::AnyInvocable<void()> run) {
+  caller_.PostAside(step, [this, self = shared_from_this(), run = std::move(run)]() mutable {
+    aside_ = true;
+    run();
+    aside_ = false;
+    if (!paused()) return turnstile_.Leave();
+    AwaitEndOfPause([this, alive = caller_.Share(), self] {
+      PostAside({pause_->attempt.kind, 0}, [this] {
+        const Attempt attempt = pause_->attempt;
+        Record(attempt, Resume().status());
       });
+    });
+  });
+}
+
+void Instance::AwaitEndOfPause(absl::AnyInvocable<void()> ready) {
+  const std::shared_ptr<LogWait> wait = pause_->wait;
+  const Timers::Id timeout =
+      parts_.timers.At(deadline_, [wait] { wait->GiveUp(LogWait::TooLate()); });
+  wait->Then([this, timeout, ready = std::move(ready)](const absl::Status& fed) mutable {
+    parts_.timers.Cancel(timeout);
+    pause_->fed = fed;
+    ready();
+  });
+}
+
+absl::StatusOr<std::string> Instance::Resume() {
+  const std::unique_ptr<Pause> pause = std::move(pause_);
+  absl::StatusOr<std::string> result;
+  absl::Status status = Run(pause->attempt, [&] {
+    result = pause->rest(
+        pause->fed.ok() ? StartStream(pause->topic, pause->presence, std::move(pause->prepared))
+                        : pause->fed);
+    return result.status();
+  });
+  if (!joined_ && !paused()) status = EndJoin(std::move(status));
+  HAWSER_RETURN_IF_ERROR(status);
+  return result;
 }
 
 absl::Status Instance::Run(const Attempt& attempt, absl::FunctionRef<absl::Status()> code) {
   deadline_ = attempt.started + parts_.options->handler_timeout;
-  traceparent_ = attempt.traceparent;
+  attempt_ = &attempt;
   absl::Status status = Guarded(attempt.kind->channel, attempt.kind->name, code);
-  traceparent_ = {};
+  attempt_ = nullptr;
   if (Clock::now() >= deadline_) parts_.outcomes.Count("handler-timeout");
   return status;
 }
 
 void Instance::Record(const Attempt& attempt, const absl::Status& status) {
-  parts_.outcomes.Record(attempt, {caller_.id(), identity()}, status);
+  if (!paused()) parts_.outcomes.Record(attempt, {caller_.id(), identity()}, status);
 }
 
 bool Instance::AwaitCancellation(Duration patience) const {
@@ -163,10 +201,44 @@ absl::Status Instance::Transmit(std::string_view data) {
 absl::Status Instance::StreamFrom(std::string_view topic, Presence presence) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   if (streams_.contains(topic)) return absl::OkStatus();
+  // The handler goes on when this returns, and may read state that it counts on the stream to keep
+  // current. So the feed must be ready by then, and the worker has to wait.
+  absl::StatusOr<Lease> prepared;
+  const auto prepare = [&](LogWait::Ticket ticket) {
+    prepared = caller_.PrepareStream(streams_, StreamOf(topic, presence), std::move(ticket));
+  };
+  HAWSER_RETURN_IF_ERROR(LogWait::Block(prepare, deadline_));
+  HAWSER_RETURN_IF_ERROR(prepared.status());
+  return StartStream(topic, presence, *std::move(prepared));
+}
+
+absl::StatusOr<bool> Instance::StreamFromOrPause(std::string_view topic, Presence presence,
+                                                 Rest rest) {
+  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
+  // The streams of an instance that is leaving are about to stop.
+  if (streams_.contains(topic) || leaving_) return false;
+  auto wait = std::make_shared<LogWait>();
+  absl::StatusOr<Lease> prepared =
+      caller_.PrepareStream(streams_, StreamOf(topic, presence), {wait, 0});
+  HAWSER_RETURN_IF_ERROR(prepared.status());
+  if (wait->settled()) {
+    HAWSER_RETURN_IF_ERROR(StartStream(topic, presence, *std::move(prepared)));
+    return false;
+  }
+  pause_ = std::make_unique<Pause>(Pause{*attempt_, std::string(topic), presence,
+                                         *std::move(prepared), std::move(wait), std::move(rest)});
+  return true;
+}
+
+Caller::Stream Instance::StreamOf(std::string_view topic, Presence presence) const {
   const auto since = since_.find(topic);
-  const Start start = since == since_.end() ? Start(FromNow()) : Start(since->second);
+  return {handle_, topic, since == since_.end() ? Start(FromNow()) : Start(since->second),
+          presence};
+}
+
+absl::Status Instance::StartStream(std::string_view topic, Presence presence, Lease prepared) {
   HAWSER_RETURN_IF_ERROR(
-      caller_.StartStream(streams_, {handle_, topic, start, presence}, deadline_));
+      caller_.StartStream(streams_, StreamOf(topic, presence), std::move(prepared)));
   since_.erase(topic);
   return absl::OkStatus();
 }

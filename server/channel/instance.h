@@ -24,6 +24,9 @@ namespace hawser {
 // Its calls run one at a time. For a local channel that is because they are all jobs of the
 // connection's queue. A remote channel's ticks and last Left run aside, so that the connection
 // never waits for a backend on their account, and each of its calls must be inside the turnstile.
+//
+// A remote channel's call may also pause, to wait for the message log without a worker. It has then
+// returned OK, but is not over.
 class Instance final : public Channel::Host, public std::enable_shared_from_this<Instance> {
  public:
   // What all of a broker's instances use.
@@ -44,7 +47,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   // join. The result is valid until the next call.
   const ChannelType::Method* FindAction(std::string_view name);
 
-  // If it succeeds, Leave must follow.
+  // Once it has succeeded, Leave must follow.
   absl::Status Join(const commands::Join& join, const Attempt& attempt);
   absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data,
                                    const Attempt& attempt);
@@ -54,15 +57,40 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   // For a remote channel: enters the turnstile, and leaves the channel when its turn comes.
   void LeaveAside(Lease until_left);
 
+  const std::string& handle() const { return handle_; }
   Turnstile& turnstile() { return turnstile_; }
+  // False until Join has succeeded, which it has not while it is paused.
+  bool joined() const { return joined_; }
+
+  // For whoever made the call that is running.
+  bool paused() const { return pause_ != nullptr; }
+  // Calls `ready`, on any thread, when the paused call can go on.
+  void AwaitEndOfPause(absl::AnyInvocable<void()> ready);
+  // Goes on with it, and returns its result, unless it pauses again.
+  absl::StatusOr<std::string> Resume();
 
  private:
+  // A call that waits for the feed of a stream.
+  struct Pause {
+    Attempt attempt;
+    std::string topic;
+    Presence presence;
+    Lease prepared;
+    std::shared_ptr<LogWait> wait;
+    Rest rest;
+    absl::Status fed;
+  };
+
   const std::string& identity() const override { return caller_.identity(); }
   std::string connection_id() const override;
-  std::string_view traceparent() const override { return traceparent_; }
+  std::string_view traceparent() const override {
+    return attempt_ == nullptr ? std::string_view() : attempt_->traceparent;
+  }
   const Params& params() const override { return params_; }
   absl::Status Transmit(std::string_view data) override;
   absl::Status StreamFrom(std::string_view topic, Presence presence) override;
+  absl::StatusOr<bool> StreamFromOrPause(std::string_view topic, Presence presence,
+                                         Rest rest) override;
   void StopStreaming(std::string_view topic) override;
   absl::Status Broadcast(std::string_view topic, std::string_view data,
                          const Headers& headers) override;
@@ -74,12 +102,18 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
 
   // Runs the application's code, with a deadline.
   absl::Status Run(const Attempt& attempt, absl::FunctionRef<absl::Status()> code);
-  // For a call that no command waits for.
+  // Starts the timers, or releases everything if the join has failed.
+  absl::Status EndJoin(absl::Status status);
+  Caller::Stream StreamOf(std::string_view topic, Presence presence) const;
+  absl::Status StartStream(std::string_view topic, Presence presence, Lease prepared);
+  // For a call that no command waits for. One that is paused has no outcome yet.
   void Record(const Attempt& attempt, const absl::Status& status);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
   // REQUIRES: the caller keeps the connection alive meanwhile.
   void RunAside(Job::Step step, absl::AnyInvocable<void()> run);
+  // REQUIRES: also, that it is inside the turnstile, which this leaves when the call is over.
+  void PostAside(Job::Step step, absl::AnyInvocable<void()> run);
   void Release();
 
   const Parts& parts_;
@@ -96,11 +130,13 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   Charge charge_;
   Charge channel_charge_;  // What the channel has asked for with Hold.
   Turnstile turnstile_;
+  bool joined_ = false;
   bool leaving_ = false;
 
   // Of the call that is running.
   Time deadline_;
-  std::string_view traceparent_;
+  const Attempt* attempt_ = nullptr;
+  std::unique_ptr<Pause> pause_;
   bool aside_ = false;  // It runs beside the connection's commands, not among them.
 };
 

@@ -41,7 +41,9 @@ class Agenda {
   LogWait::Ticket NewTicket(size_t bytes) { return {Share(log_wait_), bytes}; }
   // Memory that the unfinished calls to the log hold. It is zero only if there are none.
   size_t bytes_in_log() const { return log_wait_.bytes(); }
-  void GiveUpOnLog() { log_wait_.GiveUp(); }
+  void GiveUpOnLog() {
+    log_wait_.GiveUp(absl::UnknownError("the connection ended before the outcome was known"));
+  }
 
   // These two are for the step that is running. After it, they hold up the queue but no worker.
 

@@ -1,7 +1,5 @@
 #include "server/dispatcher/channel_caller.h"
 
-#include "base/status.h"
-
 namespace hawser {
 
 ChannelCaller::ChannelCaller(const SharedParts& shared, const OwnParts& own,
@@ -16,20 +14,17 @@ ChannelCaller::ChannelCaller(const SharedParts& shared, const OwnParts& own,
       life_(own.life),
       subscriptions_(subscriptions) {}
 
-absl::Status ChannelCaller::StartStream(StringSet& streams, const Stream& stream, Time deadline) {
-  absl::StatusOr<Lease> lease = subscriptions_.Reserve(streams, stream.topic, stream.presence);
-  HAWSER_RETURN_IF_ERROR(lease.status());
-  // The handler goes on when this returns, and may read state that it counts on the stream to keep
-  // current. So the feed must be ready by then, and its worker has to wait.
-  const auto feed = [&](LogWait::Ticket ticket) {
-    subscriptions_.Feed(stream.topic, stream.start, MessageLog::InOutage::kFail, std::move(ticket),
-                        *lease);
-  };
-  if (subscriptions_.needs_feed()) HAWSER_RETURN_IF_ERROR(LogWait::Block(feed, deadline));
+absl::StatusOr<Lease> ChannelCaller::PrepareStream(const StringSet& streams, const Stream& stream,
+                                                   LogWait::Ticket ticket) {
+  return subscriptions_.Feed(subscriptions_.Reserve(streams, stream.topic, stream.presence),
+                             stream.topic, stream.start, MessageLog::InOutage::kFail,
+                             std::move(ticket));
+}
 
+absl::Status ChannelCaller::StartStream(StringSet& streams, const Stream& stream, Lease prepared) {
   const auto add = [&](const Start& start) {
     return subscriptions_.Add(
-        streams, stream.topic, start, stream.presence, *lease,
+        streams, stream.topic, start, stream.presence, prepared,
         [&](std::optional<Position> from, uint64_t /*head*/) -> std::optional<Event> {
           return events::StreamChange{std::string(stream.handle), std::string(stream.topic), from};
         });

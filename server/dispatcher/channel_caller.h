@@ -22,7 +22,9 @@ class ChannelCaller final : public Caller {
   Charge NewCharge() override { return Charge(account_); }
 
   void Send(Event event) override { outbox_.Send(std::move(event)); }
-  absl::Status StartStream(StringSet& streams, const Stream& stream, Time deadline) override;
+  absl::StatusOr<Lease> PrepareStream(const StringSet& streams, const Stream& stream,
+                                      LogWait::Ticket ticket) override;
+  absl::Status StartStream(StringSet& streams, const Stream& stream, Lease prepared) override;
   bool StopStream(StringSet& streams, std::string_view topic) override {
     return subscriber_.Remove(streams, topic);
   }

@@ -13,7 +13,8 @@
 namespace hawser {
 
 // A frame's commands as a job. Consecutive publishes are one step, and any other command is its
-// own. Where a command has to wait, a step that counts as no command comes first.
+// own. Waiting before a command, and resuming one that has paused, are steps that count as no
+// command.
 class FrameJob final : public Job {
  public:
   // `session` must keep its connection alive, and so `life`.
@@ -24,6 +25,8 @@ class FrameJob final : public Job {
   bool Run(Time now) override;
 
  private:
+  bool done() const { return !paused_ && next_part_ == frame_->parts.size(); }
+
   const std::shared_ptr<Session> session_;
   const Life& life_;
   const BuiltIns& built_ins_;
@@ -32,6 +35,7 @@ class FrameJob final : public Job {
   size_t next_part_ = 0;
   std::span<const Publication> publications_left_ = frame_->publications;
   uint32_t commands_left_ = commands();
+  bool paused_ = false;  // The last command that started is not over.
 
   // What Next has decided.
   bool skip_ = false;

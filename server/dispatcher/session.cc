@@ -48,24 +48,43 @@ void Session::Publish(std::span<const Publication> publications, std::shared_ptr
   publishes_.Run(publications, std::move(frame), before, std::move(attempt));
 }
 
-void Session::Run(const Command& command, Attempt attempt) {
+bool Session::Run(const Command& command, Attempt attempt) {
   events::Reply reply{.id = command.id, .sequence = ++sequence_, .status = attempt.CheckTrace()};
   if (reply.status.ok()) {
     reply.status =
         std::visit([&](const auto& kind) { return Execute(kind, attempt, reply); }, command.kind);
   }
+  if (command.As<commands::Subscribe>() && reply.status.ok()) {
+    replier_.Record(attempt, reply.status);  // The hub has sent the reply, ahead of the messages.
+    return true;
+  }
+  return Conclude(
+      {std::move(attempt), std::move(reply), command.As<commands::Perform>() != nullptr});
+}
+
+bool Session::Resume() {
+  Running running = std::move(*std::exchange(paused_, nullptr));
+  absl::StatusOr<std::string> data = instances_.Resume();
+  running.reply.status = data.status();
+  if (data.ok() && running.is_action) running.reply.data = *std::move(data);
+  return Conclude(std::move(running));
+}
+
+bool Session::Conclude(Running running) {
+  if (instances_.paused()) {
+    paused_ = std::make_unique<Running>(std::move(running));
+    instances_.AwaitEndOfPause(agenda_.Suspend());
+    return false;
+  }
   EndCommand();
-  // The hub has sent that reply, ahead of the topic's messages.
-  if (command.As<commands::Subscribe>() && reply.status.ok())
-    return replier_.Record(attempt, reply.status);
   // The reply waits for the handler's broadcasts. A join or a leave stands even if one fails.
-  agenda_.AfterLog([this, attempt = std::move(attempt), reply = std::move(reply),
-                    is_action = command.As<commands::Perform>() !=
-                                nullptr](const absl::Status& broadcasts) mutable {
-    if (is_action) reply.status.Update(broadcasts);
+  agenda_.AfterLog([this, running = std::move(running)](const absl::Status& broadcasts) mutable {
+    events::Reply& reply = running.reply;
+    if (running.is_action) reply.status.Update(broadcasts);
     if (!reply.status.ok()) reply.data.clear();
-    replier_.Answer(attempt, std::move(reply));
+    replier_.Answer(running.attempt, std::move(reply));
   });
+  return true;
 }
 
 void Session::EndCommand() {

@@ -47,7 +47,10 @@ class Session {
   // `frame` holds the publications.
   void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
                Attempt attempt);
-  void Run(const Command& command, Attempt attempt);
+  // Returns false if the command has paused. The connection is then set aside until Resume can go
+  // on with it, and that must be its next step.
+  bool Run(const Command& command, Attempt attempt);
+  bool Resume();
   // Passes over commands, without an answer.
   void Skip(uint32_t commands) { sequence_ += commands; }
 
@@ -61,6 +64,16 @@ class Session {
   void ReviewGrants() { subscribes_.ReviewGrants(); }
 
  private:
+  // A command that has started.
+  struct Running {
+    Attempt attempt;
+    events::Reply reply;
+    bool is_action;
+  };
+
+  // Answers the command and returns true, unless it has paused.
+  bool Conclude(Running running);
+
   // One for each kind of command. Only an action fills in the reply.
   absl::Status Execute(const commands::Unknown& unknown, const Attempt& attempt,
                        events::Reply& reply);
@@ -78,6 +91,7 @@ class Session {
   const Admission& admission_;
   Agenda& agenda_;
   uint64_t sequence_ = 0;
+  std::unique_ptr<Running> paused_;
   RateLimit rate_limit_;
   const Replier replier_;
   Subscriptions subscriptions_;

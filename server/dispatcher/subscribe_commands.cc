@@ -19,10 +19,8 @@ absl::StatusOr<Lease> SubscribeCommands::Allow(const commands::Subscribe& subscr
 }
 
 void SubscribeCommands::Prepare(const commands::Subscribe& subscribe, LogWait::Ticket ticket) {
-  absl::StatusOr<Lease>& lease = prepared_.emplace(Allow(subscribe));
-  if (!lease.ok()) return ticket(absl::OkStatus());  // Subscribe reports the refusal.
-  subscriptions_.Feed(subscribe.topic, subscribe.start, MessageLog::InOutage::kWait,
-                      std::move(ticket), *lease);
+  prepared_ = subscriptions_.Feed(Allow(subscribe), subscribe.topic, subscribe.start,
+                                  MessageLog::InOutage::kWait, std::move(ticket));
 }
 
 absl::Status SubscribeCommands::Subscribe(const commands::Subscribe& subscribe,

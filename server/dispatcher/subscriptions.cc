@@ -32,9 +32,14 @@ absl::StatusOr<Lease> Subscriptions::Reserve(const Subscriber::Holdings& holding
   return charge;
 }
 
-void Subscriptions::Feed(std::string_view topic, const Start& start, MessageLog::InOutage in_outage,
-                         LogWait::Ticket ticket, Lease& lease) {
-  lease = Together(std::move(lease), log_.Feed(topic, start, in_outage, std::move(ticket)));
+absl::StatusOr<Lease> Subscriptions::Feed(absl::StatusOr<Lease> reserved, std::string_view topic,
+                                          const Start& start, MessageLog::InOutage in_outage,
+                                          LogWait::Ticket ticket) {
+  if (!reserved.ok()) {
+    ticket(absl::OkStatus());  // The log has not failed: it was never asked.
+    return reserved;
+  }
+  return Together(*std::move(reserved), log_.Feed(topic, start, in_outage, std::move(ticket)));
 }
 
 absl::Status Subscriptions::Add(Subscriber::Holdings& holdings, std::string_view topic,

@@ -23,9 +23,11 @@ class Subscriptions {
 
   // False if the hub always has every topic, so that Feed can be left out.
   bool needs_feed() const { return !log_.immediate(); }
-  // Adds a feed from the message log to the lease, and hands in the ticket once that is ready.
-  void Feed(std::string_view topic, const Start& start, MessageLog::InOutage in_outage,
-            LogWait::Ticket ticket, Lease& lease);
+  // Adds a feed from the message log to what was reserved, and hands in the ticket once that is
+  // ready. A refusal is passed on, and its ticket handed in at once.
+  absl::StatusOr<Lease> Feed(absl::StatusOr<Lease> reserved, std::string_view topic,
+                             const Start& start, MessageLog::InOutage in_outage,
+                             LogWait::Ticket ticket);
 
   // Subscribes as Subscriber::Add does, takes part in the topic's presence, and keeps the lease for
   // as long as that holder has the topic.

@@ -32,8 +32,12 @@ void LogWait::Then(Callback callback) {
   CallBackIfDue();
 }
 
-void LogWait::GiveUp() {
-  given_up_ = true;
+void LogWait::GiveUp(absl::Status why) {
+  {
+    const MutexLock lock(mu_);
+    why_given_up_ = std::move(why);
+    given_up_ = true;
+  }
   CallBackIfDue();
 }
 
@@ -46,8 +50,7 @@ void LogWait::CallBackIfDue() {
     callback = std::exchange(callback_, nullptr);
     failure = std::exchange(failure_, absl::OkStatus());
     failed_ = false;
-    if (bytes_ > 0)
-      failure.Update(absl::UnknownError("the connection ended before the outcome was known"));
+    if (bytes_ > 0) failure.Update(why_given_up_);
   }
   callback(failure);
 }
@@ -71,7 +74,7 @@ absl::Status LogWait::Block(absl::FunctionRef<void(Ticket)> call, Time deadline)
   const MutexLock lock(result->mu);
   while (!result->status && result->known.WaitUntil(result->mu, deadline)) {
   }
-  return result->status.value_or(absl::DeadlineExceededError("Redis did not answer in time"));
+  return result->status.value_or(TooLate());
 }
 
 }  // namespace hawser

@@ -45,10 +45,14 @@ class LogWait {
   // no lock meanwhile. REQUIRES: no other callback is waiting.
   void Then(Callback callback) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // From now on it waits for nothing. A call that is still out has an unknown outcome.
-  void GiveUp() ABSL_LOCKS_EXCLUDED(mu_);
+  // From now on it waits for nothing. A call that is still out counts as failed for that reason.
+  void GiveUp(absl::Status why) ABSL_LOCKS_EXCLUDED(mu_);
+  // The reason to give at a deadline.
+  static absl::Status TooLate() {
+    return absl::DeadlineExceededError("Redis did not answer in time");
+  }
 
-  // Makes one call, and blocks until its ticket is in. Fails with DEADLINE_EXCEEDED if it is late.
+  // Makes one call, and blocks until its ticket is in. Past the deadline it fails as TooLate.
   // This is only for a caller that has promised the outcome as its return value.
   static absl::Status Block(absl::FunctionRef<void(Ticket)> call, Time deadline = Time::max());
 
@@ -60,6 +64,7 @@ class LogWait {
   std::atomic<bool> failed_ = false;
   Mutex mu_;
   absl::Status failure_ ABSL_GUARDED_BY(mu_);
+  absl::Status why_given_up_ ABSL_GUARDED_BY(mu_);
   Callback callback_ ABSL_GUARDED_BY(mu_);
 };
 

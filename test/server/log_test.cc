@@ -34,11 +34,11 @@ TEST_F(LogWaitTest, ItCallsBackAfterTheLastTicketWithTheFirstFailureOnce) {
   EXPECT_EQ(outcome_, absl::OkStatus());
 }
 
-TEST_F(LogWaitTest, GivingUpOnACallLeavesItsOutcomeUnknown) {
+TEST_F(LogWaitTest, GivingUpFailsACallThatIsStillOut) {
   const Ticket ticket(wait_, 0);
   Wait();
-  wait_->GiveUp();
-  EXPECT_TRUE(absl::IsUnknown(outcome_.value()));
+  wait_->GiveUp(LogWait::TooLate());
+  EXPECT_EQ(outcome_, LogWait::TooLate());
 }
 
 TEST(LogWait, ACallThatTheLogDropsIsNoSuccess) {

@@ -65,7 +65,7 @@ TEST(Parcel, EachRenderingIsKeptAndChargedOnceWhileThreadsRace) {
 }
 
 // Frames are filled by this figure, and a client refuses one that is far over the size promised.
-TEST(Parcel, ItsSizeIsCloseToWhatAProtobufClientReceives) {
+TEST(Parcel, ItsSizeCoversWhatAProtobufClientReceivesAndIsNotTwiceThat) {
   Backlog backlog(kMiB);
   std::mt19937 random(1);
   const auto text = [&](size_t most) { return std::string(random() % most, 'x'); };
@@ -83,8 +83,9 @@ TEST(Parcel, ItsSizeIsCloseToWhatAProtobufClientReceives) {
                  text(255), {random() % 100, text(255)}, {random() % 100, text(9)}},
              events::Goodbye{{CloseReason::kKicked, error}, random()}}) {
       const Parcel parcel(event, backlog);
-      const auto sent = static_cast<double>(parcel.RenderedIn(protobuf::ServerFrames()).size());
-      ASSERT_NEAR(parcel.size(), sent, 32 + sent / 3) << event.index();
+      const size_t sent = parcel.RenderedIn(protobuf::ServerFrames()).size();
+      ASSERT_LE(sent, parcel.size() + 32) << event.index();
+      ASSERT_LE(parcel.size(), 2 * sent + 32) << event.index();
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/status.h"
 #include "base/units.h"
 #include "proto/topic.h"
@@ -11,6 +10,7 @@ namespace hawser {
 namespace {
 
 constexpr size_t kMaxStateSize = 64 * kKiB;
+constexpr size_t kEffectOverhead = 192;  // What one takes when parsed, apart from its text.
 
 absl::Status CheckSize(const char* what, size_t size, size_t limit) {
   if (size <= limit) return absl::OkStatus();
@@ -84,10 +84,39 @@ absl::StatusOr<std::string> BackendChannel::Call(std::string_view method, Time b
     largest_state = std::max(largest_state, effect.state().size());
   }
   HAWSER_RETURN_IF_ERROR(Hold(largest_state));
-  const absl::Cleanup give_back = [this] { Hold(state_.size()).IgnoreError(); };
-  std::string reply;
-  for (const v1::Effect& effect : answer.effects()) HAWSER_RETURN_IF_ERROR(Apply(effect, reply));
+  const size_t size = answer.ByteSizeLong() + kEffectOverhead * answer.effects_size();
+  answer_ = std::make_unique<Answer>(Answer{std::move(answer), size, largest_state});
+  return ApplyRest(absl::OkStatus());
+}
+
+absl::StatusOr<std::string> BackendChannel::ApplyRest(absl::Status last) {
+  while (last.ok() && answer_->next < answer_->effects.effects_size()) {
+    const v1::Effect& effect = answer_->effects.effects(answer_->next++);
+    if (!effect.has_stream()) {
+      last = Apply(effect, answer_->reply);
+      continue;
+    }
+    const absl::StatusOr<bool> paused = StartStream(effect);
+    if (paused.value_or(false)) return std::string();
+    last = paused.status();
+  }
+  std::string reply = std::move(std::exchange(answer_, nullptr)->reply);
+  Hold(state_.size()).IgnoreError();
+  HAWSER_RETURN_IF_ERROR(last);
   return reply;
+}
+
+absl::StatusOr<bool> BackendChannel::StartStream(const v1::Effect& effect) {
+  const std::string& topic = effect.stream().topic();
+  const auto presence = static_cast<Presence>(effect.stream().presence());
+  // Only as many answers are in hand as there are workers, but any number of calls can be paused.
+  // So a client that has no room for this one keeps its worker instead.
+  if (!Hold(answer_->largest_state + answer_->size).ok()) {
+    HAWSER_RETURN_IF_ERROR(StreamFrom(topic, presence));
+    return false;
+  }
+  return host_->StreamFromOrPause(topic, presence,
+                                  std::bind_front(&BackendChannel::ApplyRest, this));
 }
 
 absl::Status BackendChannel::Validate(const v1::Effect& effect) const {
@@ -116,8 +145,6 @@ absl::Status BackendChannel::Apply(const v1::Effect& effect, std::string& reply)
       return Rejection(effect.reject(), Code::kPermissionDenied);
     case v1::Effect::kTransmit:
       return Transmit(effect.transmit());
-    case v1::Effect::kStream:
-      return StreamFrom(effect.stream().topic(), static_cast<Presence>(effect.stream().presence()));
     case v1::Effect::kBroadcast: {
       const v1::Publication& message = effect.broadcast();
       return Broadcast(message.topic(), message.data(),
@@ -135,6 +162,7 @@ absl::Status BackendChannel::Apply(const v1::Effect& effect, std::string& reply)
     case v1::Effect::kDisconnect:
       Disconnect(effect.disconnect().reason(), effect.disconnect().reconnect());
       break;
+    case v1::Effect::kStream:  // It may pause, so ApplyRest sees to it.
     case v1::Effect::KIND_NOT_SET:
       break;
   }

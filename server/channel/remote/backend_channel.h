@@ -2,6 +2,7 @@
 #define HAWSER_SERVER_CHANNEL_REMOTE_BACKEND_CHANNEL_H_
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -31,12 +32,26 @@ class BackendChannel final : public Channel {
   absl::StatusOr<std::string> Perform(const std::string& action, std::string_view data);
 
  private:
+  // A backend's answer that is being carried out.
+  struct Answer {
+    v1::Effects effects;
+    size_t size = 0;
+    size_t largest_state = 0;
+    int next = 0;
+    std::string reply;
+  };
+
   absl::StatusOr<std::string> Call(std::string_view method, Time by, v1::ChannelCall call = {});
   absl::Status Validate(const v1::Effect& effect) const;
+  // Carries out the effects that are left, unless the last has failed, and returns the reply.
+  absl::StatusOr<std::string> ApplyRest(absl::Status last);
+  // Returns true if the call has paused.
+  absl::StatusOr<bool> StartStream(const v1::Effect& effect);
   absl::Status Apply(const v1::Effect& effect, std::string& reply);
 
   Route& route_;
   std::string state_;
+  std::unique_ptr<Answer> answer_;
 };
 
 }  // namespace hawser
