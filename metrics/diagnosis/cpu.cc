@@ -24,7 +24,9 @@ double Sum(const Window& w, double Interval::Load::*member) {
 Verdict CpuStarved(const Window& w) {
   // The better second, since load that has just begun has not had the time to use much.
   const double used = std::max(w.SecondEnding(0).cores_used(), w.SecondEnding(1).cores_used());
-  const double awaited = w.cores_awaited();
+  // And the calmer one, since in a burst of under a second its threads wait for each other.
+  const double awaited =
+      std::min(w.SecondEnding(0).cores_awaited(), w.SecondEnding(1).cores_awaited());
   // What a hypervisor takes is no wait in the kernel's eyes, but workers then never leave a core.
   const bool wants_more =
       w.Always(WorkersFillCores) || (awaited >= w.Bar(State::kCpuStarved, 0.5) &&

@@ -30,6 +30,12 @@ TEST_F(CpuRules, ANeighbourIsNotBlamedForHandlersThatBlock) {
   EXPECT_THAT(Records(), ElementsAre(kPoolTooSmall));
 }
 
+TEST_F(CpuRules, ThreadsThatWaitForEachOtherInABurstAreNoNeighbour) {
+  Play(1, [&] { now.cpu += 0.9, now.core_wait += 2, now.connections.cut_as_slow += 200; });
+  Play(8);
+  EXPECT_THAT(Records(), ElementsAre(kDeliveryBacklog));
+}
+
 TEST_F(CpuRules, ANeighbourThatHurtsNobodyIsNoIncident) {
   Play(9, [&] { Speak(100, 0.008, 0.001), now.core_wait += 0.7; });
   EXPECT_THAT(Records(), ElementsAre());
