@@ -32,7 +32,7 @@ absl::Status Instance::Join(const commands::Join& join, const Attempt& attempt) 
     channel_->host_ = this;
     return channel_->Joined();
   });
-  return paused() ? status : EndJoin(std::move(status));
+  return parked() ? status : EndJoin(std::move(status));
 }
 
 absl::Status Instance::EndJoin(absl::Status status) {
@@ -103,37 +103,37 @@ void Instance::PostAside(Job::Step step, absl::AnyInvocable<void()> run) {
     aside_ = true;
     run();
     aside_ = false;
-    if (!paused()) return turnstile_.Leave();
-    AwaitEndOfPause([this, alive = caller_.Share(), self] {
-      PostAside({pause_->attempt.kind, 0}, [this] {
-        const Attempt attempt = pause_->attempt;
+    if (!parked()) return turnstile_.Leave();
+    AwaitFeed([this, alive = caller_.Share(), self] {
+      PostAside({parked_->attempt.kind, 0}, [this] {
+        const Attempt attempt = parked_->attempt;
         Record(attempt, Resume().status());
       });
     });
   });
 }
 
-void Instance::AwaitEndOfPause(absl::AnyInvocable<void()> ready) {
-  const std::shared_ptr<LogWait> wait = pause_->wait;
+void Instance::AwaitFeed(absl::AnyInvocable<void()> ready) {
+  const std::shared_ptr<LogWait> wait = parked_->wait;
   const Timers::Id timeout =
       parts_.timers.At(deadline_, [wait] { wait->GiveUp(LogWait::TooLate()); });
   wait->Then([this, timeout, ready = std::move(ready)](const absl::Status& fed) mutable {
     parts_.timers.Cancel(timeout);
-    pause_->fed = fed;
+    parked_->fed = fed;
     ready();
   });
 }
 
 absl::StatusOr<std::string> Instance::Resume() {
-  const std::unique_ptr<Pause> pause = std::move(pause_);
+  const std::unique_ptr<Parked> call = std::move(parked_);
   absl::StatusOr<std::string> result;
-  absl::Status status = Run(pause->attempt, [&] {
-    result = pause->rest(
-        pause->fed.ok() ? StartStream(pause->topic, pause->presence, std::move(pause->prepared))
-                        : pause->fed);
+  absl::Status status = Run(call->attempt, [&] {
+    result = call->rest(call->fed.ok()
+                            ? StartStream(call->topic, call->presence, std::move(call->prepared))
+                            : call->fed);
     return result.status();
   });
-  if (!joined_ && !paused()) status = EndJoin(std::move(status));
+  if (!joined_ && !parked()) status = EndJoin(std::move(status));
   HAWSER_RETURN_IF_ERROR(status);
   return result;
 }
@@ -148,7 +148,7 @@ absl::Status Instance::Run(const Attempt& attempt, absl::FunctionRef<absl::Statu
 }
 
 void Instance::Record(const Attempt& attempt, const absl::Status& status) {
-  if (!paused()) parts_.outcomes.Record(attempt, {caller_.id(), identity()}, status);
+  if (!parked()) parts_.outcomes.Record(attempt, {caller_.id(), identity()}, status);
 }
 
 bool Instance::AwaitCancellation(Duration patience) const {
@@ -212,8 +212,8 @@ absl::Status Instance::StreamFrom(std::string_view topic, Presence presence) {
   return StartStream(topic, presence, *std::move(prepared));
 }
 
-absl::StatusOr<bool> Instance::StreamFromOrPause(std::string_view topic, Presence presence,
-                                                 Rest rest) {
+absl::StatusOr<bool> Instance::StreamFromOrPark(std::string_view topic, Presence presence,
+                                                Rest rest) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   // The streams of an instance that is leaving are about to stop.
   if (streams_.contains(topic) || leaving_) return false;
@@ -225,8 +225,9 @@ absl::StatusOr<bool> Instance::StreamFromOrPause(std::string_view topic, Presenc
     HAWSER_RETURN_IF_ERROR(StartStream(topic, presence, *std::move(prepared)));
     return false;
   }
-  pause_ = std::make_unique<Pause>(Pause{*attempt_, std::string(topic), presence,
-                                         *std::move(prepared), std::move(wait), std::move(rest)});
+  parked_ =
+      std::make_unique<Parked>(Parked{*attempt_, std::string(topic), presence, *std::move(prepared),
+                                      std::move(wait), std::move(rest)});
   return true;
 }
 

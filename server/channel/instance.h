@@ -25,7 +25,7 @@ namespace hawser {
 // connection's queue. A remote channel's ticks and last Left run aside, so that the connection
 // never waits for a backend on their account, and each of its calls must be inside the turnstile.
 //
-// A remote channel's call may also pause, to wait for the message log without a worker. It has then
+// A remote channel's call may also park, to wait for the message log without a worker. It has then
 // returned OK, but is not over.
 class Instance final : public Channel::Host, public std::enable_shared_from_this<Instance> {
  public:
@@ -59,19 +59,19 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
 
   const std::string& handle() const { return handle_; }
   Turnstile& turnstile() { return turnstile_; }
-  // False until Join has succeeded, which it has not while it is paused.
+  // False until Join has succeeded, which it has not while it is parked.
   bool joined() const { return joined_; }
 
   // For whoever made the call that is running.
-  bool paused() const { return pause_ != nullptr; }
-  // Calls `ready`, on any thread, when the paused call can go on.
-  void AwaitEndOfPause(absl::AnyInvocable<void()> ready);
-  // Goes on with it, and returns its result, unless it pauses again.
+  bool parked() const { return parked_ != nullptr; }
+  // Calls `ready`, on any thread, when the parked call can go on.
+  void AwaitFeed(absl::AnyInvocable<void()> ready);
+  // Goes on with it, and returns its result, unless it parks again.
   absl::StatusOr<std::string> Resume();
 
  private:
   // A call that waits for the feed of a stream.
-  struct Pause {
+  struct Parked {
     Attempt attempt;
     std::string topic;
     Presence presence;
@@ -89,8 +89,8 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   const Params& params() const override { return params_; }
   absl::Status Transmit(std::string_view data) override;
   absl::Status StreamFrom(std::string_view topic, Presence presence) override;
-  absl::StatusOr<bool> StreamFromOrPause(std::string_view topic, Presence presence,
-                                         Rest rest) override;
+  absl::StatusOr<bool> StreamFromOrPark(std::string_view topic, Presence presence,
+                                        Rest rest) override;
   void StopStreaming(std::string_view topic) override;
   absl::Status Broadcast(std::string_view topic, std::string_view data,
                          const Headers& headers) override;
@@ -106,7 +106,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   absl::Status EndJoin(absl::Status status);
   Caller::Stream StreamOf(std::string_view topic, Presence presence) const;
   absl::Status StartStream(std::string_view topic, Presence presence, Lease prepared);
-  // For a call that no command waits for. One that is paused has no outcome yet.
+  // For a call that no command waits for. One that is parked has no outcome yet.
   void Record(const Attempt& attempt, const absl::Status& status);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
@@ -136,7 +136,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   // Of the call that is running.
   Time deadline_;
   const Attempt* attempt_ = nullptr;
-  std::unique_ptr<Pause> pause_;
+  std::unique_ptr<Parked> parked_;
   bool aside_ = false;  // It runs beside the connection's commands, not among them.
 };
 

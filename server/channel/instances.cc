@@ -40,18 +40,18 @@ void Instances::Keep(std::shared_ptr<Instance> instance) {
   if (instance->joined()) {
     by_handle_.emplace(instance->handle(), instance);
   } else {
-    paused_ = std::move(instance);
+    parked_ = std::move(instance);
   }
 }
 
 absl::StatusOr<std::string> Instances::Resume() {
-  std::shared_ptr<Instance> instance = std::move(paused_);
+  std::shared_ptr<Instance> instance = std::move(parked_);
   const bool joining = !instance->joined();
   absl::StatusOr<std::string> result = instance->Resume();
   if (joining && result.ok()) {
     Keep(std::move(instance));
-  } else if (instance->paused()) {
-    paused_ = std::move(instance);
+  } else if (instance->parked()) {
+    parked_ = std::move(instance);
   }
   return result;
 }
@@ -84,7 +84,7 @@ absl::StatusOr<std::string> Instances::Perform(const commands::Perform& perform,
   }
   HAWSER_RETURN_IF_ERROR(CheckDataSize(perform.data.size(), *parts_.options));
   absl::StatusOr<std::string> result = instance->Call(*method, perform.data, attempt);
-  if (instance->paused()) paused_ = instance->shared_from_this();
+  if (instance->parked()) parked_ = instance->shared_from_this();
   if (result.ok()) HAWSER_RETURN_IF_ERROR(CheckDataSize(result->size(), *parts_.options));
   return result;
 }

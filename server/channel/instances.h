@@ -25,11 +25,9 @@ class Instances {
   absl::StatusOr<std::string> Perform(const commands::Perform& perform, const Attempt& attempt);
   absl::Status Leave(const commands::Leave& leave, const Attempt& attempt);
 
-  // A join or a perform that has returned OK may only have paused. These are as for an Instance.
-  bool paused() const { return paused_ != nullptr; }
-  void AwaitEndOfPause(absl::AnyInvocable<void()> ready) {
-    paused_->AwaitEndOfPause(std::move(ready));
-  }
+  // A join or a perform that has returned OK may only have parked. These are as for an Instance.
+  bool parked() const { return parked_ != nullptr; }
+  void AwaitFeed(absl::AnyInvocable<void()> ready) { parked_->AwaitFeed(std::move(ready)); }
   absl::StatusOr<std::string> Resume();
 
   // The kind of step that a command would run as, or null if it names no handler.
@@ -52,7 +50,7 @@ class Instances {
 
  private:
   absl::Status CheckParams(const commands::Join& join) const;
-  // After a join has succeeded or paused.
+  // After a join has succeeded or parked.
   void Keep(std::shared_ptr<Instance> instance);
   Instance* Find(std::string_view handle) const;
   // The instance that a perform or a leave is for, or null.
@@ -61,7 +59,7 @@ class Instances {
   const Instance::Parts& parts_;
   Caller& caller_;
   std::shared_ptr<Instance> entered_;  // The one whose turnstile the next command is inside.
-  std::shared_ptr<Instance> paused_;
+  std::shared_ptr<Instance> parked_;
   std::map<std::string, std::shared_ptr<Instance>, std::less<>> by_handle_;
 };
 

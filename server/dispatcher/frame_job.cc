@@ -14,7 +14,7 @@ FrameJob::FrameJob(std::shared_ptr<Session> session, const Life& life, const Bui
       arrival_(arrival) {}
 
 Job::Step FrameJob::Next() {
-  if (paused_) return {&built_ins_.wait, 0};
+  if (parked_) return {&built_ins_.wait, 0};
   skip_ = life_.phase() == Phase::kExpelled;
   if (skip_) return {&built_ins_.close, commands_left_};
   const Frame::Part& part = frame_->parts[next_part_];
@@ -25,8 +25,8 @@ Job::Step FrameJob::Next() {
 }
 
 bool FrameJob::Run(Time now) {
-  if (paused_) {
-    paused_ = !session_->Resume();
+  if (parked_) {
+    parked_ = !session_->Resume();
     return done();
   }
   if (skip_) {
@@ -44,7 +44,7 @@ bool FrameJob::Run(Time now) {
   commands_left_ -= part.commands;
   Attempt attempt{kind_, arrival_, now, std::string(part.traceparent)};
   if (part.command != nullptr) {
-    paused_ = !session_->Run(*part.command, std::move(attempt));
+    parked_ = !session_->Run(*part.command, std::move(attempt));
   } else {
     session_->Publish(publications_left_.first(part.commands), frame_, std::move(attempt));
     publications_left_ = publications_left_.subspan(part.commands);

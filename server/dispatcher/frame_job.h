@@ -13,7 +13,7 @@
 namespace hawser {
 
 // A frame's commands as a job. Consecutive publishes are one step, and any other command is its
-// own. Waiting before a command, and resuming one that has paused, are steps that count as no
+// own. Waiting before a command, and resuming one that has parked, are steps that count as no
 // command.
 class FrameJob final : public Job {
  public:
@@ -25,7 +25,7 @@ class FrameJob final : public Job {
   bool Run(Time now) override;
 
  private:
-  bool done() const { return !paused_ && next_part_ == frame_->parts.size(); }
+  bool done() const { return !parked_ && next_part_ == frame_->parts.size(); }
 
   const std::shared_ptr<Session> session_;
   const Life& life_;
@@ -35,7 +35,7 @@ class FrameJob final : public Job {
   size_t next_part_ = 0;
   std::span<const Publication> publications_left_ = frame_->publications;
   uint32_t commands_left_ = commands();
-  bool paused_ = false;  // The last command that started is not over.
+  bool parked_ = false;  // The last command that started is not over.
 
   // What Next has decided.
   bool skip_ = false;

@@ -63,7 +63,7 @@ bool Session::Run(const Command& command, Attempt attempt) {
 }
 
 bool Session::Resume() {
-  Running running = std::move(*std::exchange(paused_, nullptr));
+  Running running = std::move(*std::exchange(parked_, nullptr));
   absl::StatusOr<std::string> data = instances_.Resume();
   running.reply.status = data.status();
   if (data.ok() && running.is_action) running.reply.data = *std::move(data);
@@ -71,9 +71,9 @@ bool Session::Resume() {
 }
 
 bool Session::Conclude(Running running) {
-  if (instances_.paused()) {
-    paused_ = std::make_unique<Running>(std::move(running));
-    instances_.AwaitEndOfPause(agenda_.Suspend());
+  if (instances_.parked()) {
+    parked_ = std::make_unique<Running>(std::move(running));
+    instances_.AwaitFeed(agenda_.Suspend());
     return false;
   }
   EndCommand();

@@ -47,7 +47,7 @@ class Session {
   // `frame` holds the publications.
   void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
                Attempt attempt);
-  // Returns false if the command has paused. The connection is then set aside until Resume can go
+  // Returns false if the command has parked. The connection is then set aside until Resume can go
   // on with it, and that must be its next step.
   bool Run(const Command& command, Attempt attempt);
   bool Resume();
@@ -71,7 +71,7 @@ class Session {
     bool is_action;
   };
 
-  // Answers the command and returns true, unless it has paused.
+  // Answers the command and returns true, unless it has parked.
   bool Conclude(Running running);
 
   // One for each kind of command. Only an action fills in the reply.
@@ -91,7 +91,7 @@ class Session {
   const Admission& admission_;
   Agenda& agenda_;
   uint64_t sequence_ = 0;
-  std::unique_ptr<Running> paused_;
+  std::unique_ptr<Running> parked_;
   RateLimit rate_limit_;
   const Replier replier_;
   Subscriptions subscriptions_;

@@ -33,27 +33,27 @@ void IoThread::OnRing() {
   for (const auto& outbox : ready_list_->Take()) {
     if (Outbox::Writer* writer = outbox->writer()) writer->OnWake();
   }
-  if (turns_.size() == 1) round_due_ = now_;  // A lone write holds up no input.
+  if (round_.size() == 1) round_due_ = now_;  // A lone write holds up no input.
 }
 
 void IoThread::RunRoundIfDue(bool idle) {
   if (!idle && now_ < round_due_) return;
-  for (Pump* pump : turns_) {
-    if (pump != nullptr) pump->TakeTurn();
+  for (Pump* pump : round_) {
+    if (pump != nullptr) pump->OnRound();
   }
-  turns_.clear();
+  round_.clear();
 }
 
 Duration IoThread::tick() const {
   return std::min<Duration>(options_.heartbeat / 4, std::chrono::seconds(1));
 }
 
-size_t IoThread::AwaitTurn(Pump& pump) {
+size_t IoThread::JoinRound(Pump& pump) {
   // About what a write takes, so that reading and writing share a busy thread evenly.
   constexpr Duration kPatienceOfEach = std::chrono::microseconds(10);
-  round_due_ = (turns_.empty() ? now_ : round_due_) + kPatienceOfEach;
-  turns_.push_back(&pump);
-  return turns_.size() - 1;
+  round_due_ = (round_.empty() ? now_ : round_due_) + kPatienceOfEach;
+  round_.push_back(&pump);
+  return round_.size() - 1;
 }
 
 size_t IoThread::frame_size() const {

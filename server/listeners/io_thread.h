@@ -46,7 +46,7 @@ class IoThread {
   void SetNow(Time now) { now_ = now; }
   void OnRing();
   // While this is true, the loop must poll and not sleep.
-  bool has_round() const { return !turns_.empty(); }
+  bool has_round() const { return !round_.empty(); }
   // After each event, and with `idle` set after a poll that found none.
   void RunRoundIfDue(bool idle);
   // How often it must call each pump's Tick.
@@ -59,9 +59,9 @@ class IoThread {
   Time now() const { return now_; }
   Duration heartbeat() const { return options_.heartbeat; }
   const std::shared_ptr<ReadyList>& ready_list() const { return ready_list_; }
-  // Has the pump's TakeTurn called in the next round. Returns a number for CancelTurn.
-  size_t AwaitTurn(Pump& pump);
-  void CancelTurn(size_t turn) { turns_[turn] = nullptr; }
+  // Has the pump's OnRound called in the next round. Returns its place, for LeaveRound.
+  size_t JoinRound(Pump& pump);
+  void LeaveRound(size_t place) { round_[place] = nullptr; }
   // Counts bytes that a write holds in memory of its own, or no longer does.
   void AddCopied(int64_t bytes) { copied_ += bytes; }
   // What to fill the next frame to. The more that writes hold already, the less.
@@ -76,7 +76,7 @@ class IoThread {
   const Options options_;
   const std::shared_ptr<ReadyList> ready_list_;
   size_t copied_ = 0;
-  std::vector<Pump*> turns_;
+  std::vector<Pump*> round_;
   Time round_due_;  // However much input there is.
   Time now_;
   std::thread thread_;

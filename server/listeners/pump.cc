@@ -50,7 +50,7 @@ void Pump::OnWritten(bool ok) {
 
 void Pump::OnClosed() {
   if (connection_ == nullptr) return;
-  if (turn_) thread_.CancelTurn(*std::exchange(turn_, std::nullopt));
+  if (place_in_round_) thread_.LeaveRound(*std::exchange(place_in_round_, std::nullopt));
   Hold(std::exchange(in_flight_.lent, 0) + std::exchange(in_flight_.replayed, 0));
   std::exchange(connection_, nullptr)->OnStreamGone();
 }
@@ -63,13 +63,13 @@ void Pump::OnWake() {
     reading_ = true;
     stream_.Read();
   }
-  if (writing_ || turn_) return;
+  if (writing_ || place_in_round_) return;
   if (state.empty) return WriteNext();  // Only a replay could have something to send.
-  turn_ = thread_.AwaitTurn(*this);
+  place_in_round_ = thread_.JoinRound(*this);
 }
 
-void Pump::TakeTurn() {
-  turn_.reset();
+void Pump::OnRound() {
+  place_in_round_.reset();
   if (!writing_) WriteNext();
 }
 

@@ -65,7 +65,7 @@ class Pump final : private Outbox::Writer {
 
   // For the I/O thread.
 
-  void TakeTurn();
+  void OnRound();
   void Tick();
 
  private:
@@ -93,7 +93,7 @@ class Pump final : private Outbox::Writer {
   bool reading_ = false;
   bool writing_ = false;
   bool ending_ = false;
-  std::optional<size_t> turn_;  // While it waits for the next round.
+  std::optional<size_t> place_in_round_;  // While it waits for the next round.
   InFlight in_flight_;
 };
 

@@ -37,7 +37,7 @@ def test_joins_that_wait_for_their_streams_leave_the_only_worker_free(backend, p
         assert client.expect("message").offset == 1
 
 
-def test_effects_keep_their_order_across_pauses(backend, start_front):
+def test_effects_keep_their_order_across_waits(backend, start_front):
     backend.script["act"] = effects(
         {"reply": b"done"},
         broadcast("a", b"too early"),
@@ -54,7 +54,7 @@ def test_effects_keep_their_order_across_pauses(backend, start_front):
     assert client.expect("message").data == b"heard"
 
 
-def test_a_tick_pauses_too_and_no_command_overtakes_it(backend, proxy, start_front):
+def test_a_tick_parks_too_and_no_command_overtakes_it(backend, proxy, start_front):
     backend.timers["tick"] = 20
     node = start_front()
     client = node.connect()
@@ -87,7 +87,7 @@ def test_a_join_whose_stream_fails_is_undone(backend, proxy, start_front, troubl
     assert node.metric("hawser_subscriptions") == 0
 
 
-def test_a_client_that_vanishes_in_a_pause_is_left_once(backend, proxy, start_front):
+def test_a_client_that_vanishes_while_parked_is_left_once(backend, proxy, start_front):
     backend.script["Join"] = effects(stream("t"))
     node = start_front()
     client = node.connect()

@@ -206,7 +206,7 @@ TEST_F(PumpTest, AClientThatDoesNotTakeItsGoodbyeIsCutOff) {
   Until([&] { return stream.connection.expired(); });
 }
 
-TEST_F(PumpTest, AStreamThatClosesWhileAwaitingItsTurnIsNotWrittenTo) {
+TEST_F(PumpTest, AStreamThatClosesWhileAwaitingTheRoundIsNotWrittenTo) {
   FakeStream& leaving = Subscriber();
   FakeStream& staying = Subscriber();
   Publish("hello");

@@ -96,9 +96,9 @@ absl::StatusOr<std::string> BackendChannel::ApplyRest(absl::Status last) {
       last = Apply(effect, answer_->reply);
       continue;
     }
-    const absl::StatusOr<bool> paused = StartStream(effect);
-    if (paused.value_or(false)) return std::string();
-    last = paused.status();
+    const absl::StatusOr<bool> parked = StartStream(effect);
+    if (parked.value_or(false)) return std::string();
+    last = parked.status();
   }
   std::string reply = std::move(std::exchange(answer_, nullptr)->reply);
   Hold(state_.size()).IgnoreError();
@@ -109,14 +109,14 @@ absl::StatusOr<std::string> BackendChannel::ApplyRest(absl::Status last) {
 absl::StatusOr<bool> BackendChannel::StartStream(const v1::Effect& effect) {
   const std::string& topic = effect.stream().topic();
   const auto presence = static_cast<Presence>(effect.stream().presence());
-  // Only as many answers are in hand as there are workers, but any number of calls can be paused.
+  // Only as many answers are in hand as there are workers, but any number of calls can be parked.
   // So a client that has no room for this one keeps its worker instead.
   if (!Hold(answer_->largest_state + answer_->size).ok()) {
     HAWSER_RETURN_IF_ERROR(StreamFrom(topic, presence));
     return false;
   }
-  return host_->StreamFromOrPause(topic, presence,
-                                  std::bind_front(&BackendChannel::ApplyRest, this));
+  return host_->StreamFromOrPark(topic, presence,
+                                 std::bind_front(&BackendChannel::ApplyRest, this));
 }
 
 absl::Status BackendChannel::Validate(const v1::Effect& effect) const {
@@ -162,7 +162,7 @@ absl::Status BackendChannel::Apply(const v1::Effect& effect, std::string& reply)
     case v1::Effect::kDisconnect:
       Disconnect(effect.disconnect().reason(), effect.disconnect().reconnect());
       break;
-    case v1::Effect::kStream:  // It may pause, so ApplyRest sees to it.
+    case v1::Effect::kStream:  // It may park, so ApplyRest sees to it.
     case v1::Effect::KIND_NOT_SET:
       break;
   }

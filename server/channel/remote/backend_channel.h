@@ -45,7 +45,7 @@ class BackendChannel final : public Channel {
   absl::Status Validate(const v1::Effect& effect) const;
   // Carries out the effects that are left, unless the last has failed, and returns the reply.
   absl::StatusOr<std::string> ApplyRest(absl::Status last);
-  // Returns true if the call has paused.
+  // Returns true if the call has parked.
   absl::StatusOr<bool> StartStream(const v1::Effect& effect);
   absl::Status Apply(const v1::Effect& effect, std::string& reply);
 

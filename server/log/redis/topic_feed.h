@@ -16,7 +16,7 @@
 namespace hawser::redis {
 
 // Keeps the hub's copy of each topic that has subscribers in step with Redis. It belongs to the
-// backplane's thread.
+// Redis thread.
 //
 // An announcement that follows on from the hub's head goes straight in. For all else, such as a new
 // subscriber, a hole or a reconnect, it has Redis report the topic. A report comes on the same
