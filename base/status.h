@@ -25,11 +25,16 @@ absl::Status Error(Code code, fmt::format_string<Args...> format, Args&&... args
 
 inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
+// The same error in other words.
+inline absl::Status Reworded(const absl::Status& status, const std::string& message) {
+  absl::Status reworded(status.code(), message);
+  status.ForEachPayload([&](auto url, const auto& payload) { reworded.SetPayload(url, payload); });
+  return reworded;
+}
+
 // Puts what is at fault, such as an option, in front of an error's message.
 inline absl::Status Blame(std::string_view what, const absl::Status& status) {
-  absl::Status blamed = Error(status.code(), "{}: {}", what, MessageOf(status));
-  status.ForEachPayload([&](auto url, const auto& payload) { blamed.SetPayload(url, payload); });
-  return blamed;
+  return Reworded(status, fmt::format("{}: {}", what, MessageOf(status)));
 }
 
 // Gathers errors, so that someone who has made several mistakes learns of them all at once.

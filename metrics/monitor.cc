@@ -37,6 +37,12 @@ void LogNews(const Tracker::News& news) {
   std::ranges::for_each(news.found, LogFinding);
 }
 
+bool IsJammed(const ExecutorStats& pool) {
+  // An elastic pool's last thread goes on publishing, which is no help to those who need a handler.
+  const int64_t for_handlers = pool.max_threads - (pool.min_threads < pool.max_threads ? 1 : 0);
+  return CountStuck(pool) >= for_handlers;
+}
+
 }  // namespace
 
 Monitor::Monitor(std::function<Snapshot()> read, Duration summary_interval)
@@ -49,6 +55,7 @@ Monitor::Monitor(std::function<Snapshot()> read, Duration summary_interval)
 }
 
 void Monitor::Record(Snapshot snapshot) {
+  jammed_.Set(IsJammed(snapshot.executor));
   Summarize(snapshot);
   Tracker::News news;
   {
@@ -115,14 +122,6 @@ v1::History Monitor::History() const {
   for (const Incident& incident : tracker_.incidents())
     *history.add_incidents() = ToProto(incident);
   return history;
-}
-
-bool Monitor::Jammed() const {
-  const MutexLock lock(mu_);
-  const ExecutorStats& pool = snapshots_.back().executor;
-  // An elastic pool's last thread goes on publishing, which is no help to those who need a handler.
-  const int64_t for_handlers = pool.max_threads - (pool.min_threads < pool.max_threads ? 1 : 0);
-  return CountStuck(pool) >= for_handlers;
 }
 
 }  // namespace hawser

@@ -27,8 +27,9 @@ class Monitor {
   v1::Stats Stats() const ABSL_LOCKS_EXCLUDED(mu_);
   v1::History History() const ABSL_LOCKS_EXCLUDED(mu_);
 
-  // True if every worker that may run a handler is stuck in one.
-  bool Jammed() const ABSL_LOCKS_EXCLUDED(mu_);
+  // True if every worker that may run a handler is stuck in one. It takes no lock, so that a probe
+  // never waits for a report.
+  bool Jammed() const { return jammed_.Get(); }
 
  private:
   void Summarize(const Snapshot& snapshot);
@@ -41,6 +42,7 @@ class Monitor {
   Snapshot last_summary_;
   int64_t summary_peak_ = 0;
 
+  Cell<bool> jammed_;
   mutable Mutex mu_;
   std::vector<Snapshot> snapshots_ ABSL_GUARDED_BY(mu_);
   Tracker tracker_ ABSL_GUARDED_BY(mu_);

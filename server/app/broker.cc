@@ -176,7 +176,7 @@ bool Broker::Drain() {
 
 absl::Status Broker::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {
-  return LogWait::Block([&](LogWait::Ticket ticket) {
+  return LogWait::BlockOn([&](LogWait::Ticket ticket) {
     const absl::Status refusal = core_.broadcaster.Broadcast(
         topic, data, headers, "", [&]() -> MessageLog::Done { return std::move(ticket); });
     if (!refusal.ok()) ticket(refusal);

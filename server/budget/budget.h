@@ -12,9 +12,8 @@
 
 namespace hawser {
 
-// The memory of --max-state-size. Each connection has an account, and none can leave the others
-// without. Any thread may
-// call it and its accounts, and it must outlive them.
+// The memory of --max-state-size. Each connection has an account, which is capped so that it cannot
+// starve the others. It must outlive its accounts. Any thread may call it and them.
 class Budget {
  public:
   // What one client holds. It lives as long as its charges do.

@@ -19,7 +19,7 @@ namespace hawser {
 // dispatcher implements it. Any thread may call it.
 class Caller {
  public:
-  // A topic whose messages an instance has sent to its client.
+  // A topic that an instance subscribes its client to.
   struct Stream {
     std::string_view handle;
     std::string_view topic;
@@ -41,7 +41,7 @@ class Caller {
   // ready, or has failed. `streams` holds the instance's topics.
   virtual absl::StatusOr<Lease> PrepareStream(const StringSet& streams, const Stream& stream,
                                               LogWait::Ticket ticket) = 0;
-  // Then adds the topic to `streams`, and tells the client.
+  // Once that ticket is in: subscribes, adds the topic to `streams`, and tells the client.
   virtual absl::Status StartStream(StringSet& streams, const Stream& stream, Lease prepared) = 0;
   // Returns false if `streams` does not have the topic.
   virtual bool StopStream(StringSet& streams, std::string_view topic) = 0;

@@ -36,10 +36,12 @@ class Channel {
     virtual absl::Status StreamFrom(std::string_view topic, Presence presence) = 0;
     // The same for a call that can go on later, and so need not hold its worker while Redis
     // answers. If this returns true, the call is parked and must return OK at once. `rest` then
-    // gets the stream's outcome on a worker, and gives the call's result, or parks it again.
+    // gets the stream's outcome on a worker, and gives the call's result, or parks it again. Any
+    // number of calls can be parked, so the client is charged the `bytes` that this one keeps. If
+    // it has no room for them, the worker waits after all.
     using Rest = std::function<absl::StatusOr<std::string>(absl::Status)>;
     virtual absl::StatusOr<bool> StreamFromOrPark(std::string_view topic, Presence presence,
-                                                  Rest rest) = 0;
+                                                  size_t bytes, Rest rest) = 0;
     virtual void StopStreaming(std::string_view topic) = 0;
     virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
                                    const Headers& headers) = 0;

@@ -126,6 +126,7 @@ void Instance::AwaitFeed(absl::AnyInvocable<void()> ready) {
 
 absl::StatusOr<std::string> Instance::Resume() {
   const std::unique_ptr<Parked> call = std::move(parked_);
+  call->charge.Force(0);
   absl::StatusOr<std::string> result;
   absl::Status status = Run(call->attempt, [&] {
     result = call->rest(call->fed.ok()
@@ -198,37 +199,30 @@ absl::Status Instance::Transmit(std::string_view data) {
   return absl::OkStatus();
 }
 
+// The handler goes on when this returns, and may read state that it counts on the stream to keep
+// current. So the feed must be ready by then, and the worker has to wait.
 absl::Status Instance::StreamFrom(std::string_view topic, Presence presence) {
-  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
-  if (streams_.contains(topic)) return absl::OkStatus();
-  // The handler goes on when this returns, and may read state that it counts on the stream to keep
-  // current. So the feed must be ready by then, and the worker has to wait.
-  absl::StatusOr<Lease> prepared;
-  const auto prepare = [&](LogWait::Ticket ticket) {
-    prepared = caller_.PrepareStream(streams_, StreamOf(topic, presence), std::move(ticket));
-  };
-  HAWSER_RETURN_IF_ERROR(LogWait::Block(prepare, deadline_));
-  HAWSER_RETURN_IF_ERROR(prepared.status());
-  return StartStream(topic, presence, *std::move(prepared));
+  return StreamFromOrPark(topic, presence, 0, nullptr).status();
 }
 
 absl::StatusOr<bool> Instance::StreamFromOrPark(std::string_view topic, Presence presence,
-                                                Rest rest) {
+                                                size_t bytes, Rest rest) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
-  // The streams of an instance that is leaving are about to stop.
-  if (streams_.contains(topic) || leaving_) return false;
-  auto wait = std::make_shared<LogWait>();
+  if (streams_.contains(topic)) return false;
+  const auto wait = std::make_shared<LogWait>();
   absl::StatusOr<Lease> prepared =
       caller_.PrepareStream(streams_, StreamOf(topic, presence), {wait, 0});
   HAWSER_RETURN_IF_ERROR(prepared.status());
-  if (wait->settled()) {
-    HAWSER_RETURN_IF_ERROR(StartStream(topic, presence, *std::move(prepared)));
-    return false;
+  // Leave releases everything as soon as Left returns, so that call cannot go on later.
+  if (rest != nullptr && !leaving_ && !wait->settled()) {
+    parked_.reset(new Parked{*attempt_, std::string(topic), presence, *prepared, wait,
+                             std::move(rest), caller_.NewCharge()});
+    if (parked_->charge.Resize(bytes).ok()) return true;
+    parked_.reset();
   }
-  parked_ =
-      std::make_unique<Parked>(Parked{*attempt_, std::string(topic), presence, *std::move(prepared),
-                                      std::move(wait), std::move(rest)});
-  return true;
+  HAWSER_RETURN_IF_ERROR(wait->Block(deadline_));
+  HAWSER_RETURN_IF_ERROR(StartStream(topic, presence, *std::move(prepared)));
+  return false;
 }
 
 Caller::Stream Instance::StreamOf(std::string_view topic, Presence presence) const {

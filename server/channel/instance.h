@@ -78,6 +78,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
     Lease prepared;
     std::shared_ptr<LogWait> wait;
     Rest rest;
+    Charge charge;
     absl::Status fed;
   };
 
@@ -89,7 +90,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   const Params& params() const override { return params_; }
   absl::Status Transmit(std::string_view data) override;
   absl::Status StreamFrom(std::string_view topic, Presence presence) override;
-  absl::StatusOr<bool> StreamFromOrPark(std::string_view topic, Presence presence,
+  absl::StatusOr<bool> StreamFromOrPark(std::string_view topic, Presence presence, size_t bytes,
                                         Rest rest) override;
   void StopStreaming(std::string_view topic) override;
   absl::Status Broadcast(std::string_view topic, std::string_view data,
@@ -110,9 +111,9 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   void Record(const Attempt& attempt, const absl::Status& status);
   void Arm(size_t timer, Time due);
   void Tick(size_t timer, Time due);
-  // REQUIRES: the caller keeps the connection alive meanwhile.
+  // Enters the turnstile, and posts aside. REQUIRES: the connection stays alive until this returns.
   void RunAside(Job::Step step, absl::AnyInvocable<void()> run);
-  // REQUIRES: also, that it is inside the turnstile, which this leaves when the call is over.
+  // The same from inside the turnstile, which it leaves when the call is over.
   void PostAside(Job::Step step, absl::AnyInvocable<void()> run);
   void Release();
 

@@ -9,28 +9,32 @@ namespace hawser {
 namespace {
 
 constexpr size_t kLongestMessage = 800;
-// An event's numbers, and what frames it.
+// The estimated size of an event's numeric fields and framing.
 constexpr size_t kFixed = 32;
-
-size_t SizeOf(const absl::Status& status) {
-  return std::min(status.message().size(), kLongestMessage);
-}
+// What an error takes besides its message, with the payload of a limit.
+constexpr size_t kErrorOverhead = 200;
 
 EventSize WithText(size_t text) { return {kFixed + text, text}; }
+
+void AddError(const absl::Status& status, EventSize& size) {
+  if (status.ok()) return;
+  size.sent += std::min(status.message().size(), kLongestMessage);
+  size.held += kErrorOverhead + status.message().size();
+}
 
 EventSize Measure(const Run& run) { return {run.bytes.size(), run.bytes.size()}; }
 
 EventSize Measure(const events::Reply& reply) {
-  return WithText(reply.data.size() + SizeOf(reply.status));
+  EventSize size{kFixed + reply.data.size(), reply.data.capacity()};
+  AddError(reply.status, size);
+  return size;
 }
 
 EventSize Measure(const events::PublishReplies& replies) {
-  size_t errors = 0;
-  for (const auto& entry : replies.entries) {
-    if (!entry.result.ok()) errors += SizeOf(entry.result.status());
-  }
-  return {kFixed * replies.entries.size() + errors,
-          sizeof(events::PublishReplies::Entry) * replies.entries.capacity() + errors};
+  EventSize size{kFixed * replies.entries.size(),
+                 sizeof(events::PublishReplies::Entry) * replies.entries.capacity()};
+  for (const auto& entry : replies.entries) AddError(entry.result.status(), size);
+  return size;
 }
 
 EventSize Measure(const events::Welcome& welcome) {
@@ -60,7 +64,9 @@ EventSize Measure(const events::PresenceChange& change) {
 }
 
 EventSize Measure(const events::Goodbye& goodbye) {
-  return WithText(SizeOf(goodbye.ending.status));
+  EventSize size = WithText(0);
+  AddError(goodbye.ending.status, size);
+  return size;
 }
 
 EventSize Measure(const events::Heartbeat& /*heartbeat*/) { return {}; }
@@ -77,6 +83,14 @@ std::string_view TopicOf(const Event& event) {
 
 EventSize SizeOf(const Event& event) {
   return std::visit([](const auto& kind) { return Measure(kind); }, event);
+}
+
+void Trim(events::Reply& reply) {
+  if (!reply.status.ok()) std::string().swap(reply.data);
+  if (reply.status.message().size() > kLongestMessage) {
+    reply.status = Reworded(reply.status, MessageOf(reply.status).substr(0, kLongestMessage));
+  }
+  if (reply.data.capacity() > 2 * reply.data.size()) reply.data.shrink_to_fit();
 }
 
 std::string SendableMessage(const absl::Status& status) {

@@ -96,6 +96,10 @@ struct EventSize {
 };
 EventSize SizeOf(const Event& event);
 
+// Frees what a reply holds and would never send, so that it cannot take far more memory in an
+// outbox than it counts for.
+void Trim(events::Reply& reply);
+
 // A status's message as it may be sent: valid UTF-8, and short enough for a gRPC trailer.
 std::string SendableMessage(const absl::Status& status);
 

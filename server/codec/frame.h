@@ -55,7 +55,7 @@ struct Frame {
   }
   bool only_publishes() const { return publications.size() == commands; }
 
-  Bytes bytes;                            // As they came.
+  Bytes bytes;                            // The encoded frame.
   std::vector<Publication> publications;  // They point into `bytes`.
   std::vector<Part> parts;
   uint32_t commands = 0;

@@ -39,7 +39,7 @@ class Agenda {
   const SerialQueue& queue() const { return *queue_; }
 
   LogWait::Ticket NewTicket(size_t bytes) { return {Share(log_wait_), bytes}; }
-  // Memory that the unfinished calls to the log hold. It is zero only if there are none.
+  // Memory that the unfinished calls to the log hold. Zero if there are none, or after GiveUpOnLog.
   size_t bytes_in_log() const { return log_wait_.bytes(); }
   void GiveUpOnLog() {
     log_wait_.GiveUp(absl::UnknownError("the connection ended before the outcome was known"));

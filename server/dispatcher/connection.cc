@@ -15,7 +15,8 @@ namespace {
 // An abandoned connection gets no messages, so it must not look alive for as long as a handler is
 // stuck.
 constexpr Duration kPatienceWithHandlers = std::chrono::seconds(2);
-// With nothing queued, a connection always has its turn for a frame no larger than it is itself.
+// A connection with nothing queued may always add a frame this small, which is about what the
+// connection itself costs.
 constexpr size_t kAlwaysRoomFor = 4 * kKiB;
 
 }  // namespace

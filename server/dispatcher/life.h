@@ -18,9 +18,10 @@ enum class Phase {
   kOpen,
   // Nothing more is read. The accepted commands run, and then the client gets its Goodbye.
   kDraining,
-  // Nobody listens any more, either: subscriptions have ended, and handlers are cancelled.
+  // Nobody listens any more: subscriptions have ended, and handlers are cancelled. The accepted
+  // commands still run.
   kAbandoned,
-  // Nor do commands run that have not started.
+  // As kAbandoned, but commands that have not started are skipped.
   kExpelled,
 };
 
@@ -33,7 +34,7 @@ class Life {
 
   Phase phase() const { return phase_; }
 
-  // The one way to end a connection: `phase` says how abruptly, and `ending` why. A later call can
+  // Ends the connection: `phase` says how abruptly, and `ending` why. A later call can
   // hasten the end, but the first reason stands. REQUIRES: phase >= kDraining.
   void End(Phase phase, Ending ending);
   // Does nothing if the connection is already that far. REQUIRES: unless the phase is kOpen, the

@@ -12,7 +12,9 @@ constexpr size_t kRepliesPerEvent = 1024;
 
 void Replier::Answer(const Attempt& attempt, events::Reply reply) const {
   Record(attempt, reply.status);
-  if (reply.wanted()) outbox_.Send(std::move(reply));
+  if (!reply.wanted()) return;
+  Trim(reply);
+  outbox_.Send(std::move(reply));
 }
 
 void Replier::AnswerAll(const Attempt& attempt, std::span<const MessageLog::Group> groups,

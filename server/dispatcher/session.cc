@@ -81,7 +81,6 @@ bool Session::Conclude(Running running) {
   agenda_.AfterLog([this, running = std::move(running)](const absl::Status& broadcasts) mutable {
     events::Reply& reply = running.reply;
     if (running.is_action) reply.status.Update(broadcasts);
-    if (!reply.status.ok()) reply.data.clear();
     replier_.Answer(running.attempt, std::move(reply));
   });
   return true;

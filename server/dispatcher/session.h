@@ -38,7 +38,8 @@ class Session {
   // In these three, a null command stands for publishes. The first two are called under the
   // executor's lock.
 
-  // If there is none, no tick of the instance that the command calls starts until it has run.
+  // If there is none and the command calls a remote instance, this has entered that instance's
+  // turnstile, until EndCommand.
   Obstacle ObstacleTo(const Command* command);
   StepKind& KindOf(const Command* command) const;
   // Sets the connection aside, holding no worker, until the obstacle is gone.

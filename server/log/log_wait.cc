@@ -12,7 +12,8 @@ LogWait::Ticket::Ticket(std::shared_ptr<LogWait> wait, size_t bytes)
 
 LogWait::Ticket::~Ticket() {
   if (wait_ == nullptr || bytes_ == 0) return;
-  (*this)(absl::UnknownError("the broker stopped before the outcome was known"));
+  (*this)(wait_->given_up_ ? absl::OkStatus()
+                           : absl::UnknownError("the broker stopped before the outcome was known"));
 }
 
 void LogWait::Ticket::operator()(const absl::Status& outcome) {
@@ -55,10 +56,14 @@ void LogWait::CallBackIfDue() {
   callback(failure);
 }
 
-absl::Status LogWait::Block(absl::FunctionRef<void(Ticket)> call, Time deadline) {
+absl::Status LogWait::BlockOn(absl::FunctionRef<void(Ticket)> call) {
   const auto wait = std::make_shared<LogWait>();
   call(Ticket(wait, 0));
-  if (wait->settled()) return absl::OkStatus();
+  return wait->Block(Time::max());
+}
+
+absl::Status LogWait::Block(Time deadline) {
+  if (settled()) return absl::OkStatus();
 
   struct Result {
     Mutex mu;
@@ -66,7 +71,7 @@ absl::Status LogWait::Block(absl::FunctionRef<void(Ticket)> call, Time deadline)
     std::optional<absl::Status> status ABSL_GUARDED_BY(mu);
   };
   const auto result = std::make_shared<Result>();
-  wait->Then([result](const absl::Status& status) {
+  Then([result](const absl::Status& status) {
     const MutexLock lock(result->mu);
     result->status = status;
     result->known.Signal();

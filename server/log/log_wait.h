@@ -25,7 +25,7 @@ class LogWait {
     // `bytes` is the memory that the call holds.
     Ticket(std::shared_ptr<LogWait> wait, size_t bytes);
     Ticket(Ticket&&) = default;
-    // One that was never handed in counts as a failure.
+    // One that was never handed in counts as a failure, unless the wait was given up.
     ~Ticket();
 
     // Hands it in. REQUIRES: not yet done.
@@ -52,9 +52,11 @@ class LogWait {
     return absl::DeadlineExceededError("Redis did not answer in time");
   }
 
-  // Makes one call, and blocks until its ticket is in. Past the deadline it fails as TooLate.
-  // This is only for a caller that has promised the outcome as its return value.
-  static absl::Status Block(absl::FunctionRef<void(Ticket)> call, Time deadline = Time::max());
+  // Blocks until no ticket is out, and returns what Then would get. Past the deadline it fails as
+  // TooLate. This is only for a caller that has promised the outcome as its return value.
+  absl::Status Block(Time deadline);
+  // The same for a single call, however long it takes.
+  static absl::Status BlockOn(absl::FunctionRef<void(Ticket)> call);
 
  private:
   void CallBackIfDue() ABSL_LOCKS_EXCLUDED(mu_);

@@ -55,7 +55,7 @@ class Wakeups {
   ~Wakeups();
 
   void Add(const std::shared_ptr<ReadyList>& list, std::shared_ptr<Outbox> outbox);
-  // Has the backlog brought within its limit at the same moment, when no lock is held.
+  // Makes the destructor call Backlog::Shed too.
   void ShedAfterwards(Backlog& backlog) { backlog_ = &backlog; }
 
  private:

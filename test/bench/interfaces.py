@@ -78,7 +78,8 @@ def admin_listing(server: Server, _: Workload) -> Results:
 
 def _http_cpu_seconds(server: Server) -> float:
     threads = Path(f"/proc/{server.pid}/task").iterdir()
-    web = [thread for thread in threads if (thread / "comm").read_text().startswith("hawser-http")]
+    names = ("hawser-http", "hawser-reports")
+    web = [thread for thread in threads if (thread / "comm").read_text().startswith(names)]
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in web) / 1e9
 
 

@@ -35,6 +35,12 @@ class Room : public Channel {
   void Left() override { ++tally_.left; }
   absl::Status Say(std::string_view text) { return Broadcast("room", text, {{"kind", "talk"}}); }
   absl::Status Tick() { return Transmit("tick"); }
+  absl::Status Fail(std::string_view text) { return absl::AbortedError(std::string(text)); }
+  std::string Shorten(std::string_view text) {
+    std::string copy(text);
+    copy.resize(1);
+    return copy;
+  }
   absl::Status Wait() {
     ++tally_.waiting;
     while (!tally_.released && !AwaitCancellation(1ms)) {
@@ -55,6 +61,8 @@ class DispatcherTest : public testing::Test {
     ChannelBuilder<Room>(room)
         .Action("say", &Room::Say)
         .Action("wait", &Room::Wait)
+        .Action("fail", &Room::Fail)
+        .Action("shorten", &Room::Shorten)
         .Every(1ms, "tick", &Room::Tick);
     ASSERT_TRUE(core_->catalog.Add(room).ok());
   }
@@ -127,6 +135,32 @@ TEST_F(DispatcherTest, TheOverallSendLimitCutsOnlyTheFurthestBehind) {
     ASSERT_TRUE(core_->broadcaster.Broadcast("near", data, {}, "", Ignore).ok());
   EXPECT_TRUE(far->outbox().state().cut);
   EXPECT_FALSE(near->outbox().state().ending);
+}
+
+TEST_F(DispatcherTest, AnUnsentReplyHoldsNoMoreThanItWouldSend) {
+  Start();
+  const auto connection = Connect();
+  Send(*connection, [](v1::Command& command) { command.mutable_join()->set_channel("room"); });
+  for (const char* action : {"fail", "shorten"}) {
+    Send(*connection, [&](v1::Command& command) {
+      command.set_id(1);
+      command.mutable_perform()->set_handle("room");
+      command.mutable_perform()->set_action(action);
+      command.mutable_perform()->set_data(std::string(500 * kKiB, 'x'));
+    });
+  }
+  int replies = 0;
+  ASSERT_TRUE(Eventually([&] {
+    std::vector<std::shared_ptr<const Parcel>> parcels;
+    connection->outbox().Take(parcels);
+    for (const auto& parcel : parcels) {
+      const auto* reply = std::get_if<events::Reply>(&parcel->event());
+      if (reply == nullptr) continue;
+      ++replies;
+      EXPECT_LT(reply->status.message().size() + reply->data.capacity(), kKiB);
+    }
+    return replies == 2;
+  }));
 }
 
 // Each ends a connection whose handler is running, with a publish queued behind that.

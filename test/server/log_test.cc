@@ -42,25 +42,30 @@ TEST_F(LogWaitTest, GivingUpFailsACallThatIsStillOut) {
 }
 
 TEST(LogWait, ACallThatTheLogDropsIsNoSuccess) {
-  EXPECT_TRUE(absl::IsUnknown(LogWait::Block([](Ticket /*dropped*/) {})));
+  EXPECT_TRUE(absl::IsUnknown(LogWait::BlockOn([](Ticket /*dropped*/) {})));
 }
 
 TEST(LogWait, BlockingReturnsWhatAnotherThreadHandsIn) {
   for (int i = 0; i < 200; ++i) {
     std::jthread log;
-    const absl::Status status = LogWait::Block([&](Ticket ticket) {
+    const absl::Status status = LogWait::BlockOn([&](Ticket ticket) {
       log = std::jthread(std::move(ticket), absl::UnavailableError("away"));
     });
     ASSERT_EQ(status, absl::UnavailableError("away"));
   }
 }
 
-TEST(LogWait, ATicketMayComeInAfterTheDeadline) {
-  std::optional<Ticket> late;
-  const absl::Status status =
-      LogWait::Block([&](Ticket ticket) { late.emplace(std::move(ticket)); }, Clock::now() + 1ms);
-  EXPECT_TRUE(absl::IsDeadlineExceeded(status));
-  (*late)(absl::OkStatus());
+TEST_F(LogWaitTest, ATicketMayComeInAfterTheDeadline) {
+  Ticket late(wait_, 0);
+  EXPECT_EQ(wait_->Block(Clock::now() + 1ms), LogWait::TooLate());
+  late(absl::OkStatus());
+}
+
+TEST_F(LogWaitTest, ACallThatIsDroppedAfterGivingUpFailsNoLaterCommand) {
+  std::optional<Ticket> feed(std::in_place, wait_, 0);
+  wait_->GiveUp(LogWait::TooLate());
+  feed.reset();
+  EXPECT_TRUE(wait_->settled());
 }
 
 // As release 0.1 stored it: a sender, a message, and a message with a header.

@@ -60,7 +60,7 @@ absl::Status Expeller::ExpelElsewhere(const v1::DisconnectRequest& request,
       }
     }
   };
-  return LogWait::Block([&](LogWait::Ticket ticket) {
+  return LogWait::BlockOn([&](LogWait::Ticket ticket) {
     log_.AskOthers(
         request.SerializeAsString(),
         [&add_up, ticket = std::move(ticket)](absl::StatusOr<MessageLog::Answers> others) mutable {

@@ -4,10 +4,13 @@
 //
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <limits>
@@ -26,7 +29,7 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-// For a client to send its request, and again for it to take the response.
+// For each stage: the request to arrive, a report to be made, and the response to be taken.
 constexpr Duration kPatience = std::chrono::seconds(5);
 // Half of the descriptors that the broker keeps back from its clients.
 constexpr size_t kMostSockets = 32;
@@ -39,9 +42,11 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   using List = std::list<Exchange*>;
 
   // It is in `open`, which has the oldest first, until it closes.
-  Exchange(tcp::socket socket, const HttpServer::Pages& pages, List& open)
+  Exchange(tcp::socket socket, const HttpServer::Pages& pages, asio::thread_pool& reporter,
+           List& open)
       : socket_(std::move(socket)),
         pages_(pages),
+        reporter_(reporter),
         open_(open),
         place_(open.insert(open.end(), this)) {}
 
@@ -64,6 +69,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
  private:
   void SetDeadline() {
+    if (!socket_.is_open()) return;
     deadline_.expires_after(kPatience);
     deadline_.async_wait([self = shared_from_this()](error_code cancelled) {
       if (!cancelled) self->Close();
@@ -71,7 +77,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   void OnRequest(error_code error) {
-    if (!error) return Send(Answer(parser_.get()));
+    if (!error) return Answer(parser_.get());
     const bool malformed =
         error.category() == make_error_code(http::error::bad_method).category() &&
         error != http::error::end_of_stream && error != http::error::partial_message;
@@ -80,14 +86,24 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
           .status = error == http::error::header_limit ? 431 : 400});
   }
 
-  HttpServer::Response Answer(const http::request_header<>& request) const {
+  void Answer(const http::request_header<>& request) {
     if (request.method() != http::verb::get && request.method() != http::verb::head) {
-      return {.body = "this port is read-only\n", .status = 405};
+      return Send({.body = "this port is read-only\n", .status = 405});
     }
     const std::string_view target(request.target().data(), request.target().size());
-    const auto page = pages_.find(target.substr(0, target.find('?')));
-    if (page == pages_.end()) return {.body = "no such page\n", .status = 404};
-    return page->second();
+    const auto found = pages_.find(target.substr(0, target.find('?')));
+    if (found == pages_.end()) return Send({.body = "no such page\n", .status = 404});
+    const HttpServer::Page& page = found->second;
+    if (!page.is_report) return Send(page.make());
+
+    // Meanwhile only the deadline keeps this alive, so one that is closed gets no report made.
+    SetDeadline();
+    asio::post(reporter_, [&page, home = socket_.get_executor(), weak = weak_from_this()] {
+      if (weak.expired()) return;
+      asio::post(home, [weak, response = page.make()]() mutable {
+        if (const auto self = weak.lock()) self->Send(std::move(response));
+      });
+    });
   }
 
   void Send(HttpServer::Response page) {
@@ -120,6 +136,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   tcp::socket socket_;
   const HttpServer::Pages& pages_;
+  asio::thread_pool& reporter_;
   List& open_;
   const List::iterator place_;
   asio::steady_timer deadline_{socket_.get_executor()};
@@ -140,6 +157,7 @@ class HttpServer::Loop {
     setsockopt(listener.get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof(seconds));
     // The protocol only labels the sockets: accepting is the same for IPv6.
     acceptor_.assign(tcp::v4(), listener.Release());
+    asio::post(reporter_, [] { NameThisThread("hawser-reports"); });
     Accept();
     thread_ = std::thread([this] {
       NameThisThread("hawser-http");
@@ -156,15 +174,21 @@ class HttpServer::Loop {
   void Accept() {
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       // A newcomer never waits for room: the socket that has had the longest to finish gives way.
-      if (!open_.empty() &&
-          (error == asio::error::no_descriptors || open_.size() == kMostSockets)) {
+      if (!open_.empty() && (error ? error == asio::error::no_descriptors && HasNewcomer()
+                                   : open_.size() == kMostSockets)) {
         open_.front()->Close();
       }
       if (error) return AcceptLater();
       fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
-      std::make_shared<Exchange>(std::move(socket), pages_, open_)->Start();
+      std::make_shared<Exchange>(std::move(socket), pages_, reporter_, open_)->Start();
       Accept();
     });
+  }
+
+  // With no descriptor free, accepting fails whether or not there is anyone to accept.
+  bool HasNewcomer() {
+    pollfd backlog{.fd = acceptor_.native_handle(), .events = POLLIN};
+    return poll(&backlog, 1, 0) > 0;
   }
 
   // Out of descriptors or memory: the socket stays in the backlog until there are some again.
@@ -178,6 +202,7 @@ class HttpServer::Loop {
   asio::io_context context_{1};
   tcp::acceptor acceptor_{context_};
   asio::steady_timer pause_{context_};
+  asio::thread_pool reporter_{1};
   std::thread thread_;
 };
 

@@ -11,8 +11,8 @@
 namespace hawser {
 
 // The operators' read-only HTTP port. It serves from construction to destruction, on a thread of
-// its own, so that it answers whatever the pool is doing. That thread waits for no client, so a
-// silent or slow one delays no other.
+// its own, so that it answers whatever the pool is doing. That thread waits for no socket, and
+// leaves reports to a second one, so a probe waits for no other client.
 class HttpServer {
  public:
   struct Response {
@@ -20,8 +20,12 @@ class HttpServer {
     const char* content_type = "text/plain; charset=utf-8";
     int status = 200;
   };
-  // By path. The server's thread calls them, so none may block.
-  using Pages = std::map<std::string, std::function<Response()>, std::less<>>;
+  struct Page {
+    std::function<Response()> make;
+    // It takes time or a lock. Reports are made one after another, and delay no other page.
+    bool is_report = false;
+  };
+  using Pages = std::map<std::string, Page, std::less<>>;  // By path.
 
   HttpServer(Descriptor listener, Pages pages);
   ~HttpServer();

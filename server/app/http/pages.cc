@@ -9,23 +9,24 @@ namespace hawser {
 HttpServer::Pages MakePages(const Monitor& monitor, std::function<absl::Status()> readiness) {
   using Response = HttpServer::Response;
   HttpServer::Pages pages;
-  pages["/healthz"] = [] { return Response{"ok\n"}; };
-  pages["/readyz"] = [readiness = std::move(readiness)] {
+  pages["/healthz"].make = [] { return Response{"ok\n"}; };
+  pages["/readyz"].make = [readiness = std::move(readiness)] {
     const absl::Status status = readiness();
     return status.ok() ? Response{"ok\n"}
                        : Response{.body = MessageOf(status) + "\n", .status = 503};
   };
-  pages["/metrics"] = [&monitor] {
-    return Response{monitor.PrometheusText(), "text/plain; version=0.0.4; charset=utf-8"};
+  const auto add_report = [&](const char* path, const char* type,
+                              std::function<std::string()> text) {
+    pages[path] = {[type, text = std::move(text)] { return Response{text(), type}; }, true};
   };
-  pages["/status.json"] = [&monitor] {
-    return Response{ToJson(monitor.Stats()), "application/json"};
-  };
-  pages["/history.json"] = [&monitor] {
-    return Response{ToJson(monitor.History()), "application/json"};
-  };
+  add_report("/metrics", "text/plain; version=0.0.4; charset=utf-8",
+             [&monitor] { return monitor.PrometheusText(); });
+  add_report("/status.json", "application/json", [&monitor] { return ToJson(monitor.Stats()); });
+  add_report("/history.json", "application/json", [&monitor] { return ToJson(monitor.History()); });
   for (const Asset& asset : StatusAssets()) {
-    pages[asset.path] = [&asset] { return Response{std::string(asset.body), asset.content_type}; };
+    pages[asset.path].make = [&asset] {
+      return Response{std::string(asset.body), asset.content_type};
+    };
   }
   return pages;
 }

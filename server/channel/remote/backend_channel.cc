@@ -85,7 +85,7 @@ absl::StatusOr<std::string> BackendChannel::Call(std::string_view method, Time b
   }
   HAWSER_RETURN_IF_ERROR(Hold(largest_state));
   const size_t size = answer.ByteSizeLong() + kEffectOverhead * answer.effects_size();
-  answer_ = std::make_unique<Answer>(Answer{std::move(answer), size, largest_state});
+  answer_ = std::make_unique<Answer>(Answer{std::move(answer), size});
   return ApplyRest(absl::OkStatus());
 }
 
@@ -96,7 +96,9 @@ absl::StatusOr<std::string> BackendChannel::ApplyRest(absl::Status last) {
       last = Apply(effect, answer_->reply);
       continue;
     }
-    const absl::StatusOr<bool> parked = StartStream(effect);
+    const absl::StatusOr<bool> parked = host_->StreamFromOrPark(
+        effect.stream().topic(), static_cast<Presence>(effect.stream().presence()), answer_->size,
+        std::bind_front(&BackendChannel::ApplyRest, this));
     if (parked.value_or(false)) return std::string();
     last = parked.status();
   }
@@ -104,19 +106,6 @@ absl::StatusOr<std::string> BackendChannel::ApplyRest(absl::Status last) {
   Hold(state_.size()).IgnoreError();
   HAWSER_RETURN_IF_ERROR(last);
   return reply;
-}
-
-absl::StatusOr<bool> BackendChannel::StartStream(const v1::Effect& effect) {
-  const std::string& topic = effect.stream().topic();
-  const auto presence = static_cast<Presence>(effect.stream().presence());
-  // Only as many answers are in hand as there are workers, but any number of calls can be parked.
-  // So a client that has no room for this one keeps its worker instead.
-  if (!Hold(answer_->largest_state + answer_->size).ok()) {
-    HAWSER_RETURN_IF_ERROR(StreamFrom(topic, presence));
-    return false;
-  }
-  return host_->StreamFromOrPark(topic, presence,
-                                 std::bind_front(&BackendChannel::ApplyRest, this));
 }
 
 absl::Status BackendChannel::Validate(const v1::Effect& effect) const {

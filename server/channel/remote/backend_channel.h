@@ -35,8 +35,7 @@ class BackendChannel final : public Channel {
   // A backend's answer that is being carried out.
   struct Answer {
     v1::Effects effects;
-    size_t size = 0;
-    size_t largest_state = 0;
+    size_t size = 0;  // In memory.
     int next = 0;
     std::string reply;
   };
@@ -45,8 +44,6 @@ class BackendChannel final : public Channel {
   absl::Status Validate(const v1::Effect& effect) const;
   // Carries out the effects that are left, unless the last has failed, and returns the reply.
   absl::StatusOr<std::string> ApplyRest(absl::Status last);
-  // Returns true if the call has parked.
-  absl::StatusOr<bool> StartStream(const v1::Effect& effect);
   absl::Status Apply(const v1::Effect& effect, std::string& reply);
 
   Route& route_;

@@ -156,7 +156,8 @@ void TopicFeed::OnReport(std::string_view payload, Wakeups& wakeups) {
     report_.emplace_back(payload.substr(4));
     return;
   }
-  payload.remove_prefix(std::min<size_t>(payload.size(), 4));
+  if (!payload.starts_with("end ")) return;
+  payload.remove_prefix(4);
   const Position newest{TakeNumber(payload), TakeNumber(payload)};
   const Question question = std::move(asked_.front());
   asked_.pop_front();
