@@ -6,8 +6,6 @@
 #include <string_view>
 #include <utility>
 
-#include "base/prefetch.h"
-
 namespace hawser {
 
 // Immutable bytes with shared ownership: copies and suffixes cost no allocation.
@@ -31,9 +29,6 @@ class Bytes {
   const char* data() const { return data_.get(); }
   size_t size() const { return size_; }
   std::string_view view() const { return {data(), size_}; }
-
-  // Has the reference count fetched, which Build puts just after the bytes.
-  void PrepareToFree() const { Prefetch(data() + size_ + 16); }
 
   // REQUIRES: count <= size().
   Bytes Last(size_t count) const { return {{data_, data() + size_ - count}, count}; }

@@ -23,7 +23,7 @@ void FanOut::Deliver(Topic& topic, const Run& run, Wakeups& wakeups) {
   const Topic::Matches& matches = patterns_.Matching(topic);
   topic.meter.AddIn(run.published, run.count, run.bytes.size());
   if (topic.readers.empty() && matches.empty()) return;
-  const auto parcel = std::make_shared<const Parcel>(run, backlog_);
+  const auto parcel = std::make_shared<const Parcel>(Run(run), backlog_);
   size_t receivers = 0;
   const auto push = [&](Outbox* outbox) {
     outbox->Push(parcel, wakeups);

@@ -56,13 +56,7 @@ class History {
 
   // Drops the oldest runs. REQUIRES: bytes <= footprint().
   void DropAtLeast(size_t bytes) {
-    // They have long left the cache, and are fetched together rather than one after the other.
-    size_t count = 0;
-    for (size_t freed = 0; freed < bytes; ++count) {
-      runs_[count].bytes.PrepareToFree();
-      freed += runs_[count].bytes.size() + kRunOverhead;
-    }
-    while (count-- > 0) DropOldest();
+    for (const size_t rest = footprint_ - bytes; footprint_ > rest;) DropOldest();
   }
 
   void DropOlderThan(Time time) {

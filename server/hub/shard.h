@@ -10,6 +10,7 @@
 #include "absl/random/random.h"
 #include "base/clock.h"
 #include "base/mutex.h"
+#include "base/prefetch.h"
 #include "base/string_map.h"
 #include "metrics/instruments.h"
 #include "server/hub/topic.h"

@@ -4,20 +4,16 @@
 #include <utility>
 
 namespace hawser {
-namespace {
 
-// Reference counts, and what the allocator rounds up by.
-constexpr size_t kOverhead = 64;
-
-}  // namespace
-
-Parcel::Parcel(Event event, Backlog& backlog, Cost cost)
-    : backlog_(backlog), cost_(cost), event_(std::move(event)) {
-  const auto [sent, held] = SizeOf(event_);
-  size_ = sent;
-  if (cost == kFree) return;
-  charged_ = sizeof(Parcel) + kOverhead + held;
-  backlog_.Charge(charged_);
+Parcel::Parcel(Event event, Backlog& backlog, Cost cost) : backlog_(backlog) {
+  EventSize size = SizeOf(event);
+  if (auto* run = std::get_if<Run>(&event)) {
+    run_ = std::move(*run);
+  } else {
+    event_ = std::make_unique<Event>(std::move(event));
+    size.held += sizeof(Event);
+  }
+  ChargeFor(size, cost);
 }
 
 Parcel::~Parcel() {
@@ -40,7 +36,10 @@ const Bytes& Parcel::FindOrRender(const Encoding& encoding) const {
     for (const Rendering* known = first; known != nullptr; known = known->next) {
       if (known->encoding == &encoding) return known->bytes;
     }
-    if (made == nullptr) made.reset(new Rendering{&encoding, encoding.Render(event_)});
+    if (made == nullptr) {
+      made.reset(new Rendering{
+          &encoding, event_ == nullptr ? encoding.Render(run_) : encoding.Render(*event_)});
+    }
     made->next = first;
   } while (!renderings_.compare_exchange_weak(first, made.get()));
   backlog_.Charge(Footprint(*made));

@@ -3,8 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string_view>
-#include <variant>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/units.h"
@@ -24,19 +25,25 @@ class Parcel {
   enum Cost { kCharged, kFree };
 
   Parcel(Event event, Backlog& backlog, Cost cost = kCharged);
+  // The same without a detour through an Event, since there may be one for every message.
+  Parcel(Run&& run, Backlog& backlog, Cost cost = kCharged)
+      : backlog_(backlog), run_(std::move(run)) {
+    ChargeFor({run_.bytes.size(), run_.bytes.size()}, cost);
+  }
   Parcel(const Parcel&) = delete;
   Parcel& operator=(const Parcel&) = delete;
   ~Parcel();
 
-  const Event& event() const { return event_; }
-  std::string_view topic() const { return TopicOf(event_); }
-  // Null unless it carries messages.
-  const Run* run() const { return std::get_if<Run>(&event_); }
+  // Of these two, exactly one is null. A parcel of messages is kept small, because those are many
+  // and have mostly left the cache by the time they are written.
+  const Run* run() const { return event_ == nullptr ? &run_ : nullptr; }
+  const Event* other_event() const { return event_.get(); }
+  std::string_view topic() const { return event_ == nullptr ? run_.topic() : TopicOf(*event_); }
 
   // About what a client receives for it.
   size_t size() const { return size_; }
   // What it adds to an outbox's pending bytes.
-  size_t weight() const { return cost_ == kFree ? 0 : size_; }
+  size_t weight() const { return charged_ == 0 ? 0 : size_; }
   // True if it is written from where it is. Copying a smaller one is cheaper than one more buffer
   // for the listener and the kernel to track.
   bool large() const { return size_ >= 2 * kKiB; }
@@ -55,15 +62,24 @@ class Parcel {
     const Rendering* next;
   };
 
+  // Reference counts, and what the allocator rounds up by.
+  static constexpr size_t kOverhead = 64;
+
+  void ChargeFor(EventSize size, Cost cost) {
+    size_ = size.sent;
+    if (cost == kFree) return;
+    charged_ = sizeof(Parcel) + kOverhead + size.held;
+    backlog_.Charge(charged_);
+  }
   static int64_t Footprint(const Rendering& rendering);
   const Bytes& FindOrRender(const Encoding& encoding) const;
 
   Backlog& backlog_;
   mutable std::atomic<const Rendering*> renderings_ = nullptr;
-  uint32_t size_;
-  uint32_t charged_ = 0;  // Without the renderings.
-  const Cost cost_;
-  const Event event_;
+  uint32_t size_ = 0;
+  uint32_t charged_ = 0;  // Without the renderings. Zero if it is free.
+  std::unique_ptr<const Event> event_;
+  Run run_;
 };
 
 }  // namespace hawser

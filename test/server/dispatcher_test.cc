@@ -154,7 +154,7 @@ TEST_F(DispatcherTest, AnUnsentReplyHoldsNoMoreThanItWouldSend) {
     std::vector<std::shared_ptr<const Parcel>> parcels;
     connection->outbox().Take(parcels);
     for (const auto& parcel : parcels) {
-      const auto* reply = std::get_if<events::Reply>(&parcel->event());
+      const auto* reply = std::get_if<events::Reply>(parcel->other_event());
       if (reply == nullptr) continue;
       ++replies;
       EXPECT_LT(reply->status.message().size() + reply->data.capacity(), kKiB);

@@ -21,7 +21,7 @@ grpc::Slice Join(std::span<const Pump::Piece> pieces) {
   for (const Pump::Piece& piece : pieces) size += piece.bytes->size();
   grpc_slice slice = grpc_slice_malloc(size);
   auto* out = reinterpret_cast<char*>(GRPC_SLICE_START_PTR(slice));
-  for (const Pump::Piece& piece : pieces) out = std::ranges::copy(piece.bytes->view(), out).out;
+  for (const Pump::Piece& piece : pieces) out += piece.bytes->view().copy(out, piece.bytes->size());
   return {slice, grpc::Slice::STEAL_REF};
 }
 
