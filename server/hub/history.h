@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/fifo.h"
-#include "base/prefetch.h"
+#include "server/hub/prefetch.h"
 #include "server/codec/run.h"
 
 namespace hawser {

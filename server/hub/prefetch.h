@@ -1,5 +1,5 @@
-#ifndef HAWSER_BASE_PREFETCH_H_
-#define HAWSER_BASE_PREFETCH_H_
+#ifndef HAWSER_SERVER_HUB_PREFETCH_H_
+#define HAWSER_SERVER_HUB_PREFETCH_H_
 
 namespace hawser {
 
@@ -11,4 +11,4 @@ inline void Prefetch(const void* address) {
 
 }  // namespace hawser
 
-#endif  // HAWSER_BASE_PREFETCH_H_
+#endif  // HAWSER_SERVER_HUB_PREFETCH_H_
