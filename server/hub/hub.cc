@@ -50,6 +50,7 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
 }
 
 void Hub::Anticipate(std::string_view topic) {
+  if (topics_.fits_in_cache()) return;
   Shard& shard = topics_.ShardOf(topic);
   const MutexLock lock(shard.mu);
   shard.Anticipate(topic);
