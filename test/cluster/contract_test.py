@@ -1,4 +1,4 @@
-"""What clients may count on, whichever message log there is and whichever node each of them is on."""
+"""What clients may count on, whichever message log there is and whichever node each is on."""
 
 import re
 
