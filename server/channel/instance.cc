@@ -215,6 +215,7 @@ absl::StatusOr<bool> Instance::StreamFromOrPark(std::string_view topic, Presence
   HAWSER_RETURN_IF_ERROR(prepared.status());
   // Leave releases everything as soon as Left returns, so that call cannot go on later.
   if (rest != nullptr && !leaving_ && !wait->settled()) {
+    // NOLINTNEXTLINE(modernize-make-unique): a Charge cannot be moved into place.
     parked_.reset(new Parked{*attempt_, std::string(topic), presence, *prepared, wait,
                              std::move(rest), caller_.NewCharge()});
     if (parked_->charge.Resize(bytes).ok()) return true;

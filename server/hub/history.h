@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/fifo.h"
-#include "server/hub/prefetch.h"
 #include "server/codec/run.h"
+#include "server/hub/prefetch.h"
 
 namespace hawser {
 

@@ -37,8 +37,8 @@ const Bytes& Parcel::FindOrRender(const Encoding& encoding) const {
       if (known->encoding == &encoding) return known->bytes;
     }
     if (made == nullptr) {
-      made.reset(new Rendering{
-          &encoding, event_ == nullptr ? encoding.Render(run_) : encoding.Render(*event_)});
+      Bytes bytes = event_ == nullptr ? encoding.Render(run_) : encoding.Render(*event_);
+      made = std::make_unique<Rendering>(Rendering{&encoding, std::move(bytes)});
     }
     made->next = first;
   } while (!renderings_.compare_exchange_weak(first, made.get()));
