@@ -25,8 +25,8 @@ const std::vector<v1::Command>& OtherCommands() {
              "subscribe { topic: 'a' since { epoch: 7 offset: 3 } presence: PRESENCE_JOIN }",
              "subscribe { topic: 'a' last: 0 } traceparent: 't'",
              "unsubscribe { topic: 'a' }",
-             "join { channel: 'c' handle: 'h' params { key: 'k' value: 'v' } "
-             "since { key: 'a' value { epoch: 1 offset: 2 } } }",
+             "join { channel: 'c' handle: 'h' params { key: 'k' value: 'v' } }",
+             "join { since { key: 'a' value { epoch: 1 offset: 2 } } }",
              "perform { handle: 'h' action: 'a' data: 'd' }",
              "leave { handle: 'h' }",
          }) {

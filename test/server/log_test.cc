@@ -45,13 +45,14 @@ TEST(LogWait, ACallThatTheLogDropsIsNoSuccess) {
   EXPECT_TRUE(absl::IsUnknown(LogWait::BlockOn([](Ticket /*dropped*/) {})));
 }
 
+// The error has no message: ThreadSanitizer cannot see how Abseil shares one between threads.
 TEST(LogWait, BlockingReturnsWhatAnotherThreadHandsIn) {
   for (int i = 0; i < 200; ++i) {
     std::jthread log;
     const absl::Status status = LogWait::BlockOn([&](Ticket ticket) {
-      log = std::jthread(std::move(ticket), absl::UnavailableError("away"));
+      log = std::jthread(std::move(ticket), absl::UnavailableError(""));
     });
-    ASSERT_EQ(status, absl::UnavailableError("away"));
+    ASSERT_EQ(status, absl::UnavailableError(""));
   }
 }
 
