@@ -49,9 +49,8 @@ TEST(LogWait, ACallThatTheLogDropsIsNoSuccess) {
 TEST(LogWait, BlockingReturnsWhatAnotherThreadHandsIn) {
   for (int i = 0; i < 200; ++i) {
     std::jthread log;
-    const absl::Status status = LogWait::BlockOn([&](Ticket ticket) {
-      log = std::jthread(std::move(ticket), absl::UnavailableError(""));
-    });
+    const absl::Status status = LogWait::BlockOn(
+        [&](Ticket ticket) { log = std::jthread(std::move(ticket), absl::UnavailableError("")); });
     ASSERT_EQ(status, absl::UnavailableError(""));
   }
 }
