@@ -95,9 +95,7 @@ def test_clients_that_wait_for_replies_get_workers_in_steps(demo):
     stage = demo(*workers(4))
     stage.performing(30, "demo#sleep", 200)
     stage.expect(pool_too_small="--max 12$", hold=4)
-    steps = [f"pool --max {n}" for n in (12, 24, 32)]
-    # With 24 workers for 30 clients, what is left of the wait is on the edge of being an incident.
-    assert stage.cure("pool_too_small", steps=4) in (steps, steps[:2])
+    assert stage.cure("pool_too_small", steps=4) == [f"pool --max {n}" for n in (12, 24, 32)]
     stage.ends()
 
 
