@@ -93,9 +93,9 @@ def test_a_small_pool_is_cured_by_one_step(demo):
 
 def test_clients_that_wait_for_replies_get_workers_in_steps(demo):
     stage = demo(*workers(4))
-    stage.performing(30, "demo#sleep", 200)
+    stage.performing(40, "demo#sleep", 200)  # So many that 24 workers are clearly too few.
     stage.expect(pool_too_small="--max 12$", hold=4)
-    assert stage.cure("pool_too_small", steps=4) == [f"pool --max {n}" for n in (12, 24, 32)]
+    assert stage.cure("pool_too_small", steps=4) == [f"pool --max {n}" for n in (12, 24, 42)]
     stage.ends()
 
 
