@@ -22,6 +22,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kHints = 
 
 absl::Status StatusOfCall(const grpc::Status& status) {
   std::string message = status.error_message();
+  if (status.error_code() == grpc::UNIMPLEMENTED && message.empty()) {
+    return absl::UnimplementedError(std::string(kNoSuchService));
+  }
   // gRPC puts three layers of preamble before "Connection refused".
   if (const size_t colon = message.rfind(": ");
       message.starts_with("failed to connect to all addresses") && colon != std::string::npos) {

@@ -90,11 +90,9 @@ absl::StatusOr<CallSetup> Dial(const Endpoint& endpoint) {
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {
-  if (status.error_code() == grpc::UNIMPLEMENTED && status.error_message().empty()) {
-    return absl::UnimplementedError(
-        "it does not have that service; is it the broker's other listener?");
-  }
-  return StatusOfCall(status);
+  absl::Status failure = StatusOfCall(status);
+  if (MessageOf(failure) != kNoSuchService) return failure;
+  return Error(failure.code(), "{}; is it the broker's other listener?", kNoSuchService);
 }
 
 }  // namespace hawser::client

@@ -16,13 +16,6 @@ using Condition = Replica::Condition;
 constexpr Duration kProbePeriod = std::chrono::seconds(1);
 constexpr Duration kLookupPeriod = std::chrono::seconds(5);
 
-std::string Describe(const grpc::Status& status) {
-  if (status.error_code() == grpc::UNIMPLEMENTED && status.error_message().empty()) {
-    return "UNIMPLEMENTED: it does not have that service";
-  }
-  return StatusOfCall(status).ToString();
-}
-
 }  // namespace
 
 Backend::Backend(std::string channel, BackendTarget target, const Credential<TlsSet>& tls,
@@ -132,11 +125,11 @@ void Backend::Report(const Member& member, const grpc::Status& probe) {
   if (is_down) reported_down_.push_back(member.address);
   if (is_down && !was_down) {
     Log(LogLevel::kWarning, "{} does not answer at {}, and gets no calls there until it does: {}",
-        name_, member.address.uri, Describe(probe));
+        name_, member.address.uri, StatusOfCall(probe).ToString());
   } else if (was_down && !is_down) {
     Log(LogLevel::kInfo, "{} answers again at {}", name_, member.address.uri);
   } else if (!is_down && !probe.ok() && !channel_.empty()) {
-    Warn(probe.error_code(), Describe(probe));
+    Warn(probe.error_code(), StatusOfCall(probe).ToString());
   }
 }
 
@@ -163,7 +156,8 @@ std::shared_ptr<const Backend::Members> Backend::members() const {
 
 absl::Status Backend::Explain(const grpc::Status& status) {
   // The log of slow commands has a timeout, with its action and its client.
-  if (status.error_code() != grpc::DEADLINE_EXCEEDED) Warn(status.error_code(), Describe(status));
+  if (status.error_code() != grpc::DEADLINE_EXCEEDED)
+    Warn(status.error_code(), StatusOfCall(status).ToString());
   switch (status.error_code()) {
     case grpc::UNAVAILABLE:
       unreached_.Add();
