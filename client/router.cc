@@ -10,6 +10,7 @@ void Router::Add(std::string_view pattern, std::shared_ptr<Listener> listener, P
     patterns_.Insert(pattern, std::move(listener));
   } else {
     Topic& topic = topics_.try_emplace(pattern, Topic{.cursor = start}).first->second;
+    if (start.epoch != topic.cursor.epoch) topic.foreign_epoch = start.epoch;
     topic.listeners.push_back(std::move(listener));
   }
 }
@@ -26,11 +27,14 @@ void Router::Remove(std::string_view pattern, const std::shared_ptr<Listener>& l
 
 void Router::Deliver(const Message& message) {
   if (route_.stale || route_.topic != message.topic) FindRoute(message.topic);
-  if (route_.cursor != nullptr) {
+  if (Topic* topic = route_.literal) {
     // The broker announces the holes that it knows of. It cannot know of one when, on rejoining,
     // a channel starts a topic afresh that another instance was about to resume.
-    const Position last = std::exchange(*route_.cursor, message.position);
-    if (message.position.epoch != last.epoch || message.position.offset > last.offset + 1) {
+    const auto [epoch, offset] = message.position;
+    const Position last = std::exchange(topic->cursor, message.position);
+    // After a failover of Redis, the offsets go on under a new epoch.
+    const bool forked = offset == last.offset + 1 && epoch != topic->foreign_epoch;
+    if (epoch == last.epoch ? offset > last.offset + 1 : !forked) {
       for (const auto& listener : route_.listeners) listener->OnGap(message.topic);
     }
   }
@@ -39,7 +43,7 @@ void Router::Deliver(const Message& message) {
 
 void Router::Skip(std::string_view topic, Position position) {
   FindRoute(topic);
-  if (route_.cursor != nullptr) *route_.cursor = position;
+  if (route_.literal != nullptr) route_.literal->cursor = position;
   for (const auto& listener : route_.listeners) listener->OnGap(topic);
 }
 
@@ -57,9 +61,9 @@ void Router::FindRoute(std::string_view topic) {
   route_.listeners.clear();
   route_.stale = false;
   route_.topic = topic;
-  route_.cursor = nullptr;
+  route_.literal = nullptr;
   if (const auto literal = topics_.find(topic); literal != topics_.end()) {
-    route_.cursor = &literal->second.cursor;
+    route_.literal = &literal->second;
     route_.listeners = literal->second.listeners;
   }
   patterns_.Match(topic, [&](const auto& listener) { route_.listeners.push_back(listener); });

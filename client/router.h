@@ -69,6 +69,8 @@ class Router {
   struct Topic {
     Position cursor;
     Listeners listeners;
+    // The broker has started it afresh in this other epoch, so its messages do not follow on.
+    uint64_t foreign_epoch = 0;
   };
 
   // Messages come in runs on one topic, so the last lookup is kept. Changes only mark it stale,
@@ -76,7 +78,7 @@ class Router {
   struct Route {
     bool stale = true;
     std::string topic;
-    Position* cursor = nullptr;  // Null if only patterns match.
+    Topic* literal = nullptr;  // Null if only patterns match.
     Listeners listeners;
   };
 

@@ -115,6 +115,20 @@ v1::Stats Monitor::Stats() const {
   return stats;
 }
 
+v1::BrokerInfo Monitor::Brief(const std::string& name) const {
+  v1::BrokerInfo info;
+  info.set_name(name);
+  info.set_version(kVersion);
+  info.set_uptime_seconds(ToSeconds(Clock::now() - start_.time));
+  const MutexLock lock(mu_);
+  const Interval second{*(snapshots_.end() - std::min<int64_t>(std::ssize(snapshots_), 2)),
+                        snapshots_.back()};
+  v1::Stats stats = MakeStats(second, tracker_.findings());
+  info.set_title(stats.diagnosis(0).title());
+  *info.mutable_now() = std::move(*stats.mutable_now());
+  return info;
+}
+
 v1::History Monitor::History() const {
   v1::History history;
   const MutexLock lock(mu_);

@@ -25,6 +25,8 @@ class Monitor {
 
   std::string PrometheusText() const ABSL_LOCKS_EXCLUDED(mu_);
   v1::Stats Stats() const ABSL_LOCKS_EXCLUDED(mu_);
+  // The last second, for a list of brokers.
+  v1::BrokerInfo Brief(const std::string& name) const ABSL_LOCKS_EXCLUDED(mu_);
   v1::History History() const ABSL_LOCKS_EXCLUDED(mu_);
 
   // True if every worker that may run a handler is stuck in one. It takes no lock, so that a probe

@@ -66,9 +66,12 @@ struct Options {
   std::string redis_password;
   std::string redis_password_file;
   std::string redis_tls_ca;
+  std::string redis_tls_cert;
+  std::string redis_tls_key;
   std::vector<std::string> redis_sentinels;
   std::string redis_sentinel_password_file;
   std::string redis_prefix = "hawser";
+  size_t redis_max_size = 512 * kMiB;
   size_t redis_history_size = 128 * kMiB;
   Duration redis_timeout = std::chrono::seconds(3);
 

@@ -183,6 +183,7 @@ inline CLI::App& AddToken(CLI::App& app, TokenOptions& options) {
 
 inline CLI::App& AddStats(CLI::App& app, StatsOptions& options) {
   CLI::App& stats = AddCommand(app, "stats", "Show the diagnosis, the pool and what uses it");
+  stats.add_flag("--all", options.all, "List every broker on this one's Redis instead");
   stats.add_flag("--watch", options.watch, "Repeat every second");
   stats.add_flag("--json", options.json, "Print a JSON object");
   return stats;
@@ -242,6 +243,7 @@ inline CLI::App& AddPool(CLI::App& app, PoolOptions& options) {
       AddCommand(app, "pool", "Show the pool's bounds, or change them until a restart");
   AddNumber(pool, "--min", options.min, uint32_t{1}, "Workers that it always has");
   AddNumber(pool, "--max", options.max, uint32_t{1}, "Workers that it may grow to");
+  pool.add_flag("--all", options.all, "For every broker on this one's Redis");
   return pool;
 }
 

@@ -79,6 +79,7 @@ ExitCode Token(const client::Endpoint& endpoint, const TokenOptions& options);
 // The rest, in admin/, talk to the broker's admin listener.
 
 struct StatsOptions {
+  bool all = false;
   bool watch = false;
   bool json = false;
 };
@@ -111,6 +112,7 @@ ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& o
 struct PoolOptions {
   std::optional<uint32_t> min;
   std::optional<uint32_t> max;
+  bool all = false;
 };
 
 ExitCode Pool(const client::Endpoint& endpoint, const PoolOptions& options);

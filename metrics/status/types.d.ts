@@ -10,6 +10,16 @@ interface Stats {
   now: Sample;
   actions: ActionLoad[];
   running: RunningHandler[];
+  brokers: BrokerInfo[];
+}
+
+interface BrokerInfo {
+  name: string;
+  asked: boolean;
+  version: string;
+  uptime_seconds: number;
+  title: string;
+  now: Sample;
 }
 
 interface Finding {

@@ -1,8 +1,11 @@
 #include "server/app/broker.h"
 
+#include <sys/utsname.h>
+
 #include "base/cpu.h"
 #include "base/logging.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "server/app/check.h"
 #include "server/app/drain.h"
 #include "server/app/http/pages.h"
@@ -41,6 +44,12 @@ Gatekeeper::Policy PolicyOf(const Options& options, const Application& applicati
 std::optional<redis::Config> RedisOf(const Options& options, const Credentials& credentials) {
   if (options.redis.empty()) return std::nullopt;
   return *redis::Config::From(options, credentials);
+}
+
+std::string HostName() {
+  utsname machine{};
+  uname(&machine);
+  return ToUtf8(machine.nodename);
 }
 
 void LogMemory(const Options& options) {
@@ -116,15 +125,19 @@ absl::Status Broker::Listen() {
       "--http-listen", options.http_listen, [] { return absl::OkStatus(); }, http_endpoint_);
   HAWSER_RETURN_IF_ERROR(http.status());
 
+  name_ = fmt::format("{}:{}", HostName(), endpoint_.port);
+  resizer_.emplace(core_.executor, peers_, name_);
   listeners_.Add(MakeGrpcListener(core_.dispatcher, core_.outcomes, options, *std::move(clients),
                                   MakeCredentials(credentials_->listeners)));
   monitor_ = std::make_unique<Monitor>([this] { return Read(); }, options.summary_interval);
+  peers_.Report(monitor_->Brief(name_));
   sampler_.Every(std::chrono::seconds(1), [this] { Sample(); });
+  const auto stats = [this] { return Stats(); };
   http_ = std::make_unique<HttpServer>(*std::move(http),
-                                       MakePages(*monitor_, [this] { return Readiness(); }));
+                                       MakePages(*monitor_, stats, [this] { return Readiness(); }));
   admin_ = std::make_unique<AdminServer>(
-      AdminServer::Parts{core_.gatekeeper, *monitor_, core_.registry, core_.hub, *core_.log,
-                         core_.outcomes.slow_log(), core_.executor, expeller_},
+      AdminServer::Parts{core_.gatekeeper, stats, core_.registry, core_.hub, *core_.log,
+                         core_.outcomes.slow_log(), *resizer_, expeller_},
       options, *std::move(operators), MakeCredentials(credentials_->listeners));
   return absl::OkStatus();
 }
@@ -157,6 +170,13 @@ void Broker::Sample() {
       static_cast<double>(snapshot.executor.active_threads) >= snapshot.cores &&
       core_.executor.gauges().AreComputing(snapshot.cores);
   monitor_->Record(std::move(snapshot));
+  peers_.Report(monitor_->Brief(name_));
+}
+
+v1::Stats Broker::Stats() const {
+  v1::Stats stats = monitor_->Stats();
+  peers_.List(monitor_->Brief(name_), stats);
+  return stats;
 }
 
 absl::Status Broker::Readiness() {
@@ -178,7 +198,7 @@ absl::Status Broker::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {
   return LogWait::BlockOn([&](LogWait::Ticket ticket) {
     const absl::Status refusal = core_.broadcaster.Broadcast(
-        topic, data, headers, "", [&]() -> MessageLog::Done { return std::move(ticket); });
+        topic, data, headers, {}, [&]() -> MessageLog::Done { return std::move(ticket); });
     if (!refusal.ok()) ticket(refusal);
   });
 }

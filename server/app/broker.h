@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "base/cpu.h"
@@ -11,6 +12,7 @@
 #include "metrics/snapshot.h"
 #include "server/app/admin/admin_server.h"
 #include "server/app/admin/expeller.h"
+#include "server/app/admin/pool_resizer.h"
 #include "server/app/core.h"
 #include "server/app/http/http_server.h"
 #include "server/app/listeners.h"
@@ -50,6 +52,7 @@ class Broker {
   absl::Status Listen();
   Snapshot Read();
   void Sample();
+  v1::Stats Stats() const;
   absl::Status Readiness();
 
   // Each depends on those above it.
@@ -58,12 +61,15 @@ class Broker {
   const std::unique_ptr<Credentials> credentials_;
   Backends backends_;
   Core core_;
-  admin::Expeller expeller_{core_.registry, *core_.log};
+  admin::Peers peers_{*core_.log};
+  admin::Expeller expeller_{core_.registry, peers_};
   Reloader reloader_;
   std::atomic<bool> draining_ = false;
   CoreWaitMeter core_wait_meter_;  // The sampler's own.
   Cell<Duration> core_wait_;
   Endpoint endpoint_;
+  std::string name_;  // As other brokers list it.
+  std::optional<admin::PoolResizer> resizer_;
   Listeners listeners_{core_.registry, core_.executor};
   std::unique_ptr<Monitor> monitor_;
   Endpoint http_endpoint_;

@@ -47,7 +47,11 @@ Credentials::Credentials(const Options& options)
                 {"--backend-tls-key", options.backend_tls_key},
                 {"--backend-tls-ca", options.backend_tls_ca}},
                ParseTls),
-      redis_tls("redis-tls", {{}, {}, {"--redis-tls-ca", options.redis_tls_ca}}, ParseTls),
+      redis_tls("redis-tls",
+                {{"--redis-tls-cert", options.redis_tls_cert},
+                 {"--redis-tls-key", options.redis_tls_key},
+                 {"--redis-tls-ca", options.redis_tls_ca}},
+                ParseTls),
       redis_password("redis-password", {{"--redis-password-file", options.redis_password_file}},
                      ParsePassword),
       sentinel_password("redis-sentinel-password",
@@ -74,7 +78,7 @@ std::vector<ReloadStats> Credentials::ReadReloads() const {
 
 std::vector<CertificateStats> Credentials::ReadCertificates() const {
   std::vector<CertificateStats> stats;
-  for (const Credential<TlsSet>* credential : {&listeners, &backends}) {
+  for (const Credential<TlsSet>* credential : {&listeners, &backends, &redis_tls}) {
     const std::shared_ptr<const TlsSet> set = credential->get();
     const Validity validity = set == nullptr ? Validity() : set->validity;
     stats.push_back({credential->Read().source, validity.end, validity.end - validity.start});

@@ -19,6 +19,11 @@ size_t IoThreadSize(const Options& options) {
   return LargestParsedFrame(options) + 5 * options.frame_limit();
 }
 
+// The publishes that await Redis, and what is being read from it.
+size_t RedisSize(const Options& options) {
+  return options.redis.empty() ? 0 : options.max_queue_size + 16 * kMiB;
+}
+
 struct Part {
   size_t Options::*size;
   size_t weight;      // Against the other parts, when memory is short.
@@ -86,7 +91,7 @@ size_t MemoryBudget(const Options& options) {
   for (const Part& part : kParts) budgets += options.*part.size;
   // The quarter is for what workers have in hand, and for memory that is free but not given back.
   return kProcessSize + options.io_threads * IoThreadSize(options) + QueueReserve(options) +
-         MostSockets(options) * SocketSize(options) + budgets + budgets / 4;
+         RedisSize(options) + MostSockets(options) * SocketSize(options) + budgets + budgets / 4;
 }
 
 }  // namespace hawser

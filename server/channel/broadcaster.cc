@@ -6,7 +6,7 @@
 namespace hawser {
 
 absl::Status Broadcaster::Broadcast(std::string_view topic, std::string_view data,
-                                    const Headers& headers, std::string_view sender,
+                                    const Headers& headers, const MessageLog::Source& source,
                                     absl::FunctionRef<MessageLog::Done()> make_done) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
   Publication publication{.topic = topic, .data = data, .size = data.size()};
@@ -14,7 +14,7 @@ absl::Status Broadcaster::Broadcast(std::string_view topic, std::string_view dat
   HAWSER_RETURN_IF_ERROR(SetHeaders(headers, storage, publication));
   HAWSER_RETURN_IF_ERROR(CheckFit(publication, *options_));
   HAWSER_RETURN_IF_ERROR(CheckRoomIn(log_));
-  log_.Publish({{{&publication, 1}}}, sender, [done = make_done()](auto groups, Wakeups&) mutable {
+  log_.Publish({{{&publication, 1}}}, source, [done = make_done()](auto groups, Wakeups&) mutable {
     done(groups.front().result.status());
   });
   return absl::OkStatus();

@@ -19,7 +19,8 @@ class Broadcaster {
   // An error means that nothing was published. Otherwise it has called `make_done`, and what that
   // returned gets the outcome, at once or later.
   absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers,
-                         std::string_view sender, absl::FunctionRef<MessageLog::Done()> make_done);
+                         const MessageLog::Source& source,
+                         absl::FunctionRef<MessageLog::Done()> make_done);
 
  private:
   const LiveOptions& options_;

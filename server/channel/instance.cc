@@ -247,13 +247,14 @@ void Instance::StopStreaming(std::string_view topic) {
 
 absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
                                  const Headers& headers) {
-  return parts_.broadcaster.Broadcast(topic, data, headers, identity(), [&]() -> MessageLog::Done {
-    if (!aside_) return caller_.NewTicket(data.size());
-    // No reply waits for this outcome, and another command's must not.
-    return [&outcomes = parts_.outcomes, alive = caller_.Share()](const absl::Status& status) {
-      if (!status.ok()) outcomes.CountError(status);
-    };
-  });
+  return parts_.broadcaster.Broadcast(
+      topic, data, headers, {identity(), caller_.id()}, [&]() -> MessageLog::Done {
+        if (!aside_) return caller_.NewTicket(data.size());
+        // No reply waits for this outcome, and another command's must not.
+        return [&outcomes = parts_.outcomes, alive = caller_.Share()](const absl::Status& status) {
+          if (!status.ok()) outcomes.CountError(status);
+        };
+      });
 }
 
 void Instance::Disconnect(std::string_view reason, bool reconnect) {

@@ -44,7 +44,7 @@ Job::Step CloseJob::Next() {
 
 bool CloseJob::Run(Time now) {
   if (goodbye_ == nullptr) {
-    session_->EndCommand();
+    session_->Unprepare();
     goodbye_ = std::make_shared<Goodbye>(outbox_, session_->sequence());
     WaitForRepliesAndReplays();
     return false;

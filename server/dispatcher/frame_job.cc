@@ -18,7 +18,7 @@ Job::Step FrameJob::Next() {
   skip_ = life_.phase() == Phase::kExpelled;
   if (skip_) return {&built_ins_.close, commands_left_};
   const Frame::Part& part = frame_->parts[next_part_];
-  obstacle_ = session_->ObstacleTo(part.command.get());
+  obstacle_ = session_->ObstacleTo(part.command.get(), *frame_);
   if (obstacle_ != Session::Obstacle::kNone) return {&built_ins_.wait, 0};
   kind_ = &session_->KindOf(part.command.get());
   return {kind_, part.commands};
@@ -37,7 +37,7 @@ bool FrameJob::Run(Time now) {
   if (next_part_ == 0) session_->BeginFrame(arrival_);
   const Frame::Part& part = frame_->parts[next_part_];
   if (obstacle_ != Session::Obstacle::kNone) {
-    session_->WaitOut(obstacle_, part.command.get());
+    session_->WaitOut(obstacle_, std::span(frame_->parts).subspan(next_part_));
     return false;
   }
 

@@ -8,6 +8,8 @@ namespace {
 
 // How much of one connection's publishing may be in the message log at once.
 constexpr size_t kMostInLog = 4 * kMiB;
+// A frame of this size is not yet bulk.
+constexpr size_t kSmallFrame = 16 * kKiB;
 
 }  // namespace
 
@@ -21,17 +23,27 @@ PublishCommands::PublishCommands(const SharedParts& parts, const Admission& admi
       rate_limit_(rate_limit),
       replier_(replier) {}
 
-bool PublishCommands::MustWait() const {
+bool PublishCommands::MustWait(const Frame& frame) const {
   const size_t in_log = agenda_.bytes_in_log();
-  return in_log > kMostInLog || (in_log > 0 && log_.congested());
+  const MessageLog::Pressure pressure = log_.pressure();
+  if (pressure == MessageLog::Pressure::kNone) return in_log > kMostInLog;
+  return pressure == MessageLog::Pressure::kFull || in_log > 0 || frame.bytes.size() > kSmallFrame;
+}
+
+void PublishCommands::AwaitRoom() {
+  if (agenda_.bytes_in_log() == 0) log_.AwaitRoom(agenda_.NewTicket(0));
 }
 
 void PublishCommands::Run(std::span<const Publication> publications,
                           std::shared_ptr<const Frame> frame, uint64_t sequence, Attempt attempt) {
   const size_t share_of_frame = frame->bytes.size() * publications.size() / frame->commands;
+  // Until its last publications have started, the frame counts towards the queue.
+  const bool ends_frame = &publications.back() == &frame->publications.back();
+  const MessageLog::Source source{admission_.identity(), admission_.id(),
+                                  ends_frame ? frame->footprint() : 0};
   std::vector<MessageLog::Group> groups;
   while (!publications.empty()) groups.push_back(NextGroup(publications, attempt));
-  log_.Publish(std::move(groups), admission_.identity(),
+  log_.Publish(std::move(groups), source,
                [&replier = replier_, sequence, attempt = std::move(attempt),
                 ticket = agenda_.NewTicket(share_of_frame), frame = std::move(frame)](
                    std::span<const MessageLog::Group> outcomes, Wakeups& wakeups) mutable {

@@ -20,8 +20,10 @@ class PublishCommands {
   PublishCommands(const SharedParts& parts, const Admission& admission, Agenda& agenda,
                   RateLimit& rate_limit, const Replier& replier);
 
-  // True if earlier publishes should finish before more are started.
-  bool MustWait() const;
+  // True if earlier publishes should finish before more of that frame's are started.
+  bool MustWait(const Frame& frame) const;
+  // Sees to it that a ticket is out, which comes in when it is worth asking again.
+  void AwaitRoom();
 
   // `frame` holds the publications, and `sequence` is that of the command before them.
   void Run(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,

@@ -19,8 +19,8 @@ Session::Session(const SharedParts& shared, const OwnParts& own)
       caller_(shared, own, subscriptions_),
       instances_(shared.for_instances, caller_) {}
 
-Session::Obstacle Session::ObstacleTo(const Command* command) {
-  if (command == nullptr) return publishes_.MustWait() ? Obstacle::kLog : Obstacle::kNone;
+Session::Obstacle Session::ObstacleTo(const Command* command, const Frame& frame) {
+  if (command == nullptr) return publishes_.MustWait(frame) ? Obstacle::kLog : Obstacle::kNone;
   if (agenda_.bytes_in_log() > 0) return Obstacle::kLog;
   if (command->As<commands::Subscribe>() && subscribes_.MustPrepare()) return Obstacle::kFeed;
   return instances_.TryEnterFor(*command) ? Obstacle::kNone : Obstacle::kTurnstile;
@@ -34,11 +34,11 @@ StepKind& Session::KindOf(const Command* command) const {
   return handler != nullptr ? *handler : built_ins_.unknown;
 }
 
-void Session::WaitOut(Obstacle obstacle, const Command* command) {
+void Session::WaitOut(Obstacle obstacle, std::span<const Frame::Part> parts) {
+  const Command* command = parts.front().command.get();
   if (obstacle == Obstacle::kTurnstile) return instances_.EnterFor(*command, agenda_.Suspend());
-  if (obstacle == Obstacle::kFeed) {
-    subscribes_.Prepare(*command->As<commands::Subscribe>(), agenda_.NewTicket(0));
-  }
+  if (obstacle == Obstacle::kFeed) subscribes_.Prepare(parts, agenda_);
+  if (command == nullptr) publishes_.AwaitRoom();
   agenda_.AfterLog([](const absl::Status& /*already_reported*/) {});
 }
 
@@ -54,9 +54,12 @@ bool Session::Run(const Command& command, Attempt attempt) {
     reply.status =
         std::visit([&](const auto& kind) { return Execute(kind, attempt, reply); }, command.kind);
   }
-  if (command.As<commands::Subscribe>() && reply.status.ok()) {
-    replier_.Record(attempt, reply.status);  // The hub has sent the reply, ahead of the messages.
-    return true;
+  if (command.As<commands::Subscribe>()) {
+    subscribes_.EndSubscribe();
+    if (reply.status.ok()) {
+      replier_.Record(attempt, reply.status);  // The hub has sent the reply, ahead of the messages.
+      return true;
+    }
   }
   return Conclude(
       {std::move(attempt), std::move(reply), command.As<commands::Perform>() != nullptr});
@@ -76,7 +79,7 @@ bool Session::Conclude(Running running) {
     instances_.AwaitFeed(agenda_.Suspend());
     return false;
   }
-  EndCommand();
+  instances_.ExitTurnstile();
   // The reply waits for the handler's broadcasts. A join or a leave stands even if one fails.
   agenda_.AfterLog([this, running = std::move(running)](const absl::Status& broadcasts) mutable {
     events::Reply& reply = running.reply;
@@ -86,7 +89,7 @@ bool Session::Conclude(Running running) {
   return true;
 }
 
-void Session::EndCommand() {
+void Session::Unprepare() {
   subscribes_.ForgetPrepared();
   instances_.ExitTurnstile();
 }

@@ -35,15 +35,16 @@ class Session {
 
   void BeginFrame(Time arrival) { rate_limit_.Advance(arrival, options_->max_command_rate); }
 
-  // In these three, a null command stands for publishes. The first two are called under the
-  // executor's lock.
+  // In these two, a null command stands for publishes. They are called under the executor's lock.
 
   // If there is none and the command calls a remote instance, this has entered that instance's
-  // turnstile, until EndCommand.
-  Obstacle ObstacleTo(const Command* command);
+  // turnstile, until the command has run.
+  Obstacle ObstacleTo(const Command* command, const Frame& frame);
   StepKind& KindOf(const Command* command) const;
-  // Sets the connection aside, holding no worker, until the obstacle is gone.
-  void WaitOut(Obstacle obstacle, const Command* command);
+
+  // Sets the connection aside, holding no worker, until the obstacle to the first of a frame's
+  // remaining parts is gone.
+  void WaitOut(Obstacle obstacle, std::span<const Frame::Part> parts);
 
   // `frame` holds the publications.
   void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
@@ -55,8 +56,8 @@ class Session {
   // Passes over commands, without an answer.
   void Skip(uint32_t commands) { sequence_ += commands; }
 
-  // Undoes what was done in advance for the next command, once that has run or never will.
-  void EndCommand();
+  // Undoes what was done in advance for commands that will never run.
+  void Unprepare();
   // How many commands have been run or skipped.
   uint64_t sequence() const { return sequence_; }
   Instances& instances() { return instances_; }

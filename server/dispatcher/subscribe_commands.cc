@@ -1,5 +1,6 @@
 #include "server/dispatcher/subscribe_commands.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status.h"
@@ -18,15 +19,27 @@ absl::StatusOr<Lease> SubscribeCommands::Allow(const commands::Subscribe& subscr
   return subscriptions_.Reserve(holdings_, topic, presence);
 }
 
-void SubscribeCommands::Prepare(const commands::Subscribe& subscribe, LogWait::Ticket ticket) {
-  prepared_ = subscriptions_.Feed(Allow(subscribe), subscribe.topic, subscribe.start,
-                                  MessageLog::InOutage::kWait, std::move(ticket));
+void SubscribeCommands::Prepare(std::span<const Frame::Part> parts, Agenda& agenda) {
+  constexpr size_t kMostAtOnce = 1024;
+  // Past the limit, whether one is refused depends on how those before it have fared.
+  const size_t most = std::clamp<size_t>(subscriptions_.room(), 1, kMostAtOnce);
+  for (const Frame::Part& part : parts.first(std::min(most, parts.size()))) {
+    const auto* subscribe =
+        part.command == nullptr ? nullptr : part.command->As<commands::Subscribe>();
+    if (subscribe == nullptr) break;
+    prepared_.push_back(subscriptions_.Feed(Allow(*subscribe), subscribe->topic, subscribe->start,
+                                            MessageLog::InOutage::kWait, agenda.NewTicket(0)));
+  }
+  std::ranges::reverse(prepared_);
+}
+
+void SubscribeCommands::EndSubscribe() {
+  prepared_.size() > 1 ? prepared_.pop_back() : ForgetPrepared();
 }
 
 absl::Status SubscribeCommands::Subscribe(const commands::Subscribe& subscribe,
                                           const events::Reply& reply) {
-  absl::StatusOr<Lease> lease =
-      prepared_ ? *std::exchange(prepared_, std::nullopt) : Allow(subscribe);
+  absl::StatusOr<Lease> lease = prepared_.empty() ? Allow(subscribe) : prepared_.back();
   HAWSER_RETURN_IF_ERROR(lease.status());
   const auto confirm = [&](std::optional<Position> from, uint64_t head) -> std::optional<Event> {
     if (!reply.wanted()) return std::nullopt;

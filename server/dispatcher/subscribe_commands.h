@@ -1,9 +1,11 @@
 #ifndef HAWSER_SERVER_DISPATCHER_SUBSCRIBE_COMMANDS_H_
 #define HAWSER_SERVER_DISPATCHER_SUBSCRIBE_COMMANDS_H_
 
-#include <optional>
+#include <span>
+#include <vector>
 
-#include "server/codec/command.h"
+#include "server/codec/frame.h"
+#include "server/dispatcher/agenda.h"
 #include "server/dispatcher/life.h"
 #include "server/dispatcher/rate_limit.h"
 #include "server/dispatcher/subscriptions.h"
@@ -24,11 +26,14 @@ class SubscribeCommands {
         subscriber_(subscriber) {}
 
   // True if the subscribe that is next must first be prepared.
-  bool MustPrepare() const { return !prepared_ && subscriptions_.needs_feed(); }
-  // Checks it, and has the message log fetch what it needs. It may run once the ticket is in.
-  void Prepare(const commands::Subscribe& subscribe, LogWait::Ticket ticket);
-  // For when the command that was next has run, or never will.
-  void ForgetPrepared() { prepared_.reset(); }
+  bool MustPrepare() const { return prepared_.empty() && subscriptions_.needs_feed(); }
+  // Checks the subscribes that `parts` begins with, and has the message log fetch what they need,
+  // all in one wait. They may run once the agenda's tickets are in.
+  void Prepare(std::span<const Frame::Part> parts, Agenda& agenda);
+  // For when the subscribe that was next has run or failed.
+  void EndSubscribe();
+  // For when those that were prepared will never run.
+  void ForgetPrepared() { prepared_ = decltype(prepared_)(); }
 
   // On success this has sent `reply`, ahead of the topic's messages.
   absl::Status Subscribe(const commands::Subscribe& subscribe, const events::Reply& reply);
@@ -49,7 +54,7 @@ class SubscribeCommands {
   Subscriptions& subscriptions_;
   Subscriber& subscriber_;
   Subscriber::Holdings holdings_;
-  std::optional<absl::StatusOr<Lease>> prepared_;
+  std::vector<absl::StatusOr<Lease>> prepared_;  // The next is last.
 };
 
 }  // namespace hawser

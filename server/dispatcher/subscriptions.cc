@@ -21,7 +21,7 @@ Subscriptions::Subscriptions(const SharedParts& parts, const Admission& admissio
 absl::StatusOr<Lease> Subscriptions::Reserve(const Subscriber::Holdings& holdings,
                                              std::string_view topic, Presence presence) const {
   const bool again = holdings.contains(topic);
-  if (!again && subscriber_.count() >= options_->max_subscriptions) {
+  if (!again && room() == 0) {
     return Limit("max-subscriptions")
         .Exceeded("this connection already has {} subscriptions", subscriber_.count());
   }

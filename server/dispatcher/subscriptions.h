@@ -17,6 +17,10 @@ class Subscriptions {
   Subscriptions(const SharedParts& parts, const Admission& admission, Outbox& outbox,
                 Subscriber& subscriber, std::shared_ptr<Budget::Account> account);
 
+  // How many more the connection may have.
+  size_t room() const {
+    return std::max<int64_t>(options_->max_subscriptions - subscriber_.count(), 0);
+  }
   // Checks the limits, and charges for the subscription for as long as the lease lives.
   absl::StatusOr<Lease> Reserve(const Subscriber::Holdings& holdings, std::string_view topic,
                                 Presence presence) const;

@@ -6,22 +6,9 @@
 #include "base/status.h"
 #include "server/budget/costs.h"
 #include "server/dispatcher/queue_room.h"
+#include "server/dispatcher/unary_outcome.h"
 
 namespace hawser {
-namespace {
-
-absl::StatusOr<std::vector<Position>> PositionsOf(std::span<const MessageLog::Group> groups) {
-  std::vector<Position> positions;
-  for (const auto& [publications, first] : groups) {
-    HAWSER_RETURN_IF_ERROR(first.status());
-    for (size_t i = 0; i < publications.size(); ++i) {
-      positions.push_back({first->epoch, first->offset + i});
-    }
-  }
-  return positions;
-}
-
-}  // namespace
 
 class UnaryPublisher::CallJob final : public Job {
  public:
@@ -73,9 +60,9 @@ class UnaryPublisher::CallJob final : public Job {
         };
     absl::StatusOr<std::vector<MessageLog::Group>> groups = CheckAndGroup();
     if (!groups.ok()) return answer(groups.status());
-    owner_.log_.Publish(*std::move(groups), handshake_.identity,
+    owner_.log_.Publish(*std::move(groups), {handshake_.identity},
                         [answer = std::move(answer)](auto outcomes, Wakeups& /*wakeups*/) mutable {
-                          answer(PositionsOf(outcomes));
+                          answer(UnaryOutcome(outcomes));
                         });
   }
 

@@ -5,11 +5,11 @@
 
 namespace hawser {
 
-size_t FanOut::Append(Topic& topic, std::span<const Publication> publications,
+size_t FanOut::Append(Topic& topic, uint64_t epoch, std::span<const Publication> publications,
                       std::string_view sender, Time now, Wakeups& wakeups) {
   size_t size = 0;
   while (!publications.empty()) {
-    Run run = Run::Encode(publications, {topic.epoch, topic.history.head() + 1}, sender, now);
+    Run run = Run::Encode(publications, {epoch, topic.history.head() + 1}, sender, now);
     publications = publications.subspan(run.count);
     size += run.bytes.size();
     Deliver(topic, run, wakeups);
@@ -40,7 +40,7 @@ void FanOut::Deliver(Topic& topic, const Run& run, Wakeups& wakeups) {
 
 void FanOut::SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups) {
   gaps_.Add();
-  outbox.Send(events::Gap{topic.name, Position{topic.epoch, offset}}, wakeups);
+  outbox.Send(events::Gap{topic.name, topic.After(offset)}, wakeups);
 }
 
 void FanOut::SendGap(std::string_view pattern, Outbox& outbox, Wakeups& wakeups) {

@@ -17,8 +17,8 @@ class FanOut {
   FanOut(Patterns& patterns, Backlog& backlog) : patterns_(patterns), backlog_(backlog) {}
 
   // The publications get the offsets that follow the topic's head. Returns their encoded size.
-  size_t Append(Topic& topic, std::span<const Publication> publications, std::string_view sender,
-                Time now, Wakeups& wakeups);
+  size_t Append(Topic& topic, uint64_t epoch, std::span<const Publication> publications,
+                std::string_view sender, Time now, Wakeups& wakeups);
 
   // Tells one subscriber that it has missed messages, and goes on after `offset`.
   void SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups);

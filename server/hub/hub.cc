@@ -9,23 +9,9 @@
 namespace hawser {
 namespace {
 
-// Where a subscription starts, and whether it asked for more than history has.
-struct Beginning {
-  uint64_t after = 0;
-  bool gap = false;
-};
-
-Beginning Resolve(const Start& start, const Topic& topic) {
-  const uint64_t head = topic.history.head();
-  const uint64_t forgotten = topic.history.forgotten();
-  if (const auto* last = std::get_if<Last>(&start)) {
-    return {head - std::min<uint64_t>(last->count, head - forgotten)};
-  }
-  const auto* since = std::get_if<Position>(&start);
-  if (since == nullptr) return {head};
-  if (since->epoch != topic.epoch || since->offset < forgotten) return {forgotten, true};
-  return {std::min(since->offset, head), since->offset > head};
-}
+// What a replay that waits for the message log takes of its frame, so that a connection waits for
+// only a few at once.
+constexpr size_t kRecallSize = 256 * kKiB;
 
 }  // namespace
 
@@ -42,7 +28,8 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
     topic.history.PrepareToAppend();
     first = {topic.epoch, topic.history.head() + 1};
     shard.published.Add(publications.size());
-    shard.published_bytes.Add(fan_out_.Append(topic, publications, sender, now, wakeups));
+    shard.published_bytes.Add(
+        fan_out_.Append(topic, topic.epoch, publications, sender, now, wakeups));
     shard.Account(topic);
   }
   topics_.Trim();
@@ -75,13 +62,13 @@ absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, bool 
                  Quoted(name));
   }
   if (reader != topic.readers.end()) {
-    confirm({topic.epoch, std::min(reader->second, head)}, head);
+    confirm(topic.After(std::min(reader->second, head)), head);
     return reader->second != Topic::kLive;
   }
 
-  const auto [after, gap] = Resolve(start, topic);
+  const auto [after, gap] = topic.Resolve(start);
   if (std::holds_alternative<Position>(start)) resumes_.Add();
-  confirm({topic.epoch, after}, head);
+  confirm(topic.After(after), head);
   if (gap) fan_out_.SendGap(topic, after, outbox, wakeups);
   topic.readers.emplace(&outbox, after == head ? Topic::kLive : after);
   shard.Account(topic);
@@ -96,6 +83,7 @@ void Hub::RemoveReader(std::string_view name, Outbox& outbox, Wakeups& wakeups) 
   if (topic.readers.extract(&outbox).mapped() != Topic::kLive && patterns_.Matches(topic, outbox)) {
     fan_out_.SendGap(topic, topic.history.head(), outbox, wakeups);
   }
+  if (topic.pin != nullptr) topic.pin->awaiting.erase(&outbox);
   Shrink(topic.readers);  // Fan-out walks the empty slots too.
   topic.last_used = options_.now();
   shard.Account(topic);
@@ -106,10 +94,16 @@ bool Hub::Replay(std::string_view name, Outbox& outbox, size_t& room, Wakeups& w
   const MutexLock lock(shard.mu);
   Topic& topic = *shard.Find(name);
   uint64_t& cursor = topic.readers.at(&outbox);
-  if (cursor < topic.history.forgotten()) {
-    cursor = topic.history.forgotten();
+  if (cursor < topic.floor()) {
+    cursor = topic.floor();
     fan_out_.SendGap(topic, cursor, outbox, wakeups);
   }
+  if (cursor < topic.history.forgotten()) {
+    mirror_.Recall(topic, outbox);
+    room -= std::min(room, kRecallSize);
+    return true;
+  }
+  if (topic.pin != nullptr) topic.pin->awaiting.erase(&outbox);
   const Time now = options_.now();
   while (room > 0 && cursor < topic.history.head()) {
     Run run = topic.history.After(cursor);

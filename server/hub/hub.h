@@ -80,7 +80,7 @@ class Hub {
   Patterns patterns_;
   FanOut fan_out_{patterns_, backlog_};
   TopicTable topics_;
-  Mirror mirror_{topics_, patterns_, fan_out_, options_.now};
+  Mirror mirror_{topics_, patterns_, fan_out_, backlog_, options_.now};
   Gauge subscriptions_;
   Counter resumes_;
 };

@@ -2,98 +2,164 @@
 
 #include <vector>
 
-namespace hawser {
+#include "absl/cleanup/cleanup.h"
 
-void Mirror::Pin(std::string_view name) {
+namespace hawser {
+namespace {
+
+// Goes on under another epoch, with no message lost.
+void Fork(Topic& topic, uint64_t epoch) {
+  if (topic.pin != nullptr) topic.pin->forks.push_back({topic.epoch, topic.history.head()});
+  topic.epoch = epoch;
+}
+
+void SetLineage(Topic& topic, const Lineage& lineage) {
+  topic.epoch = lineage.epoch;
+  if (topic.pin != nullptr) topic.pin->forks.assign(lineage.forks.begin(), lineage.forks.end());
+}
+
+}  // namespace
+
+template <typename Use>
+auto Mirror::With(std::string_view name, const Use& use) {
+  const absl::Cleanup trim = [this] { topics_.Trim(); };
   Shard& shard = topics_.ShardOf(name);
   const MutexLock lock(shard.mu);
   Topic& topic = shard.FindOrCreate(name);
-  topic.pinned = true;
-  shard.Account(topic);
+  const absl::Cleanup account = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { shard.Account(topic); };
+  return use(topic);
+}
+
+void Mirror::Pin(std::string_view name) {
+  With(name, [](Topic& topic) { topic.pin = std::make_unique<Topic::Pin>(); });
 }
 
 void Mirror::Unpin(std::string_view name) {
-  {
-    Shard& shard = topics_.ShardOf(name);
-    const MutexLock lock(shard.mu);
-    Topic& topic = *shard.Find(name);
-    topic.pinned = false;
+  With(name, [this](Topic& topic) {
+    topic.pin = nullptr;
     topic.last_used = now_();
-    shard.Account(topic);
-  }
-  topics_.Trim();
+  });
+}
+
+bool Mirror::Append(std::span<const Publication> publications, std::string_view sender,
+                    Position first, Copy copy, Time now, Wakeups& wakeups) {
+  return With(publications.front().topic, [&](Topic& topic) {
+    topic.history.PrepareToAppend();
+    const Position before{first.epoch, first.offset - 1};
+    if (const uint64_t head = topic.history.head(); before != topic.After(head)) {
+      const bool continues = before.offset == head;
+      if (copy == Copy::kLeftOver) {
+        const bool renumbered = first.epoch != topic.epoch && head > 0 && !continues;
+        SetLineage(topic, {first.epoch});
+        Restart(topic, before.offset, renumbered, wakeups);
+      } else if (copy == Copy::kInStep && continues) {
+        Fork(topic, first.epoch);
+      } else {
+        return false;
+      }
+    }
+    fan_out_.Append(topic, first.epoch, publications, sender, now, wakeups);
+    return true;
+  });
+}
+
+void Mirror::Skip(std::string_view name, Position last, Wakeups& wakeups) {
+  With(name, [&](Topic& topic) {
+    if (!topic.lineage().Shared(last)) SetLineage(topic, {last.epoch});
+    Restart(topic, last.offset, true, wakeups);
+  });
 }
 
 Mirror::Extent Mirror::ExtentOf(std::string_view name) {
-  Shard& shard = topics_.ShardOf(name);
-  const MutexLock lock(shard.mu);
-  const Topic& topic = *shard.Find(name);
-  return {topic.epoch, topic.history.forgotten(), topic.history.head()};
+  return With(name, [](const Topic& topic) {
+    Extent extent{topic.epoch, topic.history.forgotten(), topic.history.head()};
+    const auto& awaiting = topic.pin->awaiting;
+    if (!awaiting.empty()) extent.recalled = topic.readers.at(*awaiting.begin());
+    return extent;
+  });
 }
 
-void Mirror::Restart(std::string_view name, Position head, bool is_gap, Wakeups& wakeups) {
-  Shard& shard = topics_.ShardOf(name);
-  const MutexLock lock(shard.mu);
-  Topic& topic = *shard.Find(name);
-  Restart(topic, head, is_gap, wakeups);
-  shard.Account(topic);
+bool Mirror::HasEpoch(std::string_view name, uint64_t epoch) {
+  return With(name,
+              [&](const Topic& topic) { return topic.lineage().Shared({epoch}).has_value(); });
 }
 
-void Mirror::Restart(Topic& topic, Position head, bool is_gap, Wakeups& wakeups) {
-  topic.epoch = head.epoch;
-  topic.history.Restart(head.offset);
+uint64_t Mirror::BeginningOf(std::string_view name, const Start& start) {
+  return With(name, [&](const Topic& topic) { return topic.Resolve(start).after; });
+}
+
+bool Mirror::Adopt(std::string_view name, const Lineage& lineage, uint64_t head, Copy copy,
+                   Wakeups& wakeups) {
+  return With(name, [&](Topic& topic) {
+    const uint64_t own = topic.history.head();
+    const std::optional<uint64_t> shared = lineage.Shared(topic.lineage(), own);
+    SetLineage(topic, lineage);
+    const bool intact =
+        copy == Copy::kLeftOver
+            ? shared == own && own == head
+            // The log forgets a topic that has no message, and nobody misses it.
+            : (shared == own && own <= head) || (copy == Copy::kInStep && own + head == 0);
+    if (intact) return true;
+    const bool owed = copy != Copy::kLeftOver;
+    Restart(topic, owed ? std::min(shared.value_or(0), head) : head, owed, wakeups);
+    return false;
+  });
+}
+
+void Mirror::Restart(Topic& topic, uint64_t head, bool is_gap, Wakeups& wakeups) {
+  topic.history.Restart(head);
+  if (topic.pin != nullptr) {
+    topic.pin->floor = 0;
+    topic.pin->awaiting.clear();
+  }
   for (auto& [outbox, cursor] : topic.readers) {
     cursor = Topic::kLive;
-    fan_out_.SendGap(topic, head.offset, *outbox, wakeups);
+    fan_out_.SendGap(topic, head, *outbox, wakeups);
   }
   for (Outbox* outbox : patterns_.Matching(topic)) {
-    if (is_gap && !topic.readers.contains(outbox))
-      fan_out_.SendGap(topic, head.offset, *outbox, wakeups);
+    if (is_gap && !topic.readers.contains(outbox)) fan_out_.SendGap(topic, head, *outbox, wakeups);
   }
 }
 
-void Mirror::Append(std::span<const Publication> publications, std::string_view sender,
-                    Position first, bool hole_is_gap, Wakeups& wakeups) {
-  const std::string_view name = publications.front().topic;
-  {
-    Shard& shard = topics_.ShardOf(name);
-    const MutexLock lock(shard.mu);
-    if (shard.Find(name) == nullptr && !AnyPatternMatches(name)) return;
-    Topic& topic = shard.FindOrCreate(name);
-    hole_is_gap |= first.epoch != topic.epoch && topic.history.head() > 0;
-    if (first != Position{topic.epoch, topic.history.head() + 1}) {
-      Restart(topic, {first.epoch, first.offset - 1}, hole_is_gap, wakeups);
+void Mirror::Recall(Topic& topic, Outbox& outbox) {
+  if (topic.pin->awaiting.insert(&outbox).second) on_recall_(topic.name);
+}
+
+void Mirror::Supply(std::string_view name, std::span<const Run> runs, uint64_t floor,
+                    Wakeups& wakeups) {
+  With(name, [&](Topic& topic) {
+    topic.pin->floor = std::max(topic.pin->floor, floor);
+    auto& awaiting = topic.pin->awaiting;
+    for (auto next = awaiting.begin(); next != awaiting.end();) {
+      const auto reader = next++;
+      if (!Serve(topic, **reader, runs, wakeups)) continue;
+      (*reader)->Wake(wakeups);
+      awaiting.erase(reader);
     }
-    fan_out_.Append(topic, publications, sender, now_(), wakeups);
-    shard.Account(topic);
-  }
-  topics_.Trim();
-}
-
-void Mirror::Prepend(std::span<const Publication> publications, std::string_view sender,
-                     Position first, Time published) {
-  {
-    Shard& shard = topics_.ShardOf(publications.front().topic);
-    const MutexLock lock(shard.mu);
-    Topic& topic = *shard.Find(publications.front().topic);
-    const uint64_t forgotten = topic.history.forgotten();
-    if (first.epoch != topic.epoch || first.offset > forgotten ||
-        first.offset + publications.size() <= forgotten)
-      return;
-    std::vector<Run> runs;
-    for (auto rest = publications.first(forgotten + 1 - first.offset); !rest.empty();) {
-      const Run& run = runs.emplace_back(Run::Encode(rest, first, sender, published));
-      rest = rest.subspan(run.count);
-      first.offset += run.count;
+    Shrink(awaiting);
+    for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+      if (run->last() == topic.history.forgotten()) topic.history.Prepend(*run);
     }
-    for (; !runs.empty(); runs.pop_back()) topic.history.Prepend(std::move(runs.back()));
-    shard.Account(topic);
-  }
-  topics_.Trim();
+  });
 }
 
-void Mirror::ReportGap(std::string_view pattern) {
-  Wakeups wakeups;
+bool Mirror::Serve(Topic& topic, Outbox& outbox, std::span<const Run> runs, Wakeups& wakeups) {
+  uint64_t& cursor = topic.readers.at(&outbox);
+  if (cursor < topic.floor() || cursor >= topic.history.forgotten()) return true;
+  if (runs.empty() || cursor + 1 < runs.front().first || cursor >= runs.back().last()) return false;
+  // An outbox without room recalls them again once it has been written.
+  if (outbox.room(Outbox::kFrameSize) == 0) return true;
+  for (const Run& run : runs) {
+    if (run.last() <= cursor || run.last() > topic.history.head()) continue;
+    Run rest = run.After(cursor);
+    rest.published = now_();  // A replay is not late for being old.
+    cursor = rest.last();
+    outbox.Push(std::make_shared<Parcel>(std::move(rest), backlog_, Parcel::kRecalled), wakeups);
+  }
+  return true;
+}
+
+void Mirror::ReportGap(std::string_view pattern, Wakeups& wakeups) {
   patterns_.ForEachWith(pattern,
                         [&](Outbox* outbox) { fan_out_.SendGap(pattern, *outbox, wakeups); });
 }

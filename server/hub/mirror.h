@@ -1,6 +1,8 @@
 #ifndef HAWSER_SERVER_HUB_MIRROR_H_
 #define HAWSER_SERVER_HUB_MIRROR_H_
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -12,6 +14,9 @@ namespace hawser {
 
 // Keeps the hub's topics as copies of topics that are numbered elsewhere, such as in Redis. The hub
 // owns it. One thread at a time may call it.
+//
+// A pinned topic's history is only a cache. A replay that needs older messages recalls them from
+// the message log, a few at a time, so it need not fit in this broker's memory.
 class Mirror {
  public:
   // What the hub has of a topic: the messages after `forgotten`, up to and including `head`.
@@ -19,42 +24,77 @@ class Mirror {
     uint64_t epoch;
     uint64_t forgotten;
     uint64_t head;
+    std::optional<uint64_t> recalled;  // An offset after which some replay waits for messages.
   };
 
-  Mirror(TopicTable& topics, Patterns& patterns, FanOut& fan_out, Time (*now)())
-      : topics_(topics), patterns_(patterns), fan_out_(fan_out), now_(now) {}
+  // What is known of the hub's copy of a topic.
+  enum class Copy {
+    kLeftOver,  // It may be out of date, and nobody is owed what it lacks.
+    kInStep,    // It has had every message that the log has carried.
+    kInDoubt,   // It has subscribers, and may have missed messages or seen some that are now lost.
+  };
+
+  Mirror(TopicTable& topics, Patterns& patterns, FanOut& fan_out, Backlog& backlog, Time (*now)())
+      : topics_(topics), patterns_(patterns), fan_out_(fan_out), backlog_(backlog), now_(now) {}
+
+  // `on_recall` gets a pinned topic's name when a replay has begun to wait. Any thread may call it,
+  // with the hub's locks held. REQUIRES: no topic is pinned.
+  void OnRecall(std::function<void(std::string_view)> on_recall) {
+    on_recall_ = std::move(on_recall);
+  }
 
   // Makes the hub keep the topic, even with no reader and no message, until it is unpinned.
   void Pin(std::string_view name);
   void Unpin(std::string_view name);
 
-  // Delivers messages, the first of which has that position, unless the hub has no such topic and
-  // no pattern wants it. If they do not follow on from the head, the topic is restarted first.
-  // `hole_is_gap` says whether pattern subscribers were owed what is missing.
-  void Append(std::span<const Publication> publications, std::string_view sender, Position first,
-              bool hole_is_gap, Wakeups& wakeups);
+  // Delivers messages, the first of which has that position, and returns true. Unless the copy is
+  // left over, it does neither if they do not follow on from the head.
+  bool Append(std::span<const Publication> publications, std::string_view sender, Position first,
+              Copy copy, Time now, Wakeups& wakeups);
+  // Goes on after that position, with a Gap for all subscribers, because the messages up to it
+  // cannot be had.
+  void Skip(std::string_view name, Position last, Wakeups& wakeups);
 
-  // These three require the topic to be pinned.
+  // These require the topic to be pinned.
+
   Extent ExtentOf(std::string_view name);
-  // Drops the history and goes on from `head`. The topic's readers get a Gap, and so do pattern
-  // subscribers if it `is_gap`.
-  void Restart(std::string_view name, Position head, bool is_gap, Wakeups& wakeups);
-  // Adds messages to the old end of history, if they join up with it.
-  void Prepend(std::span<const Publication> publications, std::string_view sender, Position first,
-               Time published);
+  bool HasEpoch(std::string_view name, uint64_t epoch);
+  // The offset after which a subscription with that start would begin.
+  uint64_t BeginningOf(std::string_view name, const Start& start);
+  // Takes on the log's lineage, whose newest offset is `head`. If the copy has messages that the
+  // lineage lacks, it goes back to where the two part, with a Gap. Returns false in that case.
+  bool Adopt(std::string_view name, const Lineage& lineage, uint64_t head, Copy copy,
+             Wakeups& wakeups);
+  // Hands old messages, oldest first, to the replays that wait for them and to the cache. The log
+  // has none up to `floor`.
+  void Supply(std::string_view name, std::span<const Run> runs, uint64_t floor, Wakeups& wakeups);
 
   bool AnyPatternMatches(std::string_view name) { return patterns_.AnyMatches(name); }
   // Tells the subscribers of exactly this pattern that they may have missed messages.
-  void ReportGap(std::string_view pattern);
+  void ReportGap(std::string_view pattern, Wakeups& wakeups);
 
  private:
-  // REQUIRES: the topic's shard is locked.
-  void Restart(Topic& topic, Position head, bool is_gap, Wakeups& wakeups);
+  friend class Hub;
+
+  // Calls `use` with the topic's shard locked, and brings the shard's accounts up to date.
+  template <typename Use>
+  auto With(std::string_view name, const Use& use);
+
+  // These three require the topic's shard to be locked. Any thread may call the first.
+  void Recall(Topic& topic, Outbox& outbox);
+  // Drops the history and goes on from `head`. The topic's readers get a Gap, and so do pattern
+  // subscribers if it `is_gap`.
+  void Restart(Topic& topic, uint64_t head, bool is_gap, Wakeups& wakeups);
+  // Sends one waiting reader those of the runs that come next for it. Returns true if its replay
+  // can go on.
+  bool Serve(Topic& topic, Outbox& outbox, std::span<const Run> runs, Wakeups& wakeups);
 
   TopicTable& topics_;
   Patterns& patterns_;
   FanOut& fan_out_;
+  Backlog& backlog_;
   Time (*const now_)();
+  std::function<void(std::string_view)> on_recall_;
 };
 
 }  // namespace hawser

@@ -5,7 +5,7 @@
 namespace hawser {
 
 absl::Status CheckRoomIn(const MessageLog& log) {
-  if (!log.congested()) return log.health();
+  if (log.pressure() != MessageLog::Pressure::kFull) return log.health();
   return Limit("max-queue-size")
       .Exceeded("too many messages are waiting for Redis; nothing was published");
 }

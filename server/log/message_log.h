@@ -37,6 +37,22 @@ class MessageLog {
   using Published = absl::AnyInvocable<void(std::span<const Group> groups, Wakeups& wakeups)>;
   using Done = absl::AnyInvocable<void(const absl::Status&)>;
 
+  // Whose publications they are.
+  struct Source {
+    std::string_view sender;
+    // Calls with the same flow finish in the order made, and flows take turns. A call with none
+    // stands alone, and is published whole or not at all wherever the log can do that.
+    uint64_t flow = 0;
+    size_t held = 0;  // Memory that the caller keeps until it has the outcome.
+  };
+
+  // How much memory the publishes that await their outcome take.
+  enum class Pressure {
+    kNone,
+    kHigh,  // Bulk publishers should wait.
+    kFull,  // Everyone should.
+  };
+
   enum class InOutage { kWait, kFail };
 
   struct Answers {
@@ -56,10 +72,11 @@ class MessageLog {
   // True if every callback runs before its call returns.
   virtual bool immediate() const = 0;
 
-  // Calls finish in the order made. It reads the publications only until it returns.
-  virtual void Publish(std::vector<Group> groups, std::string_view sender, Published done) = 0;
-  // True while so much awaits its outcome that those who can wait should.
-  virtual bool congested() const = 0;
+  // It reads the publications only until it returns.
+  virtual void Publish(std::vector<Group> groups, const Source& source, Published done) = 0;
+  virtual Pressure pressure() const = 0;
+  // Calls back once there is no pressure.
+  virtual void AwaitRoom(Done done) = 0;
 
   // Feeds the hub with a topic or pattern for as long as the lease lives. `done` gets OK once the
   // hub has what was published before this call, as far back as `start` needs and history reaches.
@@ -79,15 +96,21 @@ class MessageLog {
   // REQUIRES: there is no other such lease.
   virtual Lease AnswerOthers(Answerer answerer) = 0;
 
+  // Leaves a report on this broker for the others, in place of the last. The log does not look into
+  // it.
+  virtual void Report(std::string report) = 0;
+  // Those of the other brokers that are alive, a few seconds old at most.
+  virtual std::vector<std::string> ReadReports() const = 0;
+
   // The topics that this broker publishes the most to, if its hub may not have them.
   virtual StringMap<BusyTopic> ReadBusyTopics() const = 0;
 
-  // UNAVAILABLE, with the cause, during an outage.
+  // UNAVAILABLE, with the cause, during an outage that leaves no topic working.
   virtual absl::Status health() const = 0;
   virtual BackplaneStats Read() const = 0;
 };
 
-// For publishers that cannot be made to wait: fails if the log is congested or in an outage.
+// For publishers that cannot be made to wait: fails if the log is full or in an outage.
 absl::Status CheckRoomIn(const MessageLog& log);
 
 }  // namespace hawser

@@ -21,8 +21,9 @@ namespace hawser {
 class Parcel {
  public:
   // A parcel is free if it must not count against the limits on unsent bytes: a replay, whose bytes
-  // are history's, or a Goodbye. Its renderings are charged all the same.
-  enum Cost { kCharged, kFree };
+  // are history's, or a Goodbye. Its renderings are charged all the same. A replay that was
+  // recalled from the message log has bytes of its own, so the backlog alone is charged for it.
+  enum Cost { kCharged, kFree, kRecalled };
 
   Parcel(Event event, Backlog& backlog, Cost cost = kCharged);
   // The same without a detour through an Event, since there may be one for every message.
@@ -43,7 +44,7 @@ class Parcel {
   // About what a client receives for it.
   size_t size() const { return size_; }
   // What it adds to an outbox's pending bytes.
-  size_t weight() const { return charged_ == 0 ? 0 : size_; }
+  size_t weight() const { return weighs_ ? size_ : 0; }
   // True if it is written from where it is. Copying a smaller one is cheaper than one more buffer
   // for the listener and the kernel to track.
   bool large() const { return size_ >= 2 * kKiB; }
@@ -67,6 +68,7 @@ class Parcel {
 
   void ChargeFor(EventSize size, Cost cost) {
     size_ = size.sent;
+    weighs_ = cost == kCharged;
     if (cost == kFree) return;
     charged_ = sizeof(Parcel) + kOverhead + size.held;
     backlog_.Charge(charged_);
@@ -77,7 +79,8 @@ class Parcel {
   Backlog& backlog_;
   mutable std::atomic<const Rendering*> renderings_ = nullptr;
   uint32_t size_ = 0;
-  uint32_t charged_ = 0;  // Without the renderings. Zero if it is free.
+  uint32_t charged_ : 31 = 0;  // Without the renderings. Zero if it is free.
+  bool weighs_ : 1 = false;
   std::unique_ptr<const Event> event_;
   Run run_;
 };

@@ -1,7 +1,32 @@
+#include "base/status.h"
 #include "client/cli/admin/call.h"
 #include "client/cli/commands.h"
+#include "client/cli/table.h"
 
 namespace hawser::cli {
+namespace {
+
+ExitCode ShowPools(const v1::PoolSize& size) {
+  if (size.brokers().empty()) {
+    return Fail(absl::UnimplementedError("this broker is too old for --all, so no other was told"));
+  }
+  Errors errors;
+  std::vector<Row> rows = {{"BROKER", "MIN", "MAX"}};
+  for (const v1::BrokerPool& pool : size.brokers()) {
+    rows.push_back(
+        {pool.name(), std::to_string(pool.min_workers()), std::to_string(pool.max_workers())});
+    if (!pool.error().empty())
+      errors.Add(Error(Code::kUnknown, "{}: {}", pool.name(), pool.error()));
+  }
+  if (size.silent_brokers() > 0) {
+    errors.Add(Error(Code::kUnknown, "{} other brokers were told, but have not answered",
+                     size.silent_brokers()));
+  }
+  errors.Add(WriteOutput(FormatTable(rows)));
+  return ExitAfter(errors.status());
+}
+
+}  // namespace
 
 ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& options) {
   if (options.id.empty() == options.identity.empty()) {
@@ -26,8 +51,10 @@ ExitCode Pool(const client::Endpoint& endpoint, const PoolOptions& options) {
   v1::ResizePoolRequest request;
   request.set_min_workers(options.min.value_or(0));
   request.set_max_workers(options.max.value_or(0));
+  request.set_all(options.all);
   const auto size = CallAdmin(endpoint, &v1::Admin::Stub::ResizePool, request);
   if (!size.ok()) return Fail(size.status());
+  if (options.all) return ShowPools(*size);
   return ExitAfter(
       WriteOutput(fmt::format("min {}, max {}\n", size->min_workers(), size->max_workers())));
 }

@@ -71,6 +71,22 @@ std::string Format(const v1::Stats& stats) {
                    });
 }
 
+std::string FormatBrokers(const v1::Stats& stats) {
+  std::vector<Row> rows = {{"BROKER", "STATE", "CONNECTIONS", "QUEUE", "WAIT P99", "WORKERS",
+                            "CORES", "PUBLISHED/S", "DELIVERED/S", "VERSION", "UP"}};
+  for (const v1::BrokerInfo& broker : stats.brokers()) {
+    const v1::Sample& now = broker.now();
+    rows.push_back({broker.name(), broker.title(), std::to_string(now.connections()),
+                    std::to_string(now.queue_length()), FormatSeconds(now.wait_p99_seconds()),
+                    fmt::format("{} of {}", now.active_threads(), now.max_threads()),
+                    fmt::format("{:.1f} of {:g}", now.cores_used(), now.cores()),
+                    fmt::format("{:.0f}", now.published_per_second()),
+                    fmt::format("{:.0f}", now.delivered_per_second()), broker.version(),
+                    FormatSeconds(broker.uptime_seconds())});
+  }
+  return FormatTable(rows);
+}
+
 }  // namespace
 
 ExitCode Stats(const client::Endpoint& endpoint, const StatsOptions& options) {
@@ -80,7 +96,8 @@ ExitCode Stats(const client::Endpoint& endpoint, const StatsOptions& options) {
     if (stats.ok()) {
       const char* separator = redraw ? "\x1b[H\x1b[2J" : first ? "" : "\n";
       const absl::Status written =
-          WriteOutput(options.json ? ToJson(*stats) + '\n' : separator + Format(*stats));
+          WriteOutput(options.json ? ToJson(*stats) + '\n'
+                                   : separator + (options.all ? FormatBrokers : Format)(*stats));
       if (!written.ok() || !options.watch) return ExitAfter(written);
     } else if (const ExitCode code = Fail(stats.status()); first) {
       return code;  // Later, a watch sits out a restart.

@@ -1,4 +1,4 @@
-// Who uses the pool, who holds it, and what went wrong before.
+// Who uses the pool, who holds it, how the other brokers are, and what went wrong before.
 
 import { find, repeat, write } from "./dom.js";
 import { clock, count, elapsed, rate, seconds } from "./format.js";
@@ -56,6 +56,33 @@ export function showRunning(running) {
     write(row, {
       ".name": nameOf(handler),
       ".detail": `${elapsed(handler.age_seconds)} · ${caller}`,
+    });
+  });
+}
+
+/** @param {BrokerInfo} broker */
+const isTroubled = ({ now }) => now.states.some((state) => state !== "healthy");
+
+/** @param {BrokerInfo[]} brokers Those in trouble go first. A broker that is alone is not listed. */
+export function showBrokers(brokers) {
+  find("#cluster").hidden = brokers.length < 2;
+  const ordered = [...brokers].sort((a, b) => Number(isTroubled(b)) - Number(isTroubled(a)));
+  showList("#brokers", ordered, (row, broker) => {
+    const { now } = broker;
+    const which = broker.asked ? "this one · " : "";
+    row.classList.toggle("ongoing", isTroubled(broker));
+    write(row, {
+      ".name": broker.name,
+      ".title": broker.title,
+      ".detail": `${which}version ${broker.version} · up ${elapsed(broker.uptime_seconds)}`,
+      ".load": [
+        `${count(now.connections)} connections`,
+        `${count(now.queue_length)} waiting`,
+        `${count(now.active_threads)} of ${count(now.max_threads)} workers`,
+        `${count(now.cores_used)} of ${count(now.cores)} cores`,
+        `${rate(now.published_per_second)} published`,
+        `${rate(now.delivered_per_second)} delivered`,
+      ].join(" · "),
     });
   });
 }

@@ -6,7 +6,7 @@ import { find, write } from "./dom.js";
 import { Feed, isDraining } from "./feed.js";
 import { showFigures } from "./figures.js";
 import { clock, elapsed } from "./format.js";
-import { showActions, showIncidents, showRunning } from "./lists.js";
+import { showActions, showBrokers, showIncidents, showRunning } from "./lists.js";
 
 const feed = new Feed();
 
@@ -25,6 +25,7 @@ function show(stats) {
   showFigures(stats.now);
   showActions(stats.actions);
   showRunning(stats.running);
+  showBrokers(stats.brokers);
   showIncidents(feed.incidents, stats.now.unix_seconds);
   charts ??= new Charts(feed.samples);
   charts.draw(feed.samples);

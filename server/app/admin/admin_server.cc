@@ -6,33 +6,16 @@
 #include "base/status.h"
 #include "grpcpp/server.h"
 #include "hawser/v1/admin.grpc.pb.h"
-#include "metrics/monitor.h"
 #include "server/app/admin/expeller.h"
 #include "server/app/admin/listings.h"
+#include "server/app/admin/pool_resizer.h"
 #include "server/auth/gatekeeper.h"
-#include "server/executor/executor.h"
 #include "server/listeners/grpc/acceptor.h"
 #include "server/listeners/grpc/convert.h"
 #include "server/listeners/grpc/hardening.h"
 
 namespace hawser {
 namespace {
-
-absl::Status ResizePool(Executor& executor, const v1::ResizePoolRequest& request,
-                        v1::PoolSize& response) {
-  const ExecutorGauges& pool = executor.gauges();
-  int64_t min = request.min_workers();
-  int64_t max = request.max_workers();
-  if (min != 0 || max != 0) {
-    if (max == 0) max = std::max(min, pool.max_threads.Get());
-    if (min == 0) min = std::min(max, pool.min_threads.Get());
-    HAWSER_RETURN_IF_ERROR(executor.Resize(min, max));
-    Log(LogLevel::kInfo, "an operator resized the pool to between {} and {} workers", min, max);
-  }
-  response.set_min_workers(pool.min_threads.Get());
-  response.set_max_workers(pool.max_threads.Get());
-  return absl::OkStatus();
-}
 
 class AdminService final : public v1::Admin::Service {
  public:
@@ -41,7 +24,7 @@ class AdminService final : public v1::Admin::Service {
   grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* /*request*/,
                         v1::Stats* response) override {
     return Serve(*context, [&] {
-      *response = parts_.monitor.Stats();
+      *response = parts_.stats();
       return absl::OkStatus();
     });
   }
@@ -73,9 +56,7 @@ class AdminService final : public v1::Admin::Service {
 
   grpc::Status ResizePool(grpc::ServerContext* context, const v1::ResizePoolRequest* request,
                           v1::PoolSize* response) override {
-    const MutexLock lock(resize_mu_);
-    return Serve(*context,
-                 [&] { return hawser::ResizePool(parts_.executor, *request, *response); });
+    return Serve(*context, [&] { return parts_.resizer.Resize(*request, *response); });
   }
 
  private:
@@ -86,7 +67,6 @@ class AdminService final : public v1::Admin::Service {
   }
 
   const AdminServer::Parts parts_;
-  Mutex resize_mu_;  // A resize depends on the present size.
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 #ifndef HAWSER_SERVER_APP_ADMIN_ADMIN_SERVER_H_
 #define HAWSER_SERVER_APP_ADMIN_ADMIN_SERVER_H_
 
+#include <functional>
 #include <memory>
 
 #include "base/socket.h"
+#include "hawser/v1/admin.pb.h"
 #include "server/options.h"
 
 namespace grpc {
@@ -16,17 +18,16 @@ class Service;
 namespace hawser {
 
 class Acceptor;
-class Executor;
 class Gatekeeper;
 class Hub;
 class MessageLog;
-class Monitor;
 class Registry;
 class SlowLog;
 
 namespace admin {
 class Expeller;
-}
+class PoolResizer;
+}  // namespace admin
 
 // Serves hawser.v1.Admin, from construction to destruction. It is a gRPC server of its own, so that
 // a proxy in front of the clients' listener can never expose it, and its calls run on gRPC's
@@ -37,12 +38,12 @@ class AdminServer {
   // What its methods use. They must outlive it.
   struct Parts {
     const Gatekeeper& gatekeeper;
-    const Monitor& monitor;
+    std::function<v1::Stats()> stats;
     const Registry& registry;
     Hub& hub;
     const MessageLog& log;
     const SlowLog& slow_log;
-    Executor& executor;
+    admin::PoolResizer& resizer;
     admin::Expeller& expeller;
   };
 

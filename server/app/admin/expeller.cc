@@ -7,14 +7,14 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "server/dispatcher/connection.h"
-#include "server/log/log_wait.h"
 
 namespace hawser::admin {
 
-Expeller::Expeller(const Registry& registry, MessageLog& log)
+Expeller::Expeller(const Registry& registry, Peers& peers)
     : registry_(registry),
-      log_(log),
-      answering_(log.AnswerOthers(std::bind_front(&Expeller::Answer, this))) {}
+      peers_(peers),
+      answering_(
+          peers.Answer(Peers::Subject::kDisconnect, std::bind_front(&Expeller::Answer, this))) {}
 
 absl::Status Expeller::Disconnect(const v1::DisconnectRequest& request,
                                   v1::DisconnectResponse& response) {
@@ -52,22 +52,15 @@ int Expeller::ExpelHere(const v1::DisconnectRequest& request) const {
 
 absl::Status Expeller::ExpelElsewhere(const v1::DisconnectRequest& request,
                                       v1::DisconnectResponse& response) {
-  const auto add_up = [&response](const MessageLog::Answers& others) {
-    response.set_silent_brokers(others.silent_brokers);
-    for (const std::string& answer : others.answers) {
-      if (uint32_t count = 0; absl::SimpleAtoi(answer, &count)) {
-        response.set_disconnected(response.disconnected() + count);
-      }
+  const auto others = peers_.Ask(Peers::Subject::kDisconnect, request);
+  HAWSER_RETURN_IF_ERROR(others.status());
+  response.set_silent_brokers(others->silent_brokers);
+  for (const std::string& answer : others->answers) {
+    if (uint32_t count = 0; absl::SimpleAtoi(answer, &count)) {
+      response.set_disconnected(response.disconnected() + count);
     }
-  };
-  return LogWait::BlockOn([&](LogWait::Ticket ticket) {
-    log_.AskOthers(
-        request.SerializeAsString(),
-        [&add_up, ticket = std::move(ticket)](absl::StatusOr<MessageLog::Answers> others) mutable {
-          if (others.ok()) add_up(*others);
-          ticket(others.status());
-        });
-  });
+  }
+  return absl::OkStatus();
 }
 
 std::string Expeller::Answer(std::string_view question) const {

@@ -4,8 +4,8 @@
 #include "absl/status/status.h"
 #include "base/lease.h"
 #include "hawser/v1/admin.pb.h"
+#include "server/app/admin/peers.h"
 #include "server/dispatcher/registry.h"
-#include "server/log/message_log.h"
 
 namespace hawser::admin {
 
@@ -14,7 +14,7 @@ namespace hawser::admin {
 class Expeller {
  public:
   // It answers the other brokers for as long as it lives.
-  Expeller(const Registry& registry, MessageLog& log);
+  Expeller(const Registry& registry, Peers& peers);
 
   // The admin service's method. For an identity it waits for the other brokers, a few seconds at
   // most.
@@ -29,7 +29,7 @@ class Expeller {
   std::string Answer(std::string_view question) const;
 
   const Registry& registry_;
-  MessageLog& log_;
+  Peers& peers_;
   const Lease answering_;
 };
 

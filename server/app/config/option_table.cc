@@ -220,21 +220,26 @@ std::vector<OptionSpec> OptionTable() {
       "How long a message is kept, and the position of a topic that is not in use.");
 
   add("redis", Text("URL", &Options::redis),
-      "Joins the brokers on this Redis: redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].");
+      "Joins the brokers on this Redis, or Redis Cluster: "
+      "redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].");
   add("redis-password", Text("TEXT", &Options::redis_password),
       "Its password. Set it as a variable: ps shows flags.");
   add("redis-password-file", Text("FILE", &Options::redis_password_file),
       "Its password, from a file.");
   add("redis-tls-ca", Text("FILE", &Options::redis_tls_ca),
       "Whom to trust for rediss://, instead of the system's authorities.");
+  add("redis-tls-cert", Text("FILE", &Options::redis_tls_cert),
+      "The certificate to show a Redis that asks for one.");
+  add("redis-tls-key", Text("FILE", &Options::redis_tls_key), "Its private key.");
   add("redis-sentinel", List("HOST:PORT", &Options::redis_sentinels),
       "A sentinel to ask for the primary, whose name is then the URL's host. Repeatable.");
   add("redis-sentinel-password-file", Text("FILE", &Options::redis_sentinel_password_file),
       "The sentinels' password.");
-  add("redis-prefix", Text("TEXT", &Options::redis_prefix),
-      "What the names of keys and channels start with.");
+  add("redis-prefix", Text("TEXT", &Options::redis_prefix), "What the names of keys start with.");
+  add("redis-max-size", Size(&Options::redis_max_size, kMiB),
+      "Messages and topics that are kept in Redis, or on each of a cluster's three primaries.");
   add("redis-history-size", Size(&Options::redis_history_size, 0),
-      "History that Redis keeps for each topic.");
+      "How far back in one topic a replay from Redis reaches.");
   add("redis-timeout", Period(&Options::redis_timeout, milliseconds(100)),
       "Silence after which Redis counts as away.");
 

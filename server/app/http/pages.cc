@@ -6,7 +6,8 @@
 
 namespace hawser {
 
-HttpServer::Pages MakePages(const Monitor& monitor, std::function<absl::Status()> readiness) {
+HttpServer::Pages MakePages(const Monitor& monitor, std::function<v1::Stats()> stats,
+                            std::function<absl::Status()> readiness) {
   using Response = HttpServer::Response;
   HttpServer::Pages pages;
   pages["/healthz"].make = [] { return Response{"ok\n"}; };
@@ -21,7 +22,8 @@ HttpServer::Pages MakePages(const Monitor& monitor, std::function<absl::Status()
   };
   add_report("/metrics", "text/plain; version=0.0.4; charset=utf-8",
              [&monitor] { return monitor.PrometheusText(); });
-  add_report("/status.json", "application/json", [&monitor] { return ToJson(monitor.Stats()); });
+  add_report("/status.json", "application/json",
+             [stats = std::move(stats)] { return ToJson(stats()); });
   add_report("/history.json", "application/json", [&monitor] { return ToJson(monitor.History()); });
   for (const Asset& asset : StatusAssets()) {
     pages[asset.path].make = [&asset] {

@@ -10,7 +10,8 @@
 namespace hawser {
 
 // All that the HTTP port serves. `readiness` says why the broker should get no new clients.
-HttpServer::Pages MakePages(const Monitor& monitor, std::function<absl::Status()> readiness);
+HttpServer::Pages MakePages(const Monitor& monitor, std::function<v1::Stats()> stats,
+                            std::function<absl::Status()> readiness);
 
 }  // namespace hawser
 

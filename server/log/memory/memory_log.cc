@@ -2,7 +2,7 @@
 
 namespace hawser {
 
-void MemoryLog::Publish(std::vector<Group> groups, std::string_view sender, Published done) {
+void MemoryLog::Publish(std::vector<Group> groups, const Source& source, Published done) {
   constexpr size_t kLookAhead = 2;
   const Time now = Clock::now();
   Wakeups wakeups;
@@ -10,7 +10,8 @@ void MemoryLog::Publish(std::vector<Group> groups, std::string_view sender, Publ
     if (i + kLookAhead < groups.size())
       hub_.Anticipate(groups[i + kLookAhead].publications.front().topic);
     Group& group = groups[i];
-    if (group.result.ok()) group.result = hub_.Publish(group.publications, sender, now, wakeups);
+    if (group.result.ok())
+      group.result = hub_.Publish(group.publications, source.sender, now, wakeups);
   }
   done(groups, wakeups);
 }

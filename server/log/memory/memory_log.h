@@ -13,13 +13,16 @@ class MemoryLog final : public MessageLog {
   MemoryLog(Hub& hub, PresenceBoard& presence) : hub_(hub), presence_(presence) {}
 
   bool immediate() const override { return true; }
-  void Publish(std::vector<Group> groups, std::string_view sender, Published done) override;
-  bool congested() const override { return false; }
+  void Publish(std::vector<Group> groups, const Source& source, Published done) override;
+  Pressure pressure() const override { return Pressure::kNone; }
+  void AwaitRoom(Done done) override { done(absl::OkStatus()); }
   Lease Feed(std::string_view pattern, const Start& start, InOutage in_outage, Done done) override;
   Lease AddMember(std::string_view topic, std::string_view member) override;
   Lease FeedMembers(std::string_view /*topic*/) override { return nullptr; }
   void AskOthers(std::string /*question*/, Answered done) override { done(Answers()); }
   Lease AnswerOthers(Answerer /*answerer*/) override { return nullptr; }
+  void Report(std::string /*report*/) override {}
+  std::vector<std::string> ReadReports() const override { return {}; }
   StringMap<BusyTopic> ReadBusyTopics() const override { return {}; }
   absl::Status health() const override { return absl::OkStatus(); }
   BackplaneStats Read() const override { return {}; }

@@ -41,8 +41,14 @@ absl::Status ReadUrl(const Options& options, Config& config) {
         "--redis: there is a user but no password; a password alone is written "
         "redis://:PASSWORD@HOST"));
   }
-  if (!config.tls && !options.redis_tls_ca.empty()) {
-    errors.Add(absl::InvalidArgumentError("--redis-tls-ca needs a rediss:// URL"));
+  for (const auto& [option, path] : {std::pair{"--redis-tls-ca", options.redis_tls_ca},
+                                     std::pair{"--redis-tls-cert", options.redis_tls_cert}}) {
+    if (!config.tls && !path.empty()) {
+      errors.Add(Error(Code::kInvalidArgument, "{} needs a rediss:// URL", option));
+    }
+  }
+  if (options.redis_tls_cert.empty() != options.redis_tls_key.empty()) {
+    errors.Add(absl::InvalidArgumentError("--redis-tls-cert and --redis-tls-key go together"));
   }
   return errors.status();
 }
@@ -54,6 +60,7 @@ absl::StatusOr<Config> Config::From(const Options& options, const Credentials& c
                 .sentinels = options.redis_sentinels,
                 .prefix = options.redis_prefix,
                 .timeout = options.redis_timeout,
+                .max_size = options.redis_max_size,
                 .history_size = options.redis_history_size,
                 .history_ttl = options.history_ttl,
                 .most_pending = options.max_queue_size};

@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_LOG_REDIS_CONFIG_H_
 #define HAWSER_SERVER_LOG_REDIS_CONFIG_H_
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ struct Config {
   std::string password() const;
   std::string sentinel_password() const;
 
+  // How long Redis keeps a topic that nobody uses, and the log that a broker catches up from.
+  Duration lifetime() const { return std::max<Duration>(history_ttl, std::chrono::seconds(30)); }
+
   const Credentials& credentials;
   std::string host;  // With sentinels, the name that they know the primary by.
   std::string port;
@@ -31,9 +35,10 @@ struct Config {
   std::vector<std::string> sentinels;
   std::string prefix;
   Duration timeout{};
+  size_t max_size = 0;
   size_t history_size = 0;  // Of one topic.
   Duration history_ttl{};
-  size_t most_pending = 0;  // Bytes of unanswered publishes, past which the log is congested.
+  size_t most_pending = 0;  // Memory for the publishes that await their outcome.
 };
 
 }  // namespace hawser::redis

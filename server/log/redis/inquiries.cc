@@ -3,16 +3,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "fmt/core.h"
 
 namespace hawser::redis {
 namespace {
 
 constexpr Duration kPatience = std::chrono::seconds(2);
 
-std::pair<std::string, std::string> SplitAt(char separator, std::string_view text) {
-  return absl::StrSplit(std::string(text), absl::MaxSplits(separator, 1));
+std::pair<std::string, std::string> SplitNumber(std::string_view text) {
+  return absl::StrSplit(std::string(text), absl::MaxSplits(' ', 1));
+}
+
+void Tell(PartitionLink& link, std::string_view broker, Batch::Kind kind, std::string_view number,
+          std::string_view text, LinkPair::OnAnswer done) {
+  link.Run(Script::kTell, {broker, std::to_string(kind), fmt::format("{} {}", number, text)},
+           std::move(done));
 }
 
 }  // namespace
@@ -22,58 +28,50 @@ void Inquiries::SetAnswerer(MessageLog::Answerer answerer) {
   answerer_ = std::move(answerer);
 }
 
-void Inquiries::Use(LinkPair* links) {
-  links_ = links;
-  for (auto& [number, inquiry] : std::exchange(open_, {})) {
-    inquiry.done(absl::UnavailableError("Redis is away"));
-  }
-}
-
-void Inquiries::Ask(std::string_view question, MessageLog::Answered done) {
-  const uint64_t number = ++last_number_;
+void Inquiries::Ask(std::string_view question, MessageLog::Answered done, PartitionLink& link,
+                    std::string_view broker) {
+  const std::string number = own_ + std::to_string(++asked_);
   open_[number] = {std::move(done), Clock::now() + kPatience};
-  if (links_ == nullptr) return Use(nullptr);
-  links_->commands->Send({"PUBLISH", names_.Channel(Names::kQuestion, ""),
-                          fmt::format("{}:{} {}", links_->id, number, question)},
-                         [this, number](const redisReply& receivers) {
-                           if (const auto asked = open_.find(number); asked != open_.end()) {
-                             asked->second.brokers = receivers.integer - 1;
-                           }
-                           return absl::OkStatus();
-                         });
+  Tell(link, broker, Batch::kQuestion, number, question,
+       [this, number](const absl::StatusOr<Answer>& answer) {
+         const auto asked = open_.find(number);
+         if (asked == open_.end()) return;
+         if (answer.ok()) {
+           asked->second.others = answer->result.integer();
+         } else {
+           asked->second.others = absl::UnavailableError(answer.status().message());
+         }
+       });
 }
 
-void Inquiries::OnQuestion(std::string_view payload) {
-  const auto [sender, question] = SplitAt(' ', payload);
-  const auto [asker, number] = SplitAt(':', sender);
+void Inquiries::OnQuestion(std::string_view text, PartitionLink& link, std::string_view broker) {
+  const auto [number, question] = SplitNumber(text);
   const MutexLock lock(mu_);
-  if (asker == links_->id || answerer_ == nullptr) return;
-  links_->commands->Send({"PUBLISH", names_.Channel(Names::kPrivate, asker),
-                          fmt::format("{}{} {}", kAnswer, number, answerer_(question))});
+  if (number.starts_with(own_) || answerer_ == nullptr) return;
+  const std::string answer = answerer_(question);
+  if (link.ready()) Tell(link, broker, Batch::kAnswer, number, answer, [](const auto& /*sent*/) {});
 }
 
-void Inquiries::OnAnswer(std::string_view payload) {
-  auto [number_text, answer] = SplitAt(' ', payload.substr(kAnswer.size()));
-  uint64_t number = 0;
-  if (!absl::SimpleAtoi(number_text, &number)) return;
+void Inquiries::OnAnswer(std::string_view text) {
+  auto [number, answer] = SplitNumber(text);
   if (const auto asked = open_.find(number); asked != open_.end()) {
     asked->second.answers.push_back(std::move(answer));
   }
 }
 
-void Inquiries::Settle() {
+void Inquiries::Work(Time now) {
   for (auto next = open_.begin(); next != open_.end();) {
     Inquiry& inquiry = next->second;
     const int64_t silent =
-        std::max<int64_t>(inquiry.brokers.value_or(0) - std::ssize(inquiry.answers), 0);
-    if ((!inquiry.brokers || silent > 0) && Clock::now() < inquiry.deadline) {
+        std::max<int64_t>(inquiry.others.value_or(0) - std::ssize(inquiry.answers), 0);
+    if ((!inquiry.others.ok() || silent > 0) && now < inquiry.deadline) {
       ++next;
       continue;
     }
-    if (inquiry.brokers) {
+    if (inquiry.others.ok()) {
       inquiry.done(MessageLog::Answers{std::move(inquiry.answers), static_cast<uint32_t>(silent)});
     } else {
-      inquiry.done(absl::UnavailableError("Redis has not answered yet"));
+      inquiry.done(inquiry.others.status());
     }
     next = open_.erase(next);
   }

@@ -3,50 +3,46 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <string>
 #include <string_view>
 
+#include "absl/random/random.h"
 #include "base/mutex.h"
 #include "server/log/message_log.h"
-#include "server/log/redis/link_pair.h"
+#include "server/log/redis/partition_link.h"
 
 namespace hawser::redis {
 
 // Puts this broker's questions to the others and collects their answers, and answers theirs. It
 // belongs to the Redis thread.
 //
-// Redis says how many brokers got a question. Each answers on the asker's private channel, with
-// "answer NUMBER ANSWER".
+// Both go through the log of any one partition, as "NUMBER TEXT". The number starts with one that
+// the asker has picked at random.
 class Inquiries {
  public:
-  static constexpr std::string_view kAnswer = "answer ";
-
-  explicit Inquiries(const Names& names) : names_(names) {}
-
   // Any thread may call this one. Without an answerer, questions go unanswered.
   void SetAnswerer(MessageLog::Answerer answerer) ABSL_LOCKS_EXCLUDED(mu_);
 
-  // Null during an outage.
-  void Use(LinkPair* links);
-
-  void Ask(std::string_view question, MessageLog::Answered done);
-  void OnQuestion(std::string_view payload) ABSL_LOCKS_EXCLUDED(mu_);
-  void OnAnswer(std::string_view payload);
+  // `broker` is this broker's name on that partition. Ask requires the partition to be ready.
+  void Ask(std::string_view question, MessageLog::Answered done, PartitionLink& link,
+           std::string_view broker);
+  void OnQuestion(std::string_view text, PartitionLink& link, std::string_view broker)
+      ABSL_LOCKS_EXCLUDED(mu_);
+  void OnAnswer(std::string_view text);
   // Ends the inquiries that have all their answers, or have waited long enough.
-  void Settle();
+  void Work(Time now);
 
  private:
   struct Inquiry {
     MessageLog::Answered done;
     Time deadline;
-    std::optional<int64_t> brokers;  // Other than this one.
+    absl::StatusOr<int64_t> others = absl::UnavailableError("Redis has not answered yet");
     std::vector<std::string> answers;
   };
 
-  const Names& names_;
-  LinkPair* links_ = nullptr;
-  uint64_t last_number_ = 0;
-  std::map<uint64_t, Inquiry> open_;
+  std::map<std::string, Inquiry> open_;  // By number.
+  const std::string own_ = std::to_string(absl::Uniform<uint64_t>(absl::BitGen())) + ".";
+  uint64_t asked_ = 0;
 
   Mutex mu_;  // Held while the answerer runs.
   MessageLog::Answerer answerer_ ABSL_GUARDED_BY(mu_);

@@ -1,150 +1,142 @@
 #include "server/log/redis/link_pair.h"
 
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
 #include "base/status.h"
+#include "server/log/redis/net/address.h"
 
 namespace hawser::redis {
 namespace {
 
-absl::Status Settle(Link& link) {
-  return link.PumpUntil([&] { return link.idle(); });
+// How long a read of the log waits. Its end shows that the link is alive.
+constexpr Duration kLongestBlock = std::chrono::milliseconds(800);
+
+bool SaysAny(const Reply& reply, std::initializer_list<std::string_view> codes) {
+  return std::ranges::any_of(codes, [&](std::string_view code) { return reply.Says(code); });
 }
 
-absl::StatusOr<std::unique_ptr<Link>> LogIn(const std::string& address, const Config& config,
-                                            const std::string& user, const std::string& password) {
-  absl::StatusOr<std::unique_ptr<Link>> link = Link::Dial(address, config);
-  if (link.ok() && !password.empty()) {
-    (*link)->Send(user.empty() ? Link::Command{"AUTH", password}
-                               : Link::Command{"AUTH", user, password});
-  }
-  return link;
+std::string FieldOf(std::string_view info, std::string_view name) {
+  std::string value;
+  RE2::PartialMatch(std::string(info), fmt::format(R"(\n{}:(\w+))", name), &value);
+  return value;
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<LinkPair>> LinkPair::Open(const Config& config, const Names& names) {
-  std::unique_ptr<LinkPair> links(new LinkPair(config));
-  links->address = config.host + ":" + config.port;
-  if (!config.sentinels.empty()) HAWSER_RETURN_IF_ERROR(links->FindPrimary());
-  HAWSER_RETURN_IF_ERROR(Blame("Redis at " + links->address, links->Connect(names)));
-  return links;
+LinkPair::LinkPair(const Config& config, Dialler& dialler, Target target, size_t partition,
+                   size_t partitions, const Tail& tail,
+                   const std::function<void(const absl::Status&)>& on_loss)
+    : config_(config),
+      target_(std::move(target)),
+      partitions_(partitions),
+      keys_(KeysOf(config.prefix, partition, partitions)),
+      tail_(tail),
+      commands_(dialler.Dial(target_.address, config.timeout, on_loss)),
+      reader_(dialler.Dial(target_.address, config.timeout + kLongestBlock, on_loss)) {
+  for (Link* link : {commands_.get(), reader_.get()}) {
+    LogIn(*link, config.user, config.password());
+    if (config.database != "0") link->Send({"SELECT", config.database}, nullptr);
+  }
 }
 
-absl::Status LinkPair::FindPrimary() {
-  absl::Status status;
-  // Starting anywhere, so that one that is out of date is not asked for ever.
-  const size_t count = config_.sentinels.size();
-  for (size_t i = absl::Uniform<size_t>(random_, 0, count), end = i + count; i < end; ++i) {
-    const std::string& candidate = config_.sentinels[i % count];
-    auto link = LogIn(candidate, config_, "", config_.sentinel_password());
-    if ((status = link.status()).ok()) {
-      sentinel_ = *std::move(link);
-      AskSentinel([this](std::string primary) {
-        address = std::move(primary);
-        return absl::OkStatus();
-      });
-      if ((status = Settle(*sentinel_)).ok()) return status;
+void LinkPair::LoadScripts() {
+  for (size_t i = 0; i < kScripts; ++i) {
+    commands_->Send({"SCRIPT", "LOAD", SourceOf(static_cast<Script>(i))},
+                    [this, i](const Reply& hash) {
+                      hashes_[i] = hash.text();
+                      loading_.Update(hash.status());
+                    });
+  }
+}
+
+void LinkPair::Inspect(absl::AnyInvocable<void(absl::StatusOr<Facts>)> done) {
+  commands_->Send({"INFO", "memory"}, [this](const Reply& info) { FitBudget(info.text()); });
+  // Every broker of version 1 listens on this channel. None ran on a Redis Cluster.
+  const auto listeners = std::make_shared<Reply>();
+  if (!on_cluster()) {
+    commands_->Send(
+        {"PUBSUB", "NUMSUB", fmt::format("{}:v1:{}:x:", config_.prefix, config_.database)},
+        [listeners](const Reply& reply) { *listeners = reply; });
+  }
+  commands_->Send({"INFO", "replication"}, [this, listeners,
+                                            done = std::move(done)](const Reply& info) mutable {
+    absl::Status status = loading_;
+    status.Update(info.status());
+    status.Update(listeners->status());
+    // A cluster's replica redirects its clients instead.
+    if (!on_cluster() && FieldOf(info.text(), "role") != "master") {
+      status.Update(absl::UnavailableError("it is a replica"));
     }
-    status = Blame("no sentinel names the primary; the one at " + candidate, status);
-  }
-  return status;
-}
-
-void LinkPair::AskSentinel(std::function<absl::Status(std::string primary)> answer) {
-  sentinel_->Send({"SENTINEL", "get-master-addr-by-name", config_.host},
-                  [this, answer = std::move(answer)](const redisReply& reply) {
-                    if (reply.elements != 2)
-                      return Error(Code::kUnavailable, "it knows no primary called {}",
-                                   config_.host);
-                    const std::string_view host = TextOf(*reply.element[0]);
-                    const bool is_ipv6 = host.find(':') != std::string_view::npos;
-                    return answer(fmt::format("{}{}{}:{}", is_ipv6 ? "[" : "", host,
-                                              is_ipv6 ? "]" : "", TextOf(*reply.element[1])));
-                  });
-}
-
-absl::Status LinkPair::Connect(const Names& names) {
-  for (std::unique_ptr<Link>* link : {&commands, &messages}) {
-    auto dialled = LogIn(address, config_, config_.user, config_.password());
-    HAWSER_RETURN_IF_ERROR(dialled.status());
-    *link = *std::move(dialled);
-  }
-  history_ttl = std::to_string(ToMilliseconds(config_.history_ttl));
-  state_ttl = std::to_string(ToMilliseconds(StateTtl(config_)));
-  id = Fresh();
-  private_channel = names.Channel(Names::kPrivate, id);
-
-  messages->Send({"SUBSCRIBE", private_channel});
-  messages->Send({"SUBSCRIBE", names.Channel(Names::kQuestion, "")});
-  bool heard = false;
-  messages->on_message = [&](std::string_view channel, std::string_view /*payload*/) {
-    heard |= channel == private_channel;
-  };
-  HAWSER_RETURN_IF_ERROR(Settle(*messages));
-
-  if (config_.database != "0") commands->Send({"SELECT", config_.database});
-  commands->Send({"INFO", "replication"}, [](const redisReply& reply) {
-    const bool is_primary = TextOf(reply).find("role:master") != std::string_view::npos;
-    return is_primary ? absl::OkStatus() : absl::UnavailableError("it is a replica");
+    if (!status.ok()) return done(status);
+    done(Facts{FieldOf(info.text(), "master_replid"), (*listeners)[1].integer() > 0});
   });
-  const auto load = [&](std::string_view prelude, std::string_view script, std::string& hash) {
-    commands->Send({"SCRIPT", "LOAD", std::string(prelude).append(script)},
-                   [&hash](const redisReply& reply) {
-                     hash = TextOf(reply);
-                     return absl::OkStatus();
-                   });
-  };
-  load(kPrelude, kPublishScript, publish_script);
-  load(kPrelude, kReadScript, read_script);
-  load("", kPresenceScript, presence_script);
-  commands->Send({"PUBLISH", private_channel, "probe"});
-  HAWSER_RETURN_IF_ERROR(Settle(*commands));
-  if (!messages->PumpUntil([&] { return heard; }).ok())
-    return absl::UnavailableError("it delivers no messages");
-  HeardProbe();
-  return absl::OkStatus();
 }
 
-absl::Status LinkPair::Check() {
-  if (Clock::now() - last_probe_ > config_.timeout + std::chrono::seconds(1)) {
-    return absl::UnavailableError("it delivers no messages");
+void LinkPair::FitBudget(std::string_view memory_info) {
+  constexpr size_t kLeastToFit = 16 * kMiB;
+  budget_ = config_.max_size;
+  if (size_t most = 0; absl::SimpleAtoi(FieldOf(memory_info, "maxmemory"), &most) && most > 0) {
+    budget_ = std::min(budget_, std::max(most / 2, kLeastToFit));
   }
-  commands->Send({"PUBLISH", private_channel, "probe"});
-  probes_.push_back(Clock::now());
-  if (sentinel_ != nullptr && sentinel_->idle()) {
-    AskSentinel([this](const std::string& primary) {
-      return primary == address ? absl::OkStatus()
-                                : absl::AbortedError("it is no longer the primary");
-    });
+  // The smallest cluster has three primaries.
+  if (on_cluster()) budget_ /= kClusterPartitions / 3;
+}
+
+void LinkPair::Run(Script script, const Link::Command& arguments, OnAnswer done,
+                   std::span<const std::string> more_keys) {
+  // JavaScript's numbers are exact below 2^53.
+  const std::string terms =
+      Terms{tail_.timeline(),   tail_.seen(), Fresh(53),           config_.history_ttl,
+            config_.lifetime(), budget_,      config_.history_size}
+          .Pack();
+  const std::string key_count = std::to_string(keys_.size() + more_keys.size());
+  Link::Command command = {"EVALSHA", hashes_[static_cast<size_t>(script)], key_count};
+  command.insert(command.end(), keys_.begin(), keys_.end());
+  command.insert(command.end(), more_keys.begin(), more_keys.end());
+  command.push_back(terms);
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  if (target_.asking) commands_->Send({"ASKING"}, nullptr);
+  commands_->Send(command, [this, done = std::move(done)](const Reply& reply) mutable {
+    if (absl::Status status = Judge(reply); !status.ok()) return done(std::move(status));
+    if (reply[0].integer() <= 0) return done(absl::UnknownError("its answer makes no sense"));
+    done(Answer{static_cast<uint64_t>(reply[0].integer()), reply[1]});
+  });
+}
+
+void LinkPair::ReadLog(bool wait, absl::AnyInvocable<void(absl::StatusOr<Reply>)> done) {
+  const std::string after = tail_.NextAfter();
+  const std::string block = std::to_string(ToMilliseconds(kLongestBlock));
+  // No entry is much larger than a piece, so a reply has a few MiB at most.
+  Link::Command command = {"XREAD", "COUNT", on_cluster() ? "32" : "128"};
+  if (wait) command.insert(command.end(), {"BLOCK", block});
+  command.insert(command.end(), {"STREAMS", keys_[kLogKey], after});
+  if (target_.asking) reader_->Send({"ASKING"}, nullptr);
+  reader_->Send(command, [this, done = std::move(done)](const Reply& streams) mutable {
+    if (absl::Status status = Judge(streams); !status.ok()) return done(std::move(status));
+    done(streams[0][1]);
+  });
+}
+
+absl::Status LinkPair::Judge(const Reply& reply) {
+  const absl::Status error = reply.status();
+  if (error.ok()) return error;
+  if (SaysAny(reply, {"MOVED", "ASK"})) {
+    const std::string_view address = reply.text().substr(reply.text().rfind(' ') + 1);
+    redirect_ = {Address::Parse(address).AsToldBy(target_.address).ToString(), reply.Says("ASK")};
   }
-  return absl::OkStatus();
-}
-
-void LinkPair::HeardProbe() {
-  last_probe_ = Clock::now();
-  if (probes_.empty()) return;
-  last_probe_delay_ = last_probe_ - probes_.front();
-  probes_.pop_front();
-}
-
-Duration LinkPair::ProbeDelay(Time now) const {
-  return std::max(last_probe_delay_, probes_.empty() ? Duration::zero() : now - probes_.front());
-}
-
-absl::Status LinkPair::Pump() {
-  if (absl::Status status = sentinel_ == nullptr ? absl::OkStatus() : sentinel_->Pump();
-      !status.ok()) {
-    if (absl::IsAborted(status)) return status;
-    // Losing the sentinel is no outage: the sentinels disconnect us when they demote this server.
-    sentinel_ = nullptr;
+  Code code = Code::kUnknown;
+  if (SaysAny(reply, {"MOVED", "ASK", "TRYAGAIN", "NOSCRIPT", "STALE", "UNBLOCKED", "READONLY"})) {
+    code = Code::kAborted;
+  } else if (reply.Says("OOM")) {
+    code = Code::kResourceExhausted;
+  } else if (SaysAny(reply, {"NOREPLICAS", "MISCONF", "LOADING", "BUSY", "CLUSTERDOWN",
+                             "MASTERDOWN", "NOPERM", "NOAUTH"})) {
+    code = Code::kUnavailable;
   }
-  HAWSER_RETURN_IF_ERROR(messages->Pump());
-  return commands->Pump();
-}
-
-void LinkPair::AddInterests(std::vector<pollfd>& interests) const {
-  for (const Link* link : {commands.get(), messages.get(), sentinel_.get()}) {
-    if (link != nullptr) interests.push_back(link->Interest());
-  }
+  return {code, error.message()};
 }
 
 }  // namespace hawser::redis

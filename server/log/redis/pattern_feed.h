@@ -3,44 +3,47 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "base/lease.h"
 #include "base/string_map.h"
 #include "server/hub/mirror.h"
-#include "server/log/redis/link_pair.h"
+#include "server/log/redis/partition_link.h"
 
 namespace hawser::redis {
 
-// Has Redis announce the topics that patterns match. Those cannot be caught up on, so after an
-// outage each pattern gets a Gap. It belongs to the Redis thread.
+// Keeps track of this broker's patterns. Redis knows nothing of them: the broker reads every
+// message, and the hub matches it. It belongs to the Redis thread, as do its leases.
 class PatternFeed {
  public:
-  PatternFeed(const Names& names, Mirror& mirror) : names_(names), mirror_(mirror) {}
+  explicit PatternFeed(Mirror& mirror) : mirror_(mirror) {}
 
-  void Add(uint64_t id, const std::string& pattern, absl::AnyInvocable<void()> ready);
-  void Remove(uint64_t id, const std::string& pattern);
+  // It keeps the link.
+  void AddPartition(PartitionLink& link) { partitions_.push_back({&link}); }
 
-  // Null during an outage.
-  void Use(LinkPair* links);
+  // Calls `ready` once all that was published before has been read, so that none of it is
+  // delivered. It does not wait for a partition that is away, unless all are.
+  Lease Feed(const std::string& pattern, absl::AnyInvocable<void()> ready);
 
-  size_t size() const { return leases_by_glob_.size(); }
+  void Work();
+  // Gives every pattern a Gap.
+  void OnLoss(Wakeups& wakeups);
+
+  size_t size() const { return leases_.size(); }
 
  private:
-  struct Watch {
-    int leases = 0;
-    std::map<uint64_t, absl::AnyInvocable<void()>> waiters;
+  struct Progress {
+    PartitionLink* link;
+    uint64_t read_for = 0;  // The last waiter for whom its log has been read.
+    bool asking = false;
   };
 
-  // Redis's * also matches dots, so it announces somewhat more than the hub then delivers.
-  std::string Glob(std::string_view pattern) const;
-  // The confirmation also shows that earlier messages have passed, so each waiter gets its own.
-  void Subscribe(const std::string& pattern, uint64_t up_to_id, bool after_outage);
-
-  const Names& names_;
   Mirror& mirror_;
-  LinkPair* links_ = nullptr;
-  StringMap<Watch> patterns_;
-  StringMap<int> leases_by_glob_;
+  std::vector<Progress> partitions_;
+  StringMap<int> leases_;
+  std::map<uint64_t, absl::AnyInvocable<void()>> waiters_;
+  uint64_t last_waiter_ = 0;
 };
 
 }  // namespace hawser::redis

@@ -1,144 +1,155 @@
 #include "server/log/redis/presence_feed.h"
 
 #include "base/text.h"
+#include "fmt/core.h"
 
 namespace hawser::redis {
 namespace {
 
-constexpr Duration kRenewal = std::chrono::seconds(2);
-constexpr const char* kTtlMilliseconds = "10000";
-// An exchange reads all members, so a large topic has fewer of them.
-constexpr Duration kPausePerMember = std::chrono::microseconds(40);
+// Of changes in one script. They make one entry of the log, which should be no larger than a piece.
+constexpr size_t kMostBytes = kPieceSize;
+constexpr size_t kMostRooms = 512;
+// As the script has it.
+constexpr size_t kMembersPerAnswer = 2000;
+
+// A topic has no line break, and nor has a broker's name.
+std::pair<std::string_view, std::string_view> SplitLine(std::string_view text) {
+  const size_t end = std::min(text.find('\n'), text.size());
+  return {text.substr(0, end), text.substr(std::min(end + 1, text.size()))};
+}
 
 }  // namespace
 
-void PresenceFeed::CountMember(const std::string& topic, const std::string& member, int change) {
-  Room& room = Touch(topic);
-  const int count = room.own[member] += change;
-  if (count == 0) room.own.erase(member);
-  if (count == 0 || count == change) room.unsent.insert(member);
-  if (links_ == nullptr) {
-    room.unsent.clear();  // All will be replaced.
-    Drop(topic, room);
+Lease PresenceFeed::AddMember(std::string_view topic, std::string_view member) {
+  std::string own = fmt::format("{}\n{}", topic, member);
+  if (++own_[own] == 1) NoteChange(own);
+  return MakeLease([this, own = std::move(own)] {
+    if (--own_[own] > 0) return;
+    own_.erase(own);
+    Shrink(own_);
+    NoteChange(own);
+  });
+}
+
+void PresenceFeed::NoteChange(const std::string& own) {
+  // Otherwise all are sent again, under the broker's next name.
+  if (link_.ready()) unsent_.push_back(own);
+}
+
+Lease PresenceFeed::Feed(const std::string& topic, Lease until_known) {
+  Room& room = rooms_[topic];
+  if (room.feeds++ == 0) List(topic, room);
+  if (room.listing) room.until_known.push_back(std::move(until_known));
+  return MakeLease([this, topic] {
+    Room& left = rooms_.at(topic);
+    if (--left.feeds > 0) return;
+    for (const std::string& member : StringSet(left.members)) Set(topic, left, member, false);
+    rooms_.erase(topic);
+    Shrink(rooms_);
+    // In an outage nothing else would take it off the queue.
+    if (to_list_.size() > 2 * rooms_.size()) {
+      std::erase_if(to_list_,
+                    [this](const Request& request) { return RoomOf(request) == nullptr; });
+    }
+  });
+}
+
+void PresenceFeed::OnLoss() {
+  to_list_.clear();
+  for (auto& [topic, room] : rooms_) List(topic, room);
+}
+
+void PresenceFeed::List(const std::string& topic, Room& room) {
+  room.listing = Listing{++listings_, fmt::format("[t{}\n", topic)};
+  to_list_.emplace_back(topic, listings_);
+}
+
+PresenceFeed::Room* PresenceFeed::RoomOf(const Request& request) {
+  const auto found = rooms_.find(request.first);
+  if (found == rooms_.end()) return nullptr;
+  const std::optional<Listing>& listing = found->second.listing;
+  return listing && listing->number == request.second ? &found->second : nullptr;
+}
+
+void PresenceFeed::Work(const std::string& broker) {
+  if (broker != broker_) {
+    broker_ = broker;
+    unsent_.clear();
+    for (const auto& [own, count] : own_) unsent_.push_back(own);
+  }
+  if (busy_ || (unsent_.empty() && to_list_.empty())) return;
+
+  std::vector<std::string> words = {broker_, ""};
+  for (size_t bytes = 0; !unsent_.empty() && bytes < kMostBytes; unsent_.pop_front()) {
+    const auto [topic, member] = SplitLine(unsent_.front());
+    const char sign = own_.contains(unsent_.front()) ? '+' : '-';
+    bytes += words.emplace_back(fmt::format("{}{}\n{}\n{}", sign, topic, broker_, member)).size();
+  }
+  words[1] = std::to_string(words.size() - 2);
+  // Lists come after the changes, so that a new member is in its own first snapshot.
+  std::vector<Request> requests;
+  for (; unsent_.empty() && !to_list_.empty() && requests.size() < kMostRooms;
+       to_list_.pop_front()) {
+    const Room* room = RoomOf(to_list_.front());
+    if (room == nullptr || !room->listing) continue;
+    words.push_back(room->listing->from);
+    words.push_back(fmt::format("(t{}{}", to_list_.front().first, static_cast<char>('\n' + 1)));
+    requests.push_back(std::move(to_list_.front()));
+  }
+  busy_ = true;
+  link_.RunInOrder(
+      Script::kPresence, {words.begin(), words.end()},
+      [this, requests = std::move(requests)](const Answer& answer, Wakeups* wakeups) mutable {
+        busy_ = false;
+        OnLists(std::move(requests), wakeups == nullptr ? Reply() : answer.result);
+      });
+}
+
+void PresenceFeed::OnLists(std::vector<Request> requests, const Reply& lists) {
+  size_t total = 0;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const Reply list = lists[i];
+    total += list.size();
+    Room* room = RoomOf(requests[i]);
+    if (room == nullptr || !room->listing) continue;
+    Listing& listing = *room->listing;
+    for (size_t j = 0; j < list.size(); ++j) {
+      listing.present.try_emplace(SplitLine(list[j].text()).second, true);
+    }
+    if (i >= lists.size() || total >= kMembersPerAnswer) {
+      if (list.size() > 0) listing.from = fmt::format("({}", list[list.size() - 1].text());
+      to_list_.push_back(std::move(requests[i]));
+      continue;
+    }
+    const std::string& topic = requests[i].first;
+    const Lease all_at_once = board_.Withhold(topic);
+    for (const std::string& member : room->members) listing.present.try_emplace(member, false);
+    for (const auto& [member, present] : listing.present) Set(topic, *room, member, present);
+    room->listing.reset();
+    room->until_known.clear();
   }
 }
 
-void PresenceFeed::CountFeed(const std::string& topic, int change, Lease until_known) {
-  Room& room = Touch(topic);
-  room.feeds += change;
-  if (room.version.empty() && change > 0) room.until_known.push_back(std::move(until_known));
-  if (links_ == nullptr) Drop(topic, room);
-}
-
-PresenceFeed::Room& PresenceFeed::Touch(const std::string& topic) {
-  const auto [entry, is_new] = rooms_.try_emplace(topic);
-  if (is_new) Subscribe(topic, entry->second);
-  due_.insert(topic);
-  return entry->second;
-}
-
-void PresenceFeed::Use(LinkPair* links) {
-  links_ = links;
-  for (auto& [topic, room] : rooms_) {
-    room.replace = true;
-    due_.insert(topic);
-    Subscribe(topic, room);
+bool PresenceFeed::OnChanges(std::string_view changes) {
+  for (Unpacker records(changes); !records.rest().empty();) {
+    const std::string_view change = records.Bytes(records.Small());
+    if (!records.ok() || change.empty()) return false;
+    const auto [topic, member] = SplitLine(change.substr(1));
+    const auto found = rooms_.find(topic);
+    if (found == rooms_.end()) continue;
+    if (Room& room = found->second; room.listing) {
+      room.listing->present[member] = change.front() == '+';
+    } else {
+      Set(topic, room, member, change.front() == '+');
+    }
   }
-}
-
-void PresenceFeed::Subscribe(const std::string& topic, Room& room) {
-  room.busy = true;
-  if (links_ == nullptr) return;
-  links_->messages->Send({"SUBSCRIBE", names_.Channel(Names::kPresence, topic)},
-                         [this, topic](const redisReply& /*confirmation*/) {
-                           rooms_.at(topic).busy = false;
-                           return absl::OkStatus();
-                         });
-}
-
-void PresenceFeed::OnChange(std::string_view topic, std::string_view version) {
-  const auto found = rooms_.find(topic);
-  if (found != rooms_.end() && found->second.version != version) due_.emplace(topic);
-}
-
-void PresenceFeed::Renew() {
-  const Time now = Clock::now();
-  for (const auto& [topic, room] : rooms_) {
-    if (room.renewal <= now) due_.insert(topic);
-  }
-}
-
-void PresenceFeed::Send() {
-  const Time now = Clock::now();
-  for (auto next = due_.begin(); next != due_.end();) {
-    const auto topic = next++;
-    Room& room = rooms_.at(*topic);
-    if (room.busy || now < room.earliest) continue;
-    Exchange(*topic, room);
-    due_.erase(topic);
-  }
-  if (due_.empty()) due_.clear();  // Frees its slots, which the loop above would walk.
-}
-
-void PresenceFeed::Exchange(const std::string& topic, Room& room) {
-  std::vector<std::string> words = {"EVALSHA",
-                                    links_->presence_script,
-                                    "1",
-                                    names_.Key(topic, "presence"),
-                                    node_,
-                                    kTtlMilliseconds,
-                                    names_.Channel(Names::kPresence, topic),
-                                    links_->Fresh(),
-                                    room.version,
-                                    room.replace ? "1" : "0"};
-  if (std::exchange(room.replace, false)) {
-    for (const auto& [member, count] : room.own) room.unsent.insert(member);
-  }
-  for (const std::string& member : std::exchange(room.unsent, {}))
-    words.push_back((room.own.contains(member) ? "+" : "-") + member);
-  room.busy = true;
-  links_->commands->Send({words.begin(), words.end()},
-                         [this, topic, own = room.own.size()](const redisReply& reply) {
-                           return OnAnswer(topic, own, reply);
-                         });
-}
-
-absl::Status PresenceFeed::OnAnswer(const std::string& topic, size_t own, const redisReply& reply) {
-  if (reply.elements != 3) return absl::UnavailableError("its answer makes no sense");
-  Room& room = rooms_.at(topic);
-  room.busy = false;
-  if (std::cmp_not_equal(reply.element[0]->integer, own)) {  // They expired, or Redis lost them.
-    room.replace = true;
-    due_.insert(topic);
-  } else if (const redisReply& all = *reply.element[2]; all.type == REDIS_REPLY_ARRAY) {
-    StringSet members;
-    for (size_t i = 0; i < all.elements; ++i) members.insert(ToUtf8(TextOf(*all.element[i])));
-    SetMembers(topic, room, std::move(members));
-    room.version = TextOf(*reply.element[1]);
-    room.until_known.clear();
-  }
-  room.earliest = Clock::now() + kPausePerMember * std::ssize(room.members);
-  room.renewal = Clock::now() + kRenewal;
-  if (room.unsent.empty() && Drop(topic, room))
-    links_->messages->Send({"UNSUBSCRIBE", names_.Channel(Names::kPresence, topic)});
-  return absl::OkStatus();
-}
-
-void PresenceFeed::SetMembers(const std::string& topic, Room& room, StringSet members) {
-  const Lease all_at_once = board_.Withhold(topic);
-  for (const std::string& member : members) {
-    if (room.members.erase(member) == 0) board_.Add(topic, member);
-  }
-  for (const std::string& member : room.members) board_.Remove(topic, member);
-  room.members = std::move(members);
-}
-
-bool PresenceFeed::Drop(const std::string& topic, Room& room) {
-  if (room.feeds > 0 || !room.own.empty()) return false;
-  SetMembers(topic, room, {});
-  due_.erase(topic);
-  rooms_.erase(topic);
   return true;
+}
+
+void PresenceFeed::Set(std::string_view topic, Room& room, std::string_view member, bool present) {
+  if (present ? !room.members.emplace(member).second : room.members.erase(member) == 0) return;
+  const std::string name = ToUtf8(SplitLine(member).second);
+  present ? board_.Add(topic, name) : board_.Remove(topic, name);
 }
 
 }  // namespace hawser::redis

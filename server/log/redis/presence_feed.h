@@ -1,67 +1,75 @@
 #ifndef HAWSER_SERVER_LOG_REDIS_PRESENCE_FEED_H_
 #define HAWSER_SERVER_LOG_REDIS_PRESENCE_FEED_H_
 
+#include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/lease.h"
 #include "base/string_map.h"
-#include "server/log/redis/link_pair.h"
+#include "server/log/redis/partition_link.h"
 #include "server/presence/presence.h"
 
 namespace hawser::redis {
 
-// Keeps this broker's members of each topic in Redis, where they expire unless renewed, and the
-// presence board in step with everyone's. It belongs to the Redis thread.
+// Keeps this broker's members of a partition's topics in Redis, and the presence board in step with
+// everyone's. A room is listed once, and its changes then come through the log, so an idle room
+// costs nothing. It belongs to the Redis thread, as do its leases.
 class PresenceFeed {
  public:
-  PresenceFeed(const Names& names, std::string node, PresenceBoard& board)
-      : names_(names), node_(std::move(node)), board_(board) {}
+  PresenceFeed(PartitionLink& link, PresenceBoard& board) : link_(link), board_(board) {}
 
-  // `change` is 1 or -1.
-  void CountMember(const std::string& topic, const std::string& member, int change);
+  Lease AddMember(std::string_view topic, std::string_view member);
   // Keeps `until_known` until the board has the topic's members.
-  void CountFeed(const std::string& topic, int change, Lease until_known);
+  Lease Feed(const std::string& topic, Lease until_known);
 
-  // Null during an outage.
-  void Use(LinkPair* links);
-  void OnChange(std::string_view topic, std::string_view version);
-  // Once a second.
-  void Renew();
-  void Send();
+  // `broker` is this broker's current name. REQUIRES: the partition is ready.
+  void Work(const std::string& broker);
+  // Returns false if the batch is damaged.
+  bool OnChanges(std::string_view changes);
+  void OnLoss();
 
-  // False while something waits to be sent.
-  bool idle() const { return due_.empty(); }
+  // True if Redis has all of this broker's members under that name.
+  bool HasSent(std::string_view broker) const {
+    return broker == broker_ && unsent_.empty() && !busy_;
+  }
   size_t size() const { return rooms_.size(); }
 
  private:
-  struct Room {
-    StringMap<int> own;
-    StringSet unsent;     // Own members that have come or gone.
-    bool replace = true;  // Redis's idea of the own members is not to be trusted.
-    int feeds = 0;
-    std::vector<Lease> until_known;
-    StringSet members;  // As the board has them.
-    std::string version;
-    bool busy = false;
-    Time earliest;  // For the next exchange.
-    Time renewal;
+  // A room's members in Redis, while they are being fetched. Changes that the log brings meanwhile
+  // are newer than any page, and so overrule it.
+  struct Listing {
+    uint64_t number;
+    std::string from;  // The bound at which the next page starts.
+    StringMap<bool> present;
   };
 
-  Room& Touch(const std::string& topic);
-  void Subscribe(const std::string& topic, Room& room);
-  void Exchange(const std::string& topic, Room& room);
-  absl::Status OnAnswer(const std::string& topic, size_t own, const redisReply& reply);
-  void SetMembers(const std::string& topic, Room& room, StringSet members);
-  // Forgets a room that nobody needs any more. Returns true if it did.
-  bool Drop(const std::string& topic, Room& room);
+  struct Room {
+    int feeds = 0;
+    StringSet members;  // As the board has them. Each is "BROKER\nNAME".
+    std::optional<Listing> listing;
+    std::vector<Lease> until_known;
+  };
 
-  const Names& names_;
-  const std::string node_;
+  // A topic, and which listing of it.
+  using Request = std::pair<std::string, uint64_t>;
+
+  void NoteChange(const std::string& own);
+  void List(const std::string& topic, Room& room);
+  Room* RoomOf(const Request& request);
+  void OnLists(std::vector<Request> requests, const Reply& lists);
+  void Set(std::string_view topic, Room& room, std::string_view member, bool present);
+
+  PartitionLink& link_;
   PresenceBoard& board_;
-  LinkPair* links_ = nullptr;
+  std::string broker_;
+  StringMap<int> own_;  // By "TOPIC\nNAME".
+  std::deque<std::string> unsent_;
   StringMap<Room> rooms_;
-  StringSet due_;
+  std::deque<Request> to_list_;
+  uint64_t listings_ = 0;
+  bool busy_ = false;
 };
 
 }  // namespace hawser::redis

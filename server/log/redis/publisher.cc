@@ -1,134 +1,171 @@
 #include "server/log/redis/publisher.h"
 
-#include <charconv>
+#include <algorithm>
 
 #include "base/status.h"
-#include "base/units.h"
-#include "server/log/redis/stored_run.h"
-#include "server/outbox/ready_list.h"
+#include "server/log/redis/layout/batch_writer.h"
 
 namespace hawser::redis {
 namespace {
 
-// Redis serves nobody else while a script runs.
-constexpr size_t kBytesPerScript = 1 * kMiB;
-constexpr size_t kRunsPerScript = 256;
-constexpr int kScriptsInFlight = 2;
+// Redis serves nobody else while a script runs, and a run costs it as much as this many bytes do.
+constexpr size_t kWeightOfRun = 768;
+constexpr size_t kWeightOfSlice = 64 * kKiB;
+constexpr size_t kWeightOfScript = 2 * kMiB;
+
+absl::Status Explain(const absl::Status& cause) {
+  if (absl::IsResourceExhausted(cause)) {
+    return absl::ResourceExhaustedError(
+        "Redis is out of memory (maxmemory); the message was not published");
+  }
+  return Error(Code::kUnavailable, "{}; the message {}", MessageOf(cause),
+               absl::IsUnknown(cause) ? "may or may not have been published" : "was not published");
+}
 
 }  // namespace
 
-Publisher::Request::Request(std::vector<MessageLog::Group> all, std::string_view sender,
-                            MessageLog::Published on_done)
-    : groups(std::move(all)), done(std::move(on_done)) {
-  for (size_t i = 0; i < groups.size(); ++i) {
-    for (auto rest = groups[i].publications; groups[i].result.ok() && !rest.empty();) {
-      const size_t before = rest.size();
-      std::string run = StoredRun::Encode(rest, sender);
-      runs.push_back({i, std::string(groups[i].publications.front().topic), before - rest.size(),
-                      std::move(run)});
-      bytes += sizeof(Run) + runs.back().topic.size() + runs.back().bytes.size();
-    }
+void Publisher::Add(Requests requests) {
+  while (!requests.empty()) {
+    requests_.splice(requests_.end(), requests, requests.begin());
+    Queue(std::prev(requests_.end()));
   }
 }
 
-void Publisher::Send(LinkPair& links) {
-  while (in_flight_ < kScriptsInFlight && next_to_send_ < requests_.size()) {
-    std::vector<const Request::Run*> runs;
-    for (size_t bytes = 0; next_to_send_ < requests_.size();) {
-      Request& request = *requests_[next_to_send_];
-      if (request.sent == request.runs.size()) {
-        ++next_to_send_;
+void Publisher::Refuse(Requests requests, const absl::Status& cause) {
+  const absl::Status error = Explain(cause);
+  for (PublishRequest& request : requests) {
+    for (const PublishRequest::Run& run : request.runs) request.groups[run.group].result = error;
+  }
+  finished_.splice(finished_.end(), requests);
+  CallBack();
+}
+
+void Publisher::Queue(Requests::iterator request) {
+  std::vector<PublishRequest::Run>& runs = request->runs;
+  if (lanes_.size() > 1) {
+    for (auto& run : runs) run.partition = PartitionOf(request->TopicOf(run), lanes_.size());
+    std::ranges::stable_sort(runs, {}, &PublishRequest::Run::partition);
+  }
+  Flow alone;
+  Flow& flow = request->flow == 0 ? alone : flows_[request->flow];
+  if (request->flow != 0) flow.requests.Push(request);
+  flow.turns.resize(lanes_.size());
+  for (size_t next = 0; next < runs.size();) {
+    const size_t partition = runs[next].partition;
+    Slice slice{request, next};
+    // A group's offsets must be consecutive, so its runs stay together.
+    const auto may_end = [&] {
+      return request->flow != 0 && slice.weight >= kWeightOfSlice &&
+             runs[next].group != runs[next - 1].group;
+    };
+    for (; next < runs.size() && runs[next].partition == partition && !may_end(); ++next) {
+      slice.weight += kWeightOfRun + runs[next].size;
+    }
+    Lane& lane = lanes_[partition];
+    slice.count = next - slice.first;
+    slice.turn = flow.turns[partition] = std::max(flow.turns[partition], lane.clock) + slice.weight;
+    slice.number = ++slices_;
+    lane.waiting.push(slice);
+  }
+  if (runs.empty()) Settle(request, 0);
+}
+
+void Publisher::Work() {
+  for (Lane& lane : lanes_) {
+    if (lane.waiting.empty() || !lane.sent.empty()) continue;
+    if (!lane.link->outage().ok()) {
+      const absl::Status error = Explain(lane.link->outage());
+      for (; !lane.waiting.empty(); lane.waiting.pop()) Fail(lane.waiting.top(), error);
+    } else if (lane.link->ready()) {
+      if (std::exchange(lane.opening, lane.link->openings()) != lane.link->openings()) {
+        lane.last_batch = lane.batch_before = 0;
+      }
+      // A broker writes no faster than it reads, so it cannot push the log past its readers.
+      if (lane.link->tail().cursor() >= lane.batch_before) Send(lane);
+    }
+  }
+  CallBack();
+}
+
+void Publisher::Send(Lane& lane) {
+  BatchWriter writer;
+  for (size_t weight = 0; !lane.waiting.empty() && weight < kWeightOfScript; lane.waiting.pop()) {
+    const Slice& slice = lane.sent.emplace_back(lane.waiting.top());
+    for (const PublishRequest::Run& run : slice.runs()) {
+      writer.Add(slice.request->TopicOf(run), run.count, slice.request->BytesOf(run));
+    }
+    weight += slice.weight;
+    lane.clock = std::max(lane.clock, slice.turn);
+  }
+  lane.link->Run(Script::kPublish, writer.Arguments(),
+                 [this, &lane, sent = Clock::now()](const absl::StatusOr<Answer>& answer) {
+                   if (!absl::IsUnknown(answer.status())) round_trip.Observe(Clock::now() - sent);
+                   OnAnswer(lane, answer);
+                 });
+}
+
+void Publisher::OnAnswer(Lane& lane, const absl::StatusOr<Answer>& answer) {
+  if (answer.ok()) {
+    lane.batch_before = std::exchange(lane.last_batch, answer->batch);
+    Succeed(lane.sent, answer->result);
+  } else if (absl::IsAborted(answer.status())) {
+    for (const Slice& slice : lane.sent) lane.waiting.push(slice);
+  } else {
+    if (absl::IsResourceExhausted(answer.status())) refused_as_full.Add();
+    const absl::Status error = Explain(answer.status());
+    for (const Slice& slice : lane.sent) Fail(slice, error);
+  }
+  lane.sent.clear();
+  CallBack();
+}
+
+void Publisher::Succeed(const std::vector<Slice>& slices, const Reply& heads) {
+  const Time now = Clock::now();
+  Unpacker batch("");
+  size_t next_batch = 0;
+  for (const Slice& slice : slices) {
+    PublishRequest& request = *slice.request;
+    for (const PublishRequest::Run& run : slice.runs()) {
+      if (batch.rest().empty()) batch = Unpacker(heads[next_batch++].text());
+      const Position last = TakeHead(batch);
+      absl::StatusOr<Position>& result = request.groups[run.group].result;
+      if (!batch.ok()) {
+        result = Explain(absl::UnknownError("Redis's answer makes no sense"));
         continue;
       }
-      // A group's offsets must be consecutive, so its runs go together.
-      const Request::Run& run = request.runs[request.sent];
-      const bool starts_group =
-          request.sent == 0 || request.runs[request.sent - 1].group != run.group;
-      if (starts_group && (bytes >= kBytesPerScript || runs.size() >= kRunsPerScript)) break;
-      runs.push_back(&run);
-      bytes += run.bytes.size();
-      ++request.sent;
+      if (result.ok() && result->epoch == 0)
+        result = Position{last.epoch, last.offset + 1 - run.count};
+      published.Add(run.count);
+      published_bytes.Add(run.size);
+      busy_topics.Add(request.TopicOf(run), last, run.count, run.size, now);
     }
-    if (runs.empty()) break;
-
-    std::deque<std::string> made;
-    Link::Command command = {"EVALSHA", links.publish_script,
-                             made.emplace_back(std::to_string(2 * runs.size()))};
-    for (const Request::Run* run : runs) {
-      for (const char* kind : {"state", "log"})
-        command.emplace_back(made.emplace_back(names_.Key(run->topic, kind)));
-    }
-    command.insert(command.end(), {made.emplace_back(links.Fresh()), links.history_ttl,
-                                   links.state_ttl, history_size_});
-    for (const Request::Run* run : runs) {
-      command.insert(command.end(), {made.emplace_back(names_.Channel(Names::kTopic, run->topic)),
-                                     made.emplace_back(std::to_string(run->messages)), run->bytes});
-    }
-    ++in_flight_;
-    links.commands->Send(
-        command,
-        [this, count = runs.size(), sent = Clock::now()](const redisReply& reply) {
-          round_trip.Observe(Clock::now() - sent);
-          return Answer(reply, count);
-        },
-        /*survives_full_memory=*/true);
+    Settle(slice.request, slice.count);
   }
-  FinishAnswered();
 }
 
-absl::Status Publisher::Answer(const redisReply& reply, size_t runs) {
-  const bool full = reply.type == REDIS_REPLY_ERROR;
-  if (!full && reply.elements != 2 * runs)
-    return absl::UnavailableError("its answer makes no sense");
-  --in_flight_;
-  if (full) refused_as_full.Add();
-  const Time now = Clock::now();
-  auto next = requests_.begin();
-  for (size_t i = 0; i < runs; ++i) {
-    while ((*next)->answered == (*next)->runs.size()) ++next;
-    Request& request = **next;
-    const Request::Run& run = request.runs[request.answered++];
-    MessageLog::Group& group = request.groups[run.group];
-    if (full) {
-      group.result = absl::ResourceExhaustedError(
-          "Redis is out of memory (maxmemory); the message was not published");
-      continue;
-    }
-    published_bytes.Add(run.bytes.size());
-    if (group.result->epoch == 0) {
-      const std::string_view epoch = TextOf(*reply.element[2 * i]);
-      std::from_chars(epoch.begin(), epoch.end(), group.result->epoch);
-      group.result->offset = reply.element[2 * i + 1]->integer;
-      published.Add(group.publications.size());
-    }
-    const Position head{group.result->epoch, group.result->offset + group.publications.size() - 1};
-    busy_topics.Add(run.topic, head, run.messages, run.bytes.size(), now);
-  }
-  FinishAnswered();
-  return absl::OkStatus();
+void Publisher::Fail(const Slice& slice, const absl::Status& error) {
+  for (const PublishRequest::Run& run : slice.runs())
+    slice.request->groups[run.group].result = error;
+  Settle(slice.request, slice.count);
 }
 
-void Publisher::Fail(const absl::Status& cause) {
-  for (const auto& request : requests_) {
-    for (size_t& i = request->answered; i < request->runs.size(); ++i) {
-      request->groups[request->runs[i].group].result =
-          Error(Code::kUnavailable, "{}; the message {}", MessageOf(cause),
-                i < request->sent ? "may or may not have been published" : "was not published");
-    }
+void Publisher::Settle(Requests::iterator request, size_t runs) {
+  if ((request->unanswered -= runs) > 0) return;
+  const auto flow = flows_.find(request->flow);
+  if (flow == flows_.end()) return finished_.splice(finished_.end(), requests_, request);
+  Fifo<Requests::iterator>& in_order = flow->second.requests;
+  while (!in_order.empty() && in_order.front()->unanswered == 0) {
+    finished_.splice(finished_.end(), requests_, in_order.Pop());
   }
-  in_flight_ = 0;
-  FinishAnswered();
+  if (in_order.empty()) flows_.erase(flow);
 }
 
-void Publisher::FinishAnswered() {
+void Publisher::CallBack() {
   // What their callbacks hold must outlive the wakeups.
-  std::vector<std::unique_ptr<Request>> finished;
+  Requests finished = std::exchange(finished_, {});
   Wakeups wakeups;
-  while (!requests_.empty() && requests_.front()->answered == requests_.front()->runs.size()) {
-    Request& request = *finished.emplace_back(std::move(requests_.front()));
-    requests_.pop_front();
-    if (next_to_send_ > 0) --next_to_send_;
-    pending_bytes.Subtract(static_cast<int64_t>(request.bytes));
+  for (PublishRequest& request : finished) {
+    pending_bytes.Subtract(static_cast<int64_t>(request.memory));
     request.done(request.groups, wakeups);
   }
 }

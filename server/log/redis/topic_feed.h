@@ -1,7 +1,7 @@
 #ifndef HAWSER_SERVER_LOG_REDIS_TOPIC_FEED_H_
 #define HAWSER_SERVER_LOG_REDIS_TOPIC_FEED_H_
 
-#include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,94 +9,96 @@
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "base/lease.h"
 #include "base/string_map.h"
 #include "server/hub/mirror.h"
-#include "server/log/redis/link_pair.h"
+#include "server/log/redis/history_reader.h"
+#include "server/log/redis/layout/stored_run.h"
 
 namespace hawser::redis {
 
-// Keeps the hub's copy of each topic that has subscribers in step with Redis. It belongs to the
-// Redis thread.
+// Feeds the hub with a partition's messages, and keeps its copy of each topic that has subscribers
+// in step with Redis. It belongs to the Redis thread, as do its leases.
 //
-// An announcement that follows on from the hub's head goes straight in. For all else, such as a new
-// subscriber, a hole or a reconnect, it has Redis report the topic. A report comes on the same
-// connection as the announcements, and in order with them, so nothing needs holding back: an
-// announcement that does not fit is dropped, and the report that follows it covers it.
+// A run that follows on from the hub's head goes straight in. For all else, such as a new
+// subscriber or a hole, it looks at the topic's head in Redis, and reads what the hub lacks from
+// history. A run that does not fit is dropped, since the look that follows covers it.
 class TopicFeed {
  public:
-  TopicFeed(const Config& config, const Names& names, Mirror& mirror)
-      : config_(config), names_(names), mirror_(mirror) {}
+  // `lifetime` is how long Redis keeps a topic that nobody looks at.
+  TopicFeed(PartitionLink& link, Mirror& mirror, Duration lifetime)
+      : link_(link), mirror_(mirror), lifetime_(lifetime), history_(link) {}
 
-  void Add(uint64_t id, const std::string& topic, const Start& start,
-           absl::AnyInvocable<void()> ready);
-  void Remove(uint64_t id, const std::string& topic);
+  // Calls `ready` once the hub is in step, and knows how far back `start` can reach.
+  Lease Feed(const std::string& topic, const Start& start, absl::AnyInvocable<void()> ready);
+  // Fetches what the topic's replays wait for.
+  void Recall(std::string_view topic);
 
-  // Null during an outage.
-  void Use(LinkPair* links);
-  void OnAnnouncement(std::string_view topic, std::string_view payload, Wakeups& wakeups);
-  void OnReport(std::string_view payload, Wakeups& wakeups);
-  // Once a second.
-  void Renew();
-  void Send();
+  // REQUIRES: the partition is ready.
+  void Work(Time now);
+  // Returns false if the batch is damaged.
+  bool OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeups);
+  void OnLoss();
 
-  size_t size() const { return topics_.size(); }
-  Counter catch_ups;
+  size_t size() const { return watches_.size(); }
+  uint64_t catch_ups() const { return catch_ups_; }
 
  private:
-  // A call of Add that is not yet ready.
   struct Waiter {
     Start start;
     absl::AnyInvocable<void()> ready;
-    // The head in the first report that was asked for after it came.
-    std::optional<uint64_t> head;
-    bool asked = false;
   };
 
   // A topic that is being kept in step.
-  struct Watch {
-    const std::string topic;
+  struct Watch : std::enable_shared_from_this<Watch> {
+    using List = std::list<Watch*>;
+    enum class Look { kNone, kWanted, kSent };
+
+    std::string topic;
+    Mirror::Copy copy = Mirror::Copy::kLeftOver;
     int leases = 0;
     std::map<uint64_t, Waiter> waiters;
-    bool known = false;   // It has had a report, so the hub's copy has Redis's epoch.
-    bool asking = false;  // A report is on its way, or will be asked for.
-    bool behind = false;  // The hub lacks the newest messages.
-    bool ended = false;   // It is no longer in `topics_`, so its questions are void.
+
+    Look look = Look::kNone;
+    List::iterator place;  // In `wanted_` while a look is, and else in `renewals_`.
     Time renewal;
+    uint64_t looked_for = 0;  // The last waiter that came before a look that has been answered.
+    uint64_t newest = 0;      // The head's offset in that answer.
+
+    // The last batches with a run that went in, and with one that was dropped.
+    uint64_t appended_in = 0;
+    uint64_t dropped_in = 0;
+
+    std::shared_ptr<HistoryReader::Trail> trail;  // Null if no walk was made on this lineage.
+    bool reading = false;
   };
 
-  enum class Direction { kNone, kForward, kBackward };
-  // A request for a report, and for the runs on one side of an offset.
-  struct Question {
-    std::shared_ptr<Watch> watch;
-    Direction direction;
-    uint64_t from;
-  };
+  void OnRun(const PlacedRun& run, uint64_t batch, bool has_patterns, Time now, Wakeups& wakeups);
+  void WantLook(Watch& watch);
+  void OnLook(Watch& watch, std::string_view head, uint64_t batch, uint64_t last_waiter,
+              Wakeups& wakeups);
+  void OnPage(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups);
+  void CatchUp(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups);
+  void Supply(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups);
+  static void ForgetTrail(Watch& watch);
+  // Starts whatever the watch needs next, or ends it. Redis has just shown that it has the messages
+  // after `reached`. REQUIRES: the caller shares in owning it.
+  void Advance(Watch& watch, uint64_t reached = UINT64_MAX);
+  // Calls the waiters whose history is there. Returns the offset from which the others need it.
+  std::optional<uint64_t> ServeWaiters(Watch& watch, uint64_t reached);
 
-  void Subscribe(const std::shared_ptr<Watch>& watch);
-  // REQUIRES: the caller shares in owning it.
-  void EndIfUnwanted(Watch& watch);
-  void Ask(const std::shared_ptr<Watch>& watch);
-  // Acts on a whole report, in which `newest` is the topic's head in Redis.
-  void Conclude(const Question& question, Position newest, Wakeups& wakeups);
-  // Puts the report's runs after the hub's head, and skips ahead if Redis has lost them.
-  void CatchUp(const std::string& topic, Position newest, Wakeups& wakeups);
-  // Puts the report's runs before the hub's oldest. Returns false if that added nothing.
-  bool ExtendHistory(const Question& question, uint64_t epoch);
-  // Calls those that have all they asked for, or all that Redis has if there is `nothing_older`.
-  void ServeWaiters(Watch& watch, uint64_t newest, bool new_epoch, bool nothing_older);
-  // The offset after which the waiter needs history, if the hub does not reach back that far.
-  static std::optional<uint64_t> Lacks(const Waiter& waiter, const Mirror::Extent& extent);
-
-  const Config& config_;
-  const Names& names_;
+  PartitionLink& link_;
   Mirror& mirror_;
-  LinkPair* links_ = nullptr;
-  StringMap<std::shared_ptr<Watch>> topics_;
-  std::deque<std::shared_ptr<Watch>> to_ask_;
-  std::deque<Question> asked_;
-  int asked_weight_ = 0;
-  std::vector<std::string> report_;  // The runs so far.
-  std::string last_announced_;       // Redis repeats an announcement for each pattern that matches.
+  const Duration lifetime_;
+  HistoryReader history_;
+  StringMap<std::shared_ptr<Watch>, std::string_view> watches_;
+  Watch::List wanted_;
+  Watch::List renewals_;  // The most urgent first.
+  Time renewing_up_to_;
+  bool looking_ = false;
+  uint64_t last_waiter_ = 0;
+  uint64_t catch_ups_ = 0;
+  StoredRun decoded_;  // Kept for its memory.
 };
 
 }  // namespace hawser::redis

@@ -1,5 +1,7 @@
-#include "server/log/redis/stored_run.h"
+#include "server/log/redis/layout/stored_run.h"
 
+#include "base/logging.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "proto/topic.h"
 #include "server/codec/protobuf/scan_publication.h"
@@ -17,13 +19,14 @@ size_t SizeOf(const Publication& publication) {
 
 }  // namespace
 
-std::string StoredRun::Encode(std::span<const Publication>& rest, std::string_view sender) {
+void StoredRun::Encode(std::span<const Publication>& rest, std::string_view sender,
+                       std::string& to) {
   size_t size = wire::FieldSize(sender.size());
   size_t count = 0;
   for (; count < rest.size() && size < kRunSize; ++count)
     size += wire::FieldSize(SizeOf(rest[count]));
-  std::string run(size, '\0');
-  wire::Writer out(run.data());
+  to.resize(to.size() + size);
+  wire::Writer out(&to[to.size() - size]);
   out.Bytes(kSenderField, sender);
   for (const Publication& publication : rest.first(count)) {
     out.Begin(kPublicationsField, SizeOf(publication));
@@ -31,20 +34,24 @@ std::string StoredRun::Encode(std::span<const Publication>& rest, std::string_vi
     out.Raw(publication.headers);
   }
   rest = rest.subspan(count);
-  return run;
 }
 
-StoredRun StoredRun::Decode(std::string_view topic, std::string_view bytes) {
-  StoredRun run;
-  wire::Reader fields(bytes);
-  fields.Bytes(kSenderField, run.sender);
+bool StoredRun::Decode(const PlacedRun& run) {
+  sender = {};
+  publications.clear();
+  wire::Reader fields(run.bytes);
+  fields.Bytes(kSenderField, sender);
   for (std::string_view entry; fields.Bytes(kPublicationsField, entry);) {
-    Publication& publication = run.publications.emplace_back();
-    if (!protobuf::ScanPublication(entry, publication)) return {};
-    publication.topic = topic;
+    Publication& publication = publications.emplace_back();
+    if (!protobuf::ScanPublication(entry, publication)) break;
+    publication.topic = run.topic;
+    if (fields.done() && publications.size() == run.count && run.count <= run.last.offset &&
+        IsUtf8(sender) && ValidateTopic(run.topic).ok()) {
+      return true;
+    }
   }
-  if (!fields.done() || !IsUtf8(run.sender) || !ValidateTopic(topic).ok()) return {};
-  return run;
+  Log(LogLevel::kError, "Redis has a damaged message on topic {}", Quoted(run.topic));
+  return false;
 }
 
 }  // namespace hawser::redis

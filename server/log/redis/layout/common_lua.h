@@ -1,0 +1,206 @@
+#ifndef HAWSER_SERVER_LOG_REDIS_LAYOUT_COMMON_LUA_H_
+#define HAWSER_SERVER_LOG_REDIS_LAYOUT_COMMON_LUA_H_
+
+#include <string_view>
+
+// The parts that scripts are put together from. They use nothing newer than Redis 6.0.
+namespace hawser::redis::lua {
+
+// Reads the caller's terms and the partition's counts.
+inline constexpr std::string_view kState = R"lua(
+local call, pack, parse, floor = redis.call, struct.pack, struct.unpack, math.floor
+local state, log, topics, kept, members, brokers = unpack(KEYS, 1, 6)
+local callers_timeline, seen, fresh, ttl, lifetime, budget, depth = parse('<ddddddd', ARGV[1])
+local clock = call('TIME')
+local now = clock[1] * 1000 + floor(clock[2] / 1000)
+
+-- A head: timeline, Unix second of last use, epoch, newest offset, bytes so far, and the addresses
+-- of the newest run and of the one before it. The topic's forks follow.
+local HEAD, HEAD_SIZE = '<I4I4ddddd', 48
+-- What follows the head in a kept run: time, count of messages, and topic. Its bytes come last.
+local KEPT = '<dI4I4c0'
+-- A batch's header: kind, timeline, time, pieces, and the log's bytes and entries so far.
+local HEADER = '<dddddd'
+-- What Redis spends on each, beyond the bytes that it is given.
+local TOPIC_COST, KEPT_COST, BATCH_COST = 144, 96, 128
+
+-- The log has the batches from `oldest` to `newest`, and `written - dropped` bytes.
+local timeline, oldest, newest, written, dropped, entries, topic_bytes, kept_bytes
+local counts = call('EXISTS', unpack(KEYS, 1, 6)) == 6 and call('HGET', state, 'counts')
+if counts and #counts == 64 then
+  timeline, oldest, newest, written, dropped, entries, topic_bytes, kept_bytes =
+    parse('<dddddddd', counts)
+end
+
+local function save()
+  call('HSET', state, 'counts', pack('<dddddddd',
+    timeline, oldest, newest, written, dropped, entries, topic_bytes, kept_bytes))
+end
+
+local function decimal(number) return string.format('%d', number) end
+)lua";
+
+// Refuses a caller that has not heard of a reset, a failover or a rollback.
+inline constexpr std::string_view kGuard = R"lua(
+if timeline ~= callers_timeline or newest < seen then
+  return redis.error_reply('STALE the partition has been reset or rolled back')
+end
+)lua";
+
+// A full server judges a script by its first write, and allows this one.
+inline constexpr std::string_view kEvenIfFull = R"lua(
+call('PEXPIRE', state, decimal(lifetime))
+)lua";
+
+// Reading runs back from the log.
+inline constexpr std::string_view kRuns = R"lua(
+local fetched, fetched_bytes = {}, 0
+
+-- The fields of a batch's first entry, or of one of its pieces.
+local function entry_of(batch, piece)
+  local id = batch .. '-' .. piece
+  if not fetched[id] then
+    local entry = call('XRANGE', log, id, id)[1]
+    if not entry then return nil end
+    fetched[id] = entry[2]
+    for _, field in ipairs(entry[2]) do fetched_bytes = fetched_bytes + #field end
+  end
+  return fetched[id]
+end
+
+-- A batch's run, counted from 0, in the form in which runs are kept.
+local function run_in(batch, slot, topic)
+  local _, header, _, _, _, sizes, _, heads = unpack(entry_of(batch, 0))
+  local _, _, time = parse(HEADER, header)
+  local count, to = parse('<I4I4', sizes, 8 * slot + 1)
+  local from = slot == 0 and 0 or parse('<I4', sizes, 8 * slot - 3)
+  local parts = {
+    heads:sub(HEAD_SIZE * slot + 1, HEAD_SIZE * (slot + 1)), pack(KEPT, time, count, #topic, topic)}
+  for piece = floor(from / PIECE), floor((to - 1) / PIECE) do
+    local start = piece * PIECE
+    parts[#parts + 1] = entry_of(batch, piece + 1)[2]:sub(math.max(from - start, 0) + 1, to - start)
+  end
+  return table.concat(parts)
+end
+
+-- How many of a topic's bytes a replay covers if it starts with that kept run.
+local function reach_of(run, head)
+  local _, _, _, _, bytes_now = parse(HEAD, head)
+  local _, _, _, _, bytes_then = parse(HEAD, run)
+  local _, _, _, start = parse(KEPT, run, HEAD_SIZE + 1)
+  return bytes_now - bytes_then + #run - start + 1
+end
+)lua";
+
+// Appending to the log, and keeping it within its half of the budget.
+inline constexpr std::string_view kLog = R"lua(
+local MARKER, MESSAGES, MEMBERS = 0, 1, 2
+local newest_before, written_before = newest, written
+
+-- The pieces are those arguments, from ARGV[first] on.
+local function append(kind, text, sizes, heads, first, pieces)
+  sizes, heads, pieces = sizes or '', heads or '', pieces or 0
+  newest, entries = newest + 1, entries + 1 + pieces
+  written = written + BATCH_COST + #text + #sizes + #heads
+  for i = 1, pieces do written = written + #ARGV[first + i - 1] end
+  call('XADD', log, newest .. '-0', 'h', pack(HEADER, kind, timeline, now, pieces, written, entries),
+    't', text, 's', sizes, 'p', heads)
+  for i = 1, pieces do call('XADD', log, newest .. '-' .. i, 'b', ARGV[first + i - 1]) end
+end
+
+-- How many of each topic's newest bytes deserve to outlive the log. It falls steeply as their
+-- quarter of the budget fills, so the quietest topics get in to the last, and it never overflows.
+local function fair_share()
+  local free = math.max(1 - kept_bytes / (budget / 4), 0)
+  return math.min(depth, budget / 64 * free ^ 4)
+end
+
+-- Keeps a batch's runs on quiet topics, so that chatty ones cannot erase their history.
+local function rescue(batch)
+  local _, header, _, text, _, sizes, _, heads = unpack(entry_of(batch, 0))
+  local kind, _, time = parse(HEADER, header)
+  if kind ~= MESSAGES or time < now - ttl then return end
+  local names, share, from = {}, fair_share(), 0
+  for name in text:gmatch('[^\n]+') do names[#names + 1] = name end
+  for i, head in ipairs(call('HMGET', topics, unpack(names))) do
+    local to = parse('<I4', sizes, 8 * i - 3)
+    local since = head and parse('<d', head, 25) - parse('<d', heads, HEAD_SIZE * (i - 1) + 25)
+    if since and since >= 0 and since + to - from <= share then
+      local run = run_in(batch, i - 1, names[i])
+      call('HSET', kept, pack('<d', batch * RUNS + i - 1), run)
+      kept_bytes = kept_bytes + KEPT_COST + #run
+      share = fair_share()
+    end
+    from = to
+  end
+end
+
+local function drop_through(batch)
+  local entry = entry_of(batch, 0)
+  oldest = batch + 1
+  if not entry then return end
+  local _, _, _, _, bytes, count = parse(HEADER, entry[2])
+  call('XTRIM', log, 'MAXLEN', decimal(entries - count))
+  dropped = bytes
+end
+
+-- What this script has appended stays, so that every broker has a chance to read it. Damage to an
+-- old batch must not stop the log from growing.
+local function trim()
+  local goal = math.min(written - budget / 2, dropped + 2 * (written - written_before) + 65536)
+  while dropped < goal and oldest <= newest_before do
+    pcall(rescue, oldest)
+    pcall(drop_through, oldest)
+  end
+end
+)lua";
+
+// The topics' heads, and keeping them within their quarter of the budget.
+inline constexpr std::string_view kHeads = R"lua(
+local second, created = floor(now / 1000), 0
+
+-- A topic's epoch, newest offset, bytes, newest address and forks, from its stored head. The first
+-- use on a new timeline forks it: later offsets may have been given out before, and lost.
+local function open_topic(topic, head)
+  if not head or #head < HEAD_SIZE then
+    created, topic_bytes = created + 1, topic_bytes + TOPIC_COST + #topic
+    return fresh, 0, 0, 0, ''
+  end
+  local line, _, epoch, offset, bytes, address = parse(HEAD, head)
+  local forks = #head > HEAD_SIZE and head:sub(HEAD_SIZE + 1) or ''
+  if line == timeline then return epoch, offset, bytes, address, forks end
+  return fresh, offset, bytes, address, (forks .. pack('<dd', epoch, offset)):sub(-8 * 16)
+end
+
+-- The next few fields of a hash, with their values, and whether that completes a round.
+local function scan(key, name, count)
+  local page = call('HSCAN', key, call('HGET', state, name) or '0', 'COUNT', decimal(count))
+  call('HSET', state, name, page[1])
+  return page[2], page[1] == '0'
+end
+
+local function forget_topic(topic)
+  topic_bytes = topic_bytes - call('HDEL', topics, topic) * (TOPIC_COST + #topic)
+end
+
+-- Makes room for the topics that were created past the budget. Of a sample, those without a message go
+-- first, and then those that were used the longest ago.
+local function evict_topics()
+  if created == 0 or topic_bytes <= budget / 4 then return end
+  local page, sample, rank = scan(topics, 'topics_cursor', 4 * created + 16), {}, {}
+  for i = 1, #page, 2 do
+    if #page[i + 1] >= HEAD_SIZE then
+      local _, used, _, offset = parse(HEAD, page[i + 1])
+      sample[#sample + 1], rank[page[i]] = page[i], offset > 0 and used or used - 2 ^ 32
+    end
+  end
+  table.sort(sample, function(a, b) return rank[a] < rank[b] end)
+  for i = 1, math.min(2 * created, #sample) do
+    if topic_bytes > budget / 4 then forget_topic(sample[i]) end
+  end
+end
+)lua";
+
+}  // namespace hawser::redis::lua
+
+#endif  // HAWSER_SERVER_LOG_REDIS_LAYOUT_COMMON_LUA_H_

@@ -1,0 +1,55 @@
+#include "server/log/redis/layout/scripts.h"
+
+#include "fmt/core.h"
+#include "server/log/redis/layout/broker_lua.h"
+#include "server/log/redis/layout/common_lua.h"
+#include "server/log/redis/layout/message_lua.h"
+#include "server/log/redis/layout/opening_lua.h"
+#include "server/log/redis/layout/records.h"
+
+namespace hawser::redis {
+namespace {
+
+template <typename... Parts>
+std::string Join(const Parts&... parts) {
+  std::string source = fmt::format("local RUNS, PIECE = {}, {}", kRunsPerBatch, kPieceSize);
+  source += lua::kState;
+  return (source.append(parts), ...);
+}
+
+}  // namespace
+
+std::string SourceOf(Script script) {
+  using namespace lua;  // NOLINT(google-build-using-namespace)
+  switch (script) {
+    case Script::kPublish:
+      return Join(kGuard, kRuns, kLog, kHeads, kPublish);
+    case Script::kLook:
+      return Join(kGuard, kEvenIfFull, kHeads, kLook);
+    case Script::kRead:
+      return Join(kGuard, kRuns, kRead);
+    case Script::kPresence:
+      return Join(kGuard, kEvenIfFull, kRuns, kLog, kBrokers, kPresence);
+    case Script::kTell:
+      return Join(kGuard, kEvenIfFull, kRuns, kLog, kBrokers, kTell);
+    case Script::kBeat:
+      return Join(kGuard, kEvenIfFull, kRuns, kLog, kHeads, kBrokers, kTidy, kBeat);
+    case Script::kOpen:
+      return Join(kEvenIfFull, kRuns, kLog, kOpen);
+    case Script::kMigrate:
+      return Join(kGuard, kEvenIfFull, kMigrate);
+  }
+  return "";
+}
+
+std::string Terms::Pack() const {
+  std::string packed;
+  for (const uint64_t number :
+       {timeline, seen, fresh, static_cast<uint64_t>(ToMilliseconds(history_ttl)),
+        static_cast<uint64_t>(ToMilliseconds(lifetime)), budget, history_size}) {
+    redis::Pack(static_cast<double>(number), packed);
+  }
+  return packed;
+}
+
+}  // namespace hawser::redis
