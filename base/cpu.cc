@@ -58,4 +58,9 @@ Duration CoreWaitMeter::Read() {
 
 void NameThisThread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
+void MakeThisABatchThread() {
+  const sched_param no_priority{};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
+
 }  // namespace hawser

@@ -38,6 +38,10 @@ class CoreWaitMeter {
 // Names the calling thread, for top and debuggers. REQUIRES: at most 15 bytes.
 void NameThisThread(const char* name);
 
+// A batch thread takes an idle core at once, but does not push another thread off its core when it
+// wakes. So when cores are short, an I/O thread finishes reading before its input is worked on.
+void MakeThisABatchThread();
+
 }  // namespace hawser
 
 #endif  // HAWSER_BASE_CPU_H_

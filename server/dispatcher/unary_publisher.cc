@@ -1,14 +1,45 @@
 #include "server/dispatcher/unary_publisher.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "base/status.h"
 #include "server/budget/costs.h"
 #include "server/dispatcher/queue_room.h"
-#include "server/dispatcher/unary_outcome.h"
 
 namespace hawser {
+namespace {
+
+// On a Redis Cluster, some groups may be published while others fail.
+absl::StatusOr<PublishOutcome> OutcomeOf(std::span<const MessageLog::Group> groups, bool report_each) {
+  PublishOutcome outcome;
+  auto& [positions, failures] = outcome;
+  size_t published = 0;
+  for (const auto& [publications, first] : groups) {
+    if (first.ok()) {
+      for (size_t i = 0; i < publications.size(); ++i) positions.push_back({first->epoch, first->offset + i});
+      published += publications.size();
+      continue;
+    }
+    auto failure = std::ranges::find(failures, first.status(), &PublishOutcome::Failure::cause);
+    if (failure == failures.end()) failure = failures.insert(failure, {first.status()});
+    for (size_t i = 0; i < publications.size(); ++i) {
+      failure->indexes.push_back(positions.size());
+      positions.emplace_back();
+    }
+  }
+  if (published == 0 && failures.size() == 1) return failures.front().cause;
+  if (failures.empty() || report_each) return outcome;
+  // Not the cause's own code, which would invite the caller to send everything again.
+  return Error(Code::kUnknown,
+               "{} of the {} messages were published, and report_each would say which; "
+               "publications[{}]: {}",
+               published, positions.size(), failures.front().indexes.front(),
+               MessageOf(failures.front().cause));
+}
+
+}  // namespace
 
 class UnaryPublisher::CallJob final : public Job {
  public:
@@ -54,15 +85,16 @@ class UnaryPublisher::CallJob final : public Job {
         [&outcomes = owner_.outcomes_,
          attempt = Attempt{&owner_.built_ins_.publish, arrival_, now, handshake_.traceparent()},
          identity = handshake_.identity,
-         respond = std::move(respond_)](absl::StatusOr<std::vector<Position>> result) mutable {
-          outcomes.Record(attempt, {0, identity}, result.status());
+         respond = std::move(respond_)](absl::StatusOr<PublishOutcome> result) mutable {
+          const bool partial = result.ok() && !result->failures.empty();
+          outcomes.Record(attempt, {0, identity}, partial ? result->failures.front().cause : result.status());
           respond(std::move(result));
         };
     absl::StatusOr<std::vector<MessageLog::Group>> groups = CheckAndGroup();
     if (!groups.ok()) return answer(groups.status());
     owner_.log_.Publish(*std::move(groups), {handshake_.identity},
-                        [answer = std::move(answer)](auto outcomes, Wakeups& /*wakeups*/) mutable {
-                          answer(UnaryOutcome(outcomes));
+                        [answer = std::move(answer), each = frame_.report_each](auto outcomes, Wakeups& /*wakeups*/) mutable {
+                          answer(OutcomeOf(outcomes, each));
                         });
   }
 

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "server/channel/handshake.h"
 #include "server/codec/frame.h"
+#include "server/codec/publish_outcome.h"
 #include "server/dispatcher/shared_parts.h"
 
 namespace hawser {
@@ -20,7 +21,7 @@ class UnaryPublisher {
   // Returns a frame with nothing but publications.
   using Parse = absl::FunctionRef<absl::StatusOr<Frame>()>;
   // Gets a position for each publication.
-  using Respond = absl::AnyInvocable<void(absl::StatusOr<std::vector<Position>>)>;
+  using Respond = absl::AnyInvocable<void(absl::StatusOr<PublishOutcome>)>;
 
   explicit UnaryPublisher(const SharedParts& parts);
 

@@ -75,11 +75,7 @@ void Pool::Enqueue(Lane& lane, Lane::Waiter waiter) {
 
 void Pool::Work(Worker& worker) {
   NameThisThread("hawser-worker");
-  // A batch thread takes an idle core at once, but does not push another thread off its core when
-  // it wakes. So when cores are short, an I/O thread finishes reading before a worker takes its
-  // core.
-  const sched_param no_priority{};
-  sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  MakeThisABatchThread();
   worker.activity->cpu_clock.Set(ThisThreadCpuClock());
   worker.activity->thread.Set(gettid());
   const MutexLock lock(mu);

@@ -21,32 +21,40 @@ void SetLineage(Topic& topic, const Lineage& lineage) {
 }  // namespace
 
 template <typename Use>
-auto Mirror::With(std::string_view name, const Use& use) {
+auto Mirror::With(const Ref& ref, const Use& use) {
   const absl::Cleanup trim = [this] { topics_.Trim(); };
-  Shard& shard = topics_.ShardOf(name);
+  Shard& shard = ref.shard_ != nullptr ? *ref.shard_ : topics_.ShardOf(ref.name_);
   const MutexLock lock(shard.mu);
-  Topic& topic = shard.FindOrCreate(name);
+  Topic& topic = ref.topic_ != nullptr ? *ref.topic_ : shard.FindOrCreate(ref.name_);
   const absl::Cleanup account = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { shard.Account(topic); };
   return use(topic);
 }
 
-void Mirror::Pin(std::string_view name) {
-  With(name, [](Topic& topic) { topic.pin = std::make_unique<Topic::Pin>(); });
+Mirror::Ref Mirror::Pin(std::string_view  name) {
+  Ref pinned;
+  pinned.shard_ = &topics_.ShardOf(name);
+  pinned.topic_ = With(Ref(name), [](Topic& topic) {
+    topic.pin = std::make_unique<Topic::Pin>();
+    return &topic;
+  });
+  return pinned;
 }
 
-void Mirror::Unpin(std::string_view name) {
-  With(name, [this](Topic& topic) {
+void Mirror::Unpin(const Ref& ref) {
+  With(ref, [this](Topic& topic) {
     topic.pin = nullptr;
     topic.last_used = now_();
   });
 }
 
-bool Mirror::Append(std::span<const Publication> publications, std::string_view sender,
+bool Mirror::Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender,
                     Position first, Copy copy, Time now, Wakeups& wakeups) {
-  return With(publications.front().topic, [&](Topic& topic) {
+  return With(ref, [&](Topic& topic) {
     topic.history.PrepareToAppend();
     const Position before{first.epoch, first.offset - 1};
-    if (const uint64_t head = topic.history.head(); before != topic.After(head)) {
+    // Only a topic that is catching up can have a fork ahead of it.
+    const uint64_t head = topic.history.head();
+    if (before != (copy == Copy::kInDoubt ? topic.After(head) : Position{topic.epoch, head})) {
       const bool continues = before.offset == head;
       if (copy == Copy::kLeftOver) {
         const bool renumbered = first.epoch != topic.epoch && head > 0 && !continues;
@@ -63,15 +71,15 @@ bool Mirror::Append(std::span<const Publication> publications, std::string_view 
   });
 }
 
-void Mirror::Skip(std::string_view name, Position last, Wakeups& wakeups) {
-  With(name, [&](Topic& topic) {
+void Mirror::Skip(const Ref& ref, Position last, Wakeups& wakeups) {
+  With(ref, [&](Topic& topic) {
     if (!topic.lineage().Shared(last)) SetLineage(topic, {last.epoch});
     Restart(topic, last.offset, true, wakeups);
   });
 }
 
-Mirror::Extent Mirror::ExtentOf(std::string_view name) {
-  return With(name, [](const Topic& topic) {
+Mirror::Extent Mirror::ExtentOf(const Ref& ref) {
+  return With(ref, [](const Topic& topic) {
     Extent extent{topic.epoch, topic.history.forgotten(), topic.history.head()};
     const auto& awaiting = topic.pin->awaiting;
     if (!awaiting.empty()) extent.recalled = topic.readers.at(*awaiting.begin());
@@ -79,18 +87,18 @@ Mirror::Extent Mirror::ExtentOf(std::string_view name) {
   });
 }
 
-bool Mirror::HasEpoch(std::string_view name, uint64_t epoch) {
-  return With(name,
+bool Mirror::HasEpoch(const Ref& ref, uint64_t epoch) {
+  return With(ref,
               [&](const Topic& topic) { return topic.lineage().Shared({epoch}).has_value(); });
 }
 
-uint64_t Mirror::BeginningOf(std::string_view name, const Start& start) {
-  return With(name, [&](const Topic& topic) { return topic.Resolve(start).after; });
+uint64_t Mirror::BeginningOf(const Ref& ref, const Start& start) {
+  return With(ref, [&](const Topic& topic) { return topic.Resolve(start).after; });
 }
 
-bool Mirror::Adopt(std::string_view name, const Lineage& lineage, uint64_t head, Copy copy,
+bool Mirror::Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy copy,
                    Wakeups& wakeups) {
-  return With(name, [&](Topic& topic) {
+  return With(ref, [&](Topic& topic) {
     const uint64_t own = topic.history.head();
     const std::optional<uint64_t> shared = lineage.Shared(topic.lineage(), own);
     SetLineage(topic, lineage);
@@ -125,9 +133,9 @@ void Mirror::Recall(Topic& topic, Outbox& outbox) {
   if (topic.pin->awaiting.insert(&outbox).second) on_recall_(topic.name);
 }
 
-void Mirror::Supply(std::string_view name, std::span<const Run> runs, uint64_t floor,
+void Mirror::Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor,
                     Wakeups& wakeups) {
-  With(name, [&](Topic& topic) {
+  With(ref, [&](Topic& topic) {
     topic.pin->floor = std::max(topic.pin->floor, floor);
     auto& awaiting = topic.pin->awaiting;
     for (auto next = awaiting.begin(); next != awaiting.end();) {

@@ -27,6 +27,24 @@ class Mirror {
     std::optional<uint64_t> recalled;  // An offset after which some replay waits for messages.
   };
 
+  // One of the hub's topics: by name or, while it is pinned, directly.
+  class Ref {
+   public:
+    explicit Ref(std::string_view name = {}) : name_(name) {}
+
+    // Starts fetching a pinned topic into the cache.
+    void Anticipate() const {
+      if (topic_ != nullptr) PrefetchAll(*topic_);
+    }
+
+   private:
+    friend class Mirror;
+
+    std::string_view name_;
+    Shard* shard_ = nullptr;
+    Topic* topic_ = nullptr;
+  };
+
   // What is known of the hub's copy of a topic.
   enum class Copy {
     kLeftOver,  // It may be out of date, and nobody is owed what it lacks.
@@ -44,32 +62,32 @@ class Mirror {
   }
 
   // Makes the hub keep the topic, even with no reader and no message, until it is unpinned.
-  void Pin(std::string_view name);
-  void Unpin(std::string_view name);
+  Ref Pin(std::string_view  name);
+  void Unpin(const Ref& ref);
 
   // Delivers messages, the first of which has that position, and returns true. Unless the copy is
   // left over, it does neither if they do not follow on from the head.
-  bool Append(std::span<const Publication> publications, std::string_view sender, Position first,
+  bool Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender, Position first,
               Copy copy, Time now, Wakeups& wakeups);
   // Goes on after that position, with a Gap for all subscribers, because the messages up to it
   // cannot be had.
-  void Skip(std::string_view name, Position last, Wakeups& wakeups);
+  void Skip(const Ref& ref, Position last, Wakeups& wakeups);
 
   // These require the topic to be pinned.
 
-  Extent ExtentOf(std::string_view name);
-  bool HasEpoch(std::string_view name, uint64_t epoch);
+  Extent ExtentOf(const Ref& ref);
+  bool HasEpoch(const Ref& ref, uint64_t epoch);
   // The offset after which a subscription with that start would begin.
-  uint64_t BeginningOf(std::string_view name, const Start& start);
+  uint64_t BeginningOf(const Ref& ref, const Start& start);
   // Takes on the log's lineage, whose newest offset is `head`. If the copy has messages that the
   // lineage lacks, it goes back to where the two part, with a Gap. Returns false in that case.
-  bool Adopt(std::string_view name, const Lineage& lineage, uint64_t head, Copy copy,
+  bool Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy copy,
              Wakeups& wakeups);
   // Hands old messages, oldest first, to the replays that wait for them and to the cache. The log
   // has none up to `floor`.
-  void Supply(std::string_view name, std::span<const Run> runs, uint64_t floor, Wakeups& wakeups);
+  void Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor, Wakeups& wakeups);
 
-  bool AnyPatternMatches(std::string_view name) { return patterns_.AnyMatches(name); }
+  bool AnyPatternMatches(std::string_view  name) { return patterns_.AnyMatches(name); }
   // Tells the subscribers of exactly this pattern that they may have missed messages.
   void ReportGap(std::string_view pattern, Wakeups& wakeups);
 
@@ -78,7 +96,7 @@ class Mirror {
 
   // Calls `use` with the topic's shard locked, and brings the shard's accounts up to date.
   template <typename Use>
-  auto With(std::string_view name, const Use& use);
+  auto With(const Ref& ref, const Use& use);
 
   // These three require the topic's shard to be locked. Any thread may call the first.
   void Recall(Topic& topic, Outbox& outbox);

@@ -74,8 +74,7 @@ class alignas(64) Shard {
     size_t operator()(const auto& key) const { return StringHash()(Name(key)); }
     bool operator()(const auto& a, const auto& b) const { return Name(a) == Name(b); }
     bool operator()(const std::unique_ptr<Topic>& topic, Peek /*key*/) const {
-      const auto* start = reinterpret_cast<const char*>(topic.get());
-      for (size_t line = 0; line < sizeof(Topic); line += 64) Prefetch(start + line);
+      PrefetchAll(*topic);
       return true;
     }
   };

@@ -80,8 +80,9 @@ class MessageLog {
 
   // Feeds the hub with a topic or pattern for as long as the lease lives. `done` gets OK once the
   // hub has what was published before this call, as far back as `start` needs and history reaches.
-  // It is destroyed uncalled if the lease ends first.
-  virtual Lease Feed(std::string_view pattern, const Start& start, InOutage in_outage,
+  // That includes the flow's publishes that are still on their way. It is destroyed uncalled if the
+  // lease ends first.
+  virtual Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage,
                      Done done) = 0;
 
   // Makes someone a member of a topic, for as long as the lease lives.

@@ -60,8 +60,8 @@ class BackendDriver final : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> MakeBackendDriver(int port) {
-  return std::make_unique<BackendDriver>(port);
+std::unique_ptr<Driver> MakeBackendDriver(PortOf port_of) {
+  return std::make_unique<BackendDriver>(port_of(0));
 }
 
 }  // namespace hawser::bench

@@ -15,6 +15,7 @@ class BrokerDriver final : public Carrier {
   void Subscribe(size_t connection, std::string_view pattern) override {
     v1::Command command;
     command.mutable_subscribe()->set_topic(std::string(pattern));
+    if (this->presence) command.mutable_subscribe()->set_presence(v1::PRESENCE_JOIN);
     Send(connection, command);
     ++unconfirmed;
   }
@@ -72,6 +73,7 @@ class BrokerDriver final : public Carrier {
       }
       v1::Event event;
       event.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+      if (event.has_presence()) continue;
       if (!(event.has_welcome() || event.has_reply()) || event.reply().has_error()) {
         Fail(event.ShortDebugString());
       }
@@ -88,20 +90,16 @@ class BrokerDriver final : public Carrier {
 
 }  // namespace
 
-std::unique_ptr<Driver> MakeGrpcDriver(int port) {
-  return std::make_unique<BrokerDriver<Http2Driver>>(AllTo(port), false);
+std::unique_ptr<Driver> MakeGrpcDriver(PortOf port_of) {
+  return std::make_unique<BrokerDriver<Http2Driver>>(std::move(port_of), false);
 }
 
-std::unique_ptr<Driver> MakeGrpcLibraryDriver(int port) {
-  return std::make_unique<BrokerDriver<GrpcLibraryDriver>>(AllTo(port), false);
+std::unique_ptr<Driver> MakeGrpcLibraryDriver(PortOf port_of) {
+  return std::make_unique<BrokerDriver<GrpcLibraryDriver>>(std::move(port_of), false);
 }
 
-std::unique_ptr<Driver> MakeClusterDriver(int port, size_t publisher,
-                                          std::vector<int> subscriber_ports) {
-  const auto port_of = [=](size_t connection) {
-    return connection == publisher ? port : subscriber_ports[connection % subscriber_ports.size()];
-  };
-  return std::make_unique<BrokerDriver<Http2Driver>>(port_of, true);
+std::unique_ptr<Driver> MakeAcknowledgedDriver(PortOf port_of) {
+  return std::make_unique<BrokerDriver<Http2Driver>>(std::move(port_of), true);
 }
 
 }  // namespace hawser::bench

@@ -87,7 +87,7 @@ Results Chat(Driver& driver, const Workload& workload) {
     return rooms.delivered() - before;
   };
   run(workload.warm_up);
-  const Meter meter(workload.servers);
+  const Meter meter(workload);
   return meter.Rates(run(workload.seconds));
 }
 

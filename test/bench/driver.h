@@ -37,25 +37,22 @@ class Driver {
   Time read_time;
   // Connects, subscribes and joins that the server has not yet confirmed.
   size_t unconfirmed = 0;
+  // Whether subscribers are members of their topics, in a system that has presence.
+  bool presence = false;
 };
 
 using PortOf = std::function<int(size_t connection)>;
-inline PortOf AllTo(int port) {
-  return [port](size_t /*connection*/) { return port; };
-}
 
-std::unique_ptr<Driver> MakeGrpcDriver(int port);
-// The same, through the gRPC library instead of bare sockets.
-std::unique_ptr<Driver> MakeGrpcLibraryDriver(int port);
-// Connection `publisher` goes to `port`, and the others take turns at `subscriber_ports`. Each
-// publish asks for its acknowledgement, and is unconfirmed until then.
-std::unique_ptr<Driver> MakeClusterDriver(int port, size_t publisher,
-                                          std::vector<int> subscriber_ports);
+std::unique_ptr<Driver> MakeGrpcDriver(PortOf port_of);
+// The same, but each publish asks for its acknowledgement, and is unconfirmed until then.
+std::unique_ptr<Driver> MakeAcknowledgedDriver(PortOf port_of);
+// The same as the first, through the gRPC library instead of bare sockets.
+std::unique_ptr<Driver> MakeGrpcLibraryDriver(PortOf port_of);
 // Only echoes, straight to a channel backend.
-std::unique_ptr<Driver> MakeBackendDriver(int port);
-std::unique_ptr<Driver> MakeNatsDriver(int port);
-std::unique_ptr<Driver> MakeRedisDriver(int port);
-std::unique_ptr<Driver> MakeCableDriver(int port);
+std::unique_ptr<Driver> MakeBackendDriver(PortOf port_of);
+std::unique_ptr<Driver> MakeNatsDriver(PortOf port_of);
+std::unique_ptr<Driver> MakeRedisDriver(PortOf port_of);
+std::unique_ptr<Driver> MakeCableDriver(PortOf port_of);
 
 [[noreturn]] void Fail(std::string_view why);
 

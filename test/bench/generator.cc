@@ -18,7 +18,8 @@ void Fail(std::string_view why) {
 namespace {
 
 int Main(int argc, char** argv) {
-  const std::map<std::string, std::unique_ptr<Driver> (*)(int)> drivers = {
+  const std::map<std::string, std::unique_ptr<Driver> (*)(PortOf)> drivers = {
+{"grpc-acks", MakeAcknowledgedDriver},
       {"grpc", MakeGrpcDriver},       {"grpc-library", MakeGrpcLibraryDriver},
       {"backend", MakeBackendDriver}, {"nats", MakeNatsDriver},
       {"redis", MakeRedisDriver},     {"cable", MakeCableDriver}};
@@ -34,12 +35,17 @@ int Main(int argc, char** argv) {
   app.add_option("--mode", mode)->required()->check(CLI::IsMember(modes));
   app.add_option("--port", port)->required();
   app.add_option("--pid", workload.servers)->required()->delimiter(',');
+  app.add_option("--redis-pid", workload.redis_servers)->delimiter(',');
   std::vector<int> subscriber_ports;
   app.add_option("--subscriber-ports", subscriber_ports)->delimiter(',');
   app.add_option("--subscribers", workload.subscribers);
   app.add_option("--topics", workload.topics);
   app.add_option("--fan-out", workload.fan_out);
   app.add_option("--patterns", workload.patterns);
+  app.add_option("--idle-patterns", workload.idle_patterns);
+  app.add_option("--order-by-topic", workload.order_by_topic);
+  bool presence = false;
+  app.add_option("--presence", presence);
   app.add_option("--size", workload.size);
   app.add_option("--window", workload.window);
   app.add_option("--pause", workload.pause);
@@ -50,9 +56,12 @@ int Main(int argc, char** argv) {
 
   Mutex::DisableDeadlockDetection();
   RaiseDescriptorLimit();
-  const std::unique_ptr<Driver> driver =
-      subscriber_ports.empty() ? drivers.at(protocol)(port)
-                               : MakeClusterDriver(port, workload.subscribers, subscriber_ports);
+  // The subscribers take turns at their ports. The connection after them is the publisher.
+  const std::unique_ptr<Driver> driver = drivers.at(protocol)([&](size_t connection) {
+    const bool elsewhere = !subscriber_ports.empty() && connection < workload.subscribers;
+    return elsewhere ? subscriber_ports[connection % subscriber_ports.size()] : port;
+  });
+  driver->presence = presence;
   std::string json;
   for (const auto& [name, value] : modes.at(mode)(*driver, workload)) {
     json += fmt::format("{}\"{}\": {}", json.empty() ? "" : ", ", name, value);

@@ -20,12 +20,19 @@ BRIEF = (
     "actions/16",
     "latency/busy",
     "cluster/fanout",
+    "cluster/shards",
+    "cluster/chat",
 )
 
 
 @pytest.mark.parametrize(
     ("scenario", "system"),
-    [(each, system) for each in SCENARIOS if each.name in BRIEF for system in each.systems],
+    [
+        (each, system)
+        for each in SCENARIOS
+        for system in each.systems
+        if each.name in BRIEF and system != "hawser-0.1"  # That takes minutes to build.
+    ],
     ids=lambda value: getattr(value, "name", value),
 )
 def test_every_system_delivers_everything_in_order(scenario, system):

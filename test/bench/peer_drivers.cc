@@ -194,14 +194,14 @@ class CableDriver final : public SocketDriver {
 
 }  // namespace
 
-std::unique_ptr<Driver> MakeNatsDriver(int port) {
-  return std::make_unique<NatsDriver>(AllTo(port));
+std::unique_ptr<Driver> MakeNatsDriver(PortOf port_of) {
+  return std::make_unique<NatsDriver>(std::move(port_of));
 }
-std::unique_ptr<Driver> MakeRedisDriver(int port) {
-  return std::make_unique<RedisDriver>(AllTo(port));
+std::unique_ptr<Driver> MakeRedisDriver(PortOf port_of) {
+  return std::make_unique<RedisDriver>(std::move(port_of));
 }
-std::unique_ptr<Driver> MakeCableDriver(int port) {
-  return std::make_unique<CableDriver>(AllTo(port));
+std::unique_ptr<Driver> MakeCableDriver(PortOf port_of) {
+  return std::make_unique<CableDriver>(std::move(port_of));
 }
 
 }  // namespace hawser::bench

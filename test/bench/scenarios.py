@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import interfaces
-from servers import Results, Server, start, start_backend, start_cluster
+from clusters import start_cluster, start_pair
+from servers import Results, Server, start, start_backend
 
 Workload = Mapping[str, object]
 
 PEERS = ("hawser", "nats", "redis")
 BOTH_WAYS = ("hawser", "hawser-libgrpc")
 ALL = (*BOTH_WAYS, "nats", "redis", "bare-grpc")
+RELEASES = ("hawser", "hawser-0.1")
 WINDOWS = (256, 1024, 4096)
 
 
@@ -42,6 +45,14 @@ def _chat(name: str, **workload: object) -> Scenario:
     return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload)
 
 
+def _publishes(
+    name: str, systems: tuple[str, ...], brokers: int = 3, shards: int = 1, **workload: object
+) -> Scenario:
+    workload = {"mode": "throughput", "window": 4096, **workload}
+    cluster = partial(start_cluster, brokers=brokers, shards=shards)
+    return Scenario(name, systems, "per_second", "acknowledged per second", workload, start=cluster)
+
+
 def _actions(window: int) -> Scenario:
     workload = {"mode": "echoes", "subscribers": 50, "window": window, "seconds": 2}
     systems = (*BOTH_WAYS, "action-cable")
@@ -66,6 +77,7 @@ def _interface(
 
 _THOUSAND = {"subscribers": 1000, "fan_out": 1000}
 _ROOMS = {"subscribers": 1000, "fan_out": 10}
+_TOPICS = {"subscribers": 100, "topics": 10_000, "seconds": 2}
 _PATTERNS = {"subscribers": 100, "patterns": 1}
 _RISING = {"mode": "rising-rate", "seconds": 1, **_THOUSAND}
 _IDLE = {"mode": "idle", "subscribers": 10_000, "topics": 10_000, "warm_up": 3}
@@ -96,19 +108,26 @@ SCENARIOS = (
     # Two whole rounds of heartbeats.
     Scenario("idle", BOTH_WAYS, "bytes_each", "bytes each", {**_IDLE, "seconds": 112}),
     replace(
-        _throughput("cluster/fanout", ("hawser", "redis"), subscribers=100, fan_out=100),
+        _throughput("cluster/fanout", (*RELEASES, "redis"), subscribers=100, fan_out=100),
         start=start_cluster,
     ),
-    Scenario(
-        "cluster/publishes",
-        ("hawser",),
-        "per_second",
-        "acknowledged per second",
-        {"mode": "throughput", "window": 4096},
-        start=start_cluster,
-    ),
+    _publishes("cluster/publishes", RELEASES),
+    _publishes("cluster/topics", RELEASES, **_TOPICS),
+    _publishes("cluster/topics-sustained", ("hawser",), warm_up=25, **_TOPICS),
+    _publishes("cluster/patterns", ("hawser",), idle_patterns=100_000, **_TOPICS),
+    _publishes("cluster/shards", ("hawser",), shards=3, order_by_topic=1, **_TOPICS),
+    _publishes("cluster/ten-brokers", RELEASES, 10, subscribers=9, topics=9, size=65_536, window=64),
     replace(
-        _throughput("cluster/rooms", ("hawser",), (4096,), topics=10_000, **_ROOMS),
+        _throughput("cluster/rooms", RELEASES, (4096,), topics=10_000, **_ROOMS),
+        start=start_cluster,
+    ),
+    replace(_chat("cluster/chat"), systems=(*RELEASES, "nats"), start=start_pair),
+    Scenario(
+        "cluster/presence",
+        RELEASES,
+        "redis_cores",
+        "of a core, in Redis",
+        {"mode": "idle", "subscribers": 100, "topics": 50_000, "presence": 1, "seconds": 10},
         start=start_cluster,
     ),
     _throughput("scale/rooms", ("hawser",), (4096,), topics=100_000, **_ROOMS),

@@ -1,6 +1,7 @@
 """Starting each system on loopback and on one core, and the load generator on another."""
 
 import contextlib
+import functools
 import json
 import os
 import socket
@@ -28,6 +29,7 @@ HAWSER = (
 # snapshots and connection limit.
 SYSTEMS = {
     "hawser": ("grpc", HAWSER),
+    "hawser-0.1": ("grpc", HAWSER.replace("{built}/server/hawser-server", "{release}")),
     "hawser-libgrpc": ("grpc-library", HAWSER),
     "direct": (
         "backend",
@@ -65,7 +67,13 @@ def run_for_results(command: list[str]) -> Results:
     return results
 
 
-def _free_ports(count: int) -> list[int]:
+@functools.cache
+def _release() -> str:
+    """The server of 0.1, which is built the first time."""
+    return subprocess.check_output([HERE.parents[1] / "tools/old-server"], text=True).strip()
+
+
+def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [each.getsockname()[1] for each in held]
@@ -89,8 +97,10 @@ def running(command: list[str], **options: object) -> Iterator[subprocess.Popen[
 def start(system: str, *flags: str) -> Iterator[Server]:
     """A fresh server, for the length of a `with` block."""
     protocol, template = SYSTEMS[system]
-    port, http, admin = _free_ports(3)
+    port, http, admin = free_ports(3)
     fields = {"built": BUILT, "here": HERE, "port": port, "http": http, "admin": admin}
+    if "{release}" in template:
+        fields["release"] = _release()
     command = [word.strip("'").format(**fields) for word in (*template.split(), *flags)]
     settings = {name: value for name, value in os.environ.items() if not name.startswith("HAWSER_")}
     with (
@@ -99,28 +109,12 @@ def start(system: str, *flags: str) -> Iterator[Server]:
         running(SERVER_CORE + command, stdout=log, stderr=log, cwd=folder, env=settings) as process,
     ):
         deadline = time.monotonic() + 60
-        ports = (port, http, admin) if template == HAWSER else (port,)
+        ports = (port, http, admin) if "{admin}" in template else (port,)
         while not all(map(_is_listening, ports)):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{system} did not start:\n{Path(log.name).read_text()}")
             time.sleep(0.01)
         yield Server(protocol, process.pid, port, http, admin)
-
-
-@contextlib.contextmanager
-def start_cluster(system: str) -> Iterator[Server]:
-    """Redis alone, or three brokers on it: one for the publisher and two for the subscribers."""
-    with start("redis") as redis, contextlib.ExitStack() as stack:
-        if system == "redis":
-            yield redis
-            return
-        url = f"--redis=redis://127.0.0.1:{redis.port}"
-        nodes = [stack.enter_context(start(system, url)) for _ in range(3)]
-        overrides = {
-            "pid": ",".join(str(server.pid) for server in (*nodes, redis)),
-            "subscriber_ports": ",".join(str(node.port) for node in nodes[1:]),
-        }
-        yield replace(nodes[0], overrides=overrides)
 
 
 @contextlib.contextmanager

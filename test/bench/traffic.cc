@@ -44,8 +44,8 @@ Traffic::Traffic(Driver& driver, const Workload& workload)
     : driver_(driver),
       workload_(workload),
       payload_(workload.size, 'x'),
-      last_seen_(workload.subscribers, -1),
-      awaited_(kMostInFlight) {
+      awaited_(kMostInFlight),
+      topic_of_(kMostInFlight) {
   driver.on_payload = [this](size_t connection, std::string_view payload) {
     Receive(connection, payload);
   };
@@ -67,14 +67,19 @@ Traffic::Traffic(Driver& driver, const Workload& workload)
       topics_.push_back(fmt::format("{}.{}", name, i));
     if (!workload.patterns) topics_.push_back(name);
   }
+  last_seen_.assign(workload.subscribers * (workload.order_by_topic ? topics_.size() : 1), -1);
+  for (size_t i = 0; i < workload.idle_patterns; ++i) {
+    driver.Subscribe(i % workload.subscribers, fmt::format("room.{}.idle.*", i));
+  }
   PollUntil(driver, [&] { return driver.unconfirmed == 0; });
 }
 
 void Traffic::Publish() {
   if (published_ - completed_ == kMostInFlight) Fail("too many messages in flight");
   awaited_[published_ % kMostInFlight] = workload_.fan_out;
+  const uint32_t topic = topic_of_[published_ % kMostInFlight] = random_() % topics_.size();
   Stamp(payload_, published_++);
-  driver_.Publish(workload_.subscribers, topics_[random_() % topics_.size()], payload_);
+  driver_.Publish(workload_.subscribers, topics_[topic], payload_);
 }
 
 void Traffic::AwaitAll() {
@@ -84,7 +89,8 @@ void Traffic::AwaitAll() {
 void Traffic::Receive(size_t connection, std::string_view payload) {
   if (payload.size() != workload_.size) Fail("a message was damaged");
   const uint32_t number = NumberOf(payload);
-  if (number <= std::exchange(last_seen_[connection], number)) Fail("a message came out of order");
+  const size_t topic = workload_.order_by_topic ? topic_of_[number % kMostInFlight] : 0;
+  if (number <= std::exchange(last_seen_[topic * workload_.subscribers + connection], number)) Fail("a message came out of order");
   if (number < completed_ || number >= published_ || awaited_[number % kMostInFlight]-- == 0) {
     Fail("a message came too often");
   }

@@ -54,6 +54,7 @@ class Traffic {
   std::string payload_;
   std::vector<int64_t> last_seen_;  // By connection.
   std::vector<uint32_t> awaited_;   // Deliveries, by number modulo kMostInFlight.
+  std::vector<uint32_t> topic_of_;  // Likewise.
   uint32_t published_ = 0;
   uint32_t completed_ = 0;
   uint64_t delivered_ = 0;

@@ -35,7 +35,7 @@ Results Throughput(Driver& driver, const Workload& workload) {
     return traffic.delivered() - before;
   };
   run(workload.warm_up);
-  const Meter meter(workload.servers);
+  const Meter meter(workload);
   return meter.Rates(run(workload.seconds));
 }
 
@@ -116,7 +116,7 @@ Results Echoes(Driver& driver, const Workload& workload) {
     return answered - before;
   };
   run(workload.warm_up);
-  const Meter meter(workload.servers);
+  const Meter meter(workload);
   Results results = meter.Rates(run(workload.seconds));
   results["reordered"] = reordered;
   return results;
@@ -126,11 +126,12 @@ Results Idle(Driver& driver, const Workload& workload) {
   const double before = ResidentBytes(workload.servers[0]);
   Traffic traffic(driver, workload);
   PollUntil(driver, After(workload.warm_up));
-  const Meter meter(workload.servers);
+  const Meter meter(workload);
   PollUntil(driver, After(workload.seconds));
   Results results = {{"cores", meter.cpu() / meter.wall()},
                      {"bytes_each", (ResidentBytes(workload.servers[0]) - before) /
                                         static_cast<double>(workload.subscribers)}};
+  if (!workload.redis_servers.empty()) results["redis_cores"] = meter.redis_cpu() / meter.wall();
   traffic.Publish();
   traffic.AwaitAll();
   return results;

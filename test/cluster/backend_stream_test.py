@@ -24,7 +24,7 @@ def test_joins_that_wait_for_their_streams_leave_the_only_worker_free(backend, p
     backend.script["Join"] = lambda call: effects(stream(call.params["topic"]))
     node = start_front()
     clients = [node.connect() for _ in range(5)]
-    with proxy.holding_confirmations():
+    with proxy.holding("look"):
         for number, client in enumerate(clients):
             client.request(join("app", topic=f"t{number}"), perform("app", "echo", "next"))
         wait_until(lambda: len(backend.calls["Join"]) == 5)
@@ -59,9 +59,9 @@ def test_a_tick_parks_too_and_no_command_overtakes_it(backend, proxy, start_fron
     node = start_front()
     client = node.connect()
     client.call(join("app"))
-    with proxy.holding_confirmations():
+    with proxy.holding("look"):
         backend.script["tick"] = effects(stream("t"), {"state": b"ticked"})
-        wait_until(proxy.holding.is_set)
+        wait_until(proxy.held.is_set)
         backend.script["echo"] = lambda call: effects({"reply": call.state})
         client.request(perform("app", "echo"))
         node.wait_for_pool(active=0, queued=1)
@@ -74,9 +74,9 @@ def test_a_join_whose_stream_fails_is_undone(backend, proxy, start_front, troubl
     backend.script["Join"] = effects(stream("t"), {"transmit": b"never"})
     node = start_front("--handler-timeout", "1s" if trouble == "deadline" else "1m")
     client = node.connect()
-    with proxy.holding_confirmations():
+    with proxy.holding("look"):
         client.request(join("app"))
-        wait_until(proxy.holding.is_set)
+        wait_until(proxy.held.is_set)
         if trouble == "outage":
             proxy.cut()
             wait_until_down(node)
@@ -91,9 +91,9 @@ def test_a_client_that_vanishes_while_parked_is_left_once(backend, proxy, start_
     backend.script["Join"] = effects(stream("t"))
     node = start_front()
     client = node.connect()
-    with proxy.holding_confirmations():
+    with proxy.holding("look"):
         client.request(join("app"))
-        wait_until(proxy.holding.is_set)
+        wait_until(proxy.held.is_set)
         client.cancel()
         node.wait_for_metric("hawser_disconnects_total", 1, reason="client_closed")
     node.wait_for_metric("hawser_connections", 0)

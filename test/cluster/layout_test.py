@@ -1,73 +1,147 @@
-"""What nodes keep in Redis. Deployments have this stored: to change it, change the version."""
+"""What servers have stored opens whole. The recordings were written by 0.1, and by layout 2."""
 
-import re
-import time
+import concurrent.futures
+import socket
 
-from observing import attendee, subscriber
-from redis_server import free_port
+import pytest
+import resp
+from observing import subscriber, wait_until_down, wait_until_up
+from recording import LARGE, TOPICS, restore
 
-from harness import offsets, pb, publish, subscribe, unsubscribe, wait_until
+from harness import Code, offsets, pb, publish, subscribe, wait_until
 
-STATE, LOG, PRESENCE = (f"hawser:v1:{{t:a}}:{kind}" for kind in ("state", "log", "presence"))
-# From "ann": "one", and then "two" with the header k=v.
-RUN = b"\x12\x03ann" + b"\x0a\x05\x12\x03one" + b"\x0a\x0d\x12\x03two\x1a\x06\x0a\x01k\x12\x01v"
-
-
-def write_topic(redis, run):
-    """Topic "a" in epoch 77, with `run` at offsets 41 and 42."""
-    lineage = re.search(rb"master_replid:(\w+)", redis("INFO", "replication"))[1]
-    now = int(time.time() * 1000)
-    redis("HSET", STATE, "lineage", lineage, "epoch", 77, "head", 42)
-    redis("HSET", STATE, "bytes", len(run) + 48, "oldest", now)
-    redis("XADD", LOG, "42-0", "first", 41, "time", now, "run", run)
+V1, V2 = "layout_v1.json.gz", "layout_v2.json.gz"
+LOG = "hawser:v2:{all}:log"
 
 
-def test_a_topic_in_version_1_is_resumed_and_continued(redis, node):
-    write_topic(redis, RUN)
-    reader = subscriber(node, "a", since=pb.Position(epoch=77, offset=40))
-    common = {"topic": "a", "epoch": 77, "sender": "ann"}
-    assert reader.expect("message") == pb.Message(offset=41, data=b"one", **common)
-    assert reader.expect("message") == pb.Message(
-        offset=42, data=b"two", headers={"k": "v"}, **common
+def assert_opens_whole(node, epochs):
+    """Every client resumes from its old position with no Gap, and the offsets go on."""
+    client = node.connect()
+    starts = dict.fromkeys(TOPICS, 1) | {"large": 0, "empty": 0}
+    client.call_all(
+        subscribe(topic, pb.Position(epoch=epochs[topic], offset=offset))
+        for topic, offset in starts.items()
+    )
+    got = {topic: [] for topic in starts}
+    for _ in range(3 * len(TOPICS) + len(LARGE)):
+        message = client.expect("message")
+        got[message.topic].append(message)
+    assert [message.data for message in got["large"]] == LARGE
+    for topic in TOPICS:
+        common = {"topic": topic, "epoch": epochs[topic], "sender": "ann"}
+        assert got[topic] == [
+            pb.Message(offset=n, data=b"%d" % n, headers={} if n % 2 else {"k": "v"}, **common)
+            for n in (2, 3, 4)
+        ]
+    positions = node.publish(publish("a"), publish("empty"))
+    assert offsets(positions) == offsets(client.expect("message") for _ in range(2)) == [5, 1]
+    return positions[0].epoch
+
+
+@pytest.mark.parametrize("same_server", [True, False], ids=["same Redis", "restarted Redis"])
+@pytest.mark.parametrize("recording", [V1, V2])
+def test_it_opens_whole(redis, start_node, recording, same_server):
+    epochs = restore(recording, redis, same_server)
+    epoch = assert_opens_whole(start_node(), epochs)
+    assert (epoch == epochs["a"]) == same_server
+    assert len(redis.all_keys()) == 6
+
+
+def test_what_is_migrated_need_not_fit_the_budget(redis, start_node):
+    epochs = restore(V1, redis)
+    node = start_node("--redis-max-size", "1MiB")
+    wait_until(lambda: redis.calls().get("hscan", 0) >= 6)
+    assert_opens_whole(node, epochs)
+
+
+@pytest.mark.parametrize("steps", [0, 1, 2, 3, 4])
+def test_two_brokers_finish_a_migration_that_a_dead_one_began(redis, proxy, start_node, steps):
+    epochs = restore(V1, redis)
+    with proxy.holding("migrate", after=steps):
+        dying = start_node("--redis-timeout", "500ms", via=proxy)
+        wait_until(proxy.held.is_set)
+        assert dying.get("/readyz")[0] == 503
+        dying.kill()
+        proxy.cut()
+    with concurrent.futures.ThreadPoolExecutor() as threads:
+        nodes = list(threads.map(lambda _: start_node(), range(2)))
+    wait_until_up(*nodes)
+    assert_opens_whole(nodes[0], epochs)
+
+
+@pytest.fixture
+def attach_old_broker(redis):
+    """Every broker of 0.1 listens on this channel. upgrade_test.py has a real one."""
+
+    def attach():
+        link = socket.create_connection(("127.0.0.1", redis.port))
+        link.sendall(resp.command(["SUBSCRIBE", "hawser:v1:0:x:"]))
+        link.recv(1)
+        return link
+
+    return attach
+
+
+def test_a_new_broker_stays_unready_while_an_old_one_is_attached(
+    redis, start_node, attach_old_broker
+):
+    epochs = restore(V1, redis)
+    before = redis.all_keys()
+    with attach_old_broker():
+        node = start_node()
+        status, text = node.get("/readyz")
+        assert (status, "stop every broker of 0.1" in text) == (503, True)
+        assert node.refusal(publish("a")).code() == Code.UNAVAILABLE
+        assert redis.all_keys() == before
+    wait_until_up(node)
+    assert_opens_whole(node, epochs)
+
+
+def test_an_old_broker_that_comes_later_is_an_outage_and_then_a_gap(
+    redis, start_node, attach_old_broker
+):
+    node = start_node()
+    reader, wild = subscriber(node, "a"), subscriber(node, "room.*")
+    with attach_old_broker():
+        wait_until_down(node)
+        epochs = restore(V1, redis)
+    assert wild.expect("gap") == pb.Gap(topic="room.*")
+    assert reader.expect("gap").position == pb.Position(epoch=epochs["a"], offset=0)
+    assert offsets(reader.expect("message") for _ in range(4)) == [1, 2, 3, 4]
+
+
+def append_damaged_copy(redis, damage):
+    """Appends the newest batch again, as `damage` leaves its one piece, under the next number."""
+    (_, [_, piece]), (id, fields) = redis("XREVRANGE", LOG, "+", "-", "COUNT", 2)
+    number = int(id.split(b"-")[0]) + 1
+    redis.run_all(
+        [("XADD", LOG, f"{number}-0", *fields), ("XADD", LOG, f"{number}-1", "b", damage(piece))]
     )
 
-    node.connect(user="ann").call_all([publish("a", "one"), publish("a", "two", {"k": "v"})])
-    assert offsets(reader.messages(2)) == [43, 44]
-    id, fields = redis("XRANGE", LOG, "-", "+")[-1]
-    assert (id, fields[::2]) == (b"44-0", [b"first", b"time", b"run"])
-    assert (fields[1], fields[5]) == (b"43", RUN)
+
+@pytest.mark.parametrize(
+    ("damage", "about"),
+    [(lambda piece: b"\xff" * len(piece), "a.b"), (lambda piece: piece[:-1], "a.*")],
+    ids=["a run", "a batch"],
+)
+def test_damage_that_only_a_pattern_would_see_is_a_gap(redis, node, damage, about):
+    wild = subscriber(node, "a.*")
+    node.publish(publish("a.b", "whole"))
+    wild.expect("message")
+    append_damaged_copy(redis, damage)
+    assert wild.expect("gap").topic == about
 
 
-def test_an_announcement_in_version_1_is_delivered(redis, node):
-    write_topic(redis, RUN)
-    reader = subscriber(node, "a")
-    redis("PUBLISH", "hawser:v1:0:t:a", b"77 43 " + RUN)
-    assert offsets(reader.messages(2)) == [43, 44]
-
-
-def test_members_in_version_1_are_seen(redis, node):
-    redis("HSET", PRESENCE, "version", 5, "some-node", 1)
-    redis("SADD", f"{PRESENCE}:some-node", "ann", "bob")
-    attendee(node, "a").wait_for({"ann", "bob"})
-
-
-def test_a_damaged_run_is_a_gap(redis, node):
-    write_topic(redis, RUN[:-3])
-    reader = subscriber(node, "a", since=pb.Position(epoch=77, offset=40))
-    assert reader.expect("gap").position == pb.Position(epoch=77, offset=42)
-
-
-def test_every_key_expires_and_a_topics_keys_share_a_slot(redis, node, start_redis):
-    slots = start_redis("cluster-enabled yes", f"cluster-port {free_port()}")
-    for topic in "a", "}", "{}", "a}b{c":
-        before = redis.all_keys()
-        attendee(node, topic, "ann").wait_for({"ann"})
-        node.publish(publish(topic))
-        keys = redis.all_keys() - before
-        assert len(keys) == 4
-        assert len({slots("CLUSTER", "KEYSLOT", key) for key in keys}) == 1
-    subscriber(node, "never published to")
-    assert [key for key in redis.all_keys() if redis("PTTL", key) < 0] == []
+def test_a_damaged_run_in_history_is_a_gap(redis, start_node):
+    epochs = restore(V1, redis)
+    log = "hawser:v1:{t:a}:log"
+    entries = redis("XRANGE", log, "-", "+")
+    redis("DEL", log)
+    entries[0][1][-1] = entries[0][1][-1][:-3]
+    redis.run_all([("XADD", log, id, *fields) for id, fields in entries])
+    reader = subscriber(start_node(), "a", since=pb.Position(epoch=epochs["a"]))
+    assert reader.expect("gap").position == pb.Position(epoch=epochs["a"], offset=2)
+    assert offsets(reader.expect("message") for _ in range(2)) == [3, 4]
 
 
 def test_prefixes_and_databases_keep_clusters_apart(redis, start_broker):
@@ -79,26 +153,5 @@ def test_prefixes_and_databases_keep_clusters_apart(redis, start_broker):
     for n, (node, reader) in enumerate(zip(nodes, readers, strict=True)):
         node.publish(publish("a", "end"))
         assert [reader.expect("message").data for _ in range(2)] == [b"%d" % n, b"end"]
-    assert redis.all_keys() == {STATE, LOG, "staging:v1:{t:a}:state", "staging:v1:{t:a}:log"}
-    assert b"db3:keys=2" in redis("INFO", "keyspace")
-
-
-def test_a_node_listens_only_while_it_has_subscribers(redis, node):
-    def listening():
-        return redis.listened_to(), redis.listened_to("p"), redis("PUBSUB", "NUMPAT")
-
-    first, second = node.connect(), node.connect()
-    first.call(publish("published"))
-    assert listening() == (set(), set(), 0)
-    first.call_all(map(subscribe, ["shared", "own", "wild.*", "own.*"]))
-    second.call_all(map(subscribe, ["shared", "wild.>"]))
-    ann = attendee(node, "room", "ann")
-    ann.wait_for({"ann"})
-    assert listening() == ({"shared", "own", "room"}, {"room"}, 2)
-
-    first.cancel()
-    ann.client.call(unsubscribe("room"))
-    wait_until(lambda: listening() == ({"shared"}, set(), 1), listening)
-    second.call_all(map(unsubscribe, ["shared", "wild.>"]))
-    wait_until(lambda: listening() == (set(), set(), 0), listening)
-    node.wait_for_metric("hawser_backplane_channels", 0)
+    assert {key.split(":")[0] for key in redis.all_keys()} == {"hawser", "staging"}
+    assert redis.info("keyspace")["db3"].startswith("keys=6,")

@@ -1,12 +1,15 @@
 """Reaching Redis: URLs, passwords and TLS."""
 
+import re
 import urllib.parse
+from pathlib import Path
 
 import pytest
-from observing import subscriber, wait_until_up
+from observing import attendee, subscriber, wait_until_up
+from recording import restore
 from redis_server import free_port
 
-from harness import Cli, Code, failure, publish
+from harness import Cli, Code, failure, pb, publish, subscribe
 from harness.keys import Certificate
 
 SECRET = "hunter2"
@@ -106,6 +109,51 @@ def test_tls_needs_a_trusted_certificate_for_that_host(tmp_path, start_redis, st
     node = start("127.0.0.1", stranger)
     stranger.path.write_bytes(stranger.path.read_bytes() + authority.path.read_bytes())
     wait_until_up(node)
+
+
+def test_a_redis_on_its_default_tls_settings_is_shown_a_certificate(
+    start_redis, start_broker, authority
+):
+    own, theirs, port = authority.issue("broker"), authority.issue("redis"), free_port()
+    start_redis(
+        f"tls-port {port}",
+        f"tls-cert-file {theirs.path}",
+        f"tls-key-file {theirs.key}",
+        f"tls-ca-cert-file {authority.path}",
+    )
+    flags = ("--redis", f"rediss://127.0.0.1:{port}", "--redis-tls-ca", authority.path)
+    assert start_broker(*flags).get("/readyz")[0] == 503
+    assert_works(start_broker(*flags, "--redis-tls-cert", own.path, "--redis-tls-key", own.key))
+    assert "go together" in failure(*flags, "--redis-tls-cert", own.path)
+
+
+@pytest.mark.parametrize("kind", ["redis", "redis_cluster"])
+def test_the_acl_that_the_docs_give_is_enough(request, start_broker, kind):
+    redis = request.getfixturevalue(kind)
+    servers = getattr(redis, "nodes", [redis])
+    manual = (Path(__file__).parents[2] / "docs/cluster.md").read_text()
+    rule = re.search(r"^ACL SETUSER hawser on >PASSWORD [^`]*", manual, re.MULTILINE)[0]
+    for server in servers:
+        server(*rule.split())
+    if kind == "redis":
+        restore("layout_v1.json.gz", redis)
+    url = f"redis://hawser:PASSWORD@{servers[0].address}"
+    here, there = (start_broker("--redis", url, "--redis-max-size", "4MiB") for _ in "12")
+
+    wild, member = subscriber(there, "quiet.*"), attendee(there, "room")
+    here.publish(publish("quiet.a"))
+    wild.expect("message")
+    for _ in range(30):
+        here.publish(*(publish(f"chatty.{n}", bytes(100_000)) for n in range(10)))
+    assert subscriber(here, "quiet.a", last=1).expect("message").offset == 1
+    guest = attendee(here, "room")
+    guest.client.call(subscribe("room", presence=pb.PRESENCE_JOIN))
+    member.wait_for({"#" + guest.client.welcome.connection_id})
+    here.process.terminate()
+    assert here.wait_for_exit() == 0
+    member.wait_for(set())
+    assert Cli(there).output("disconnect", "--identity", "ann") == "disconnected 0\n"
+    assert [server("ACL", "LOG") for server in servers] == [[]] * len(servers)
 
 
 def test_a_new_password_is_used_once_the_link_drops(start_redis, start_broker, password_file):

@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+from redis_cluster import RedisCluster
 from redis_proxy import RedisProxy
 from redis_server import Redis
 
@@ -17,6 +18,12 @@ def start_redis(tmp_path):
 @pytest.fixture
 def redis(start_redis):
     return start_redis()
+
+
+@pytest.fixture
+def redis_cluster(tmp_path):
+    with RedisCluster(tmp_path) as cluster:
+        yield cluster
 
 
 @pytest.fixture

@@ -1,18 +1,29 @@
-"""A real redis-server or redis-sentinel on loopback."""
+"""A real redis-server or redis-sentinel on loopback. $REDIS_BIN names a folder of other builds."""
 
 import contextlib
+import os
+import random
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import resp
 
 from harness import PATIENCE, wait_until
 
 
+CLUSTER_BUS = 10_000  # What a node adds to its port, for its second one.
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the ports that the kernel hands out, so that it stays free while its server is down."""
+    while True:
+        port = random.SystemRandom().randrange(11_000, 21_000)
+        with contextlib.suppress(OSError):
+            for each in port, port + CLUSTER_BUS:
+                socket.create_server(("127.0.0.1", each)).close()
+            return port
 
 
 class Redis:
@@ -28,7 +39,7 @@ class Redis:
         self._password = password
         self._folder = folder / f"redis{self.port}"
         self._folder.mkdir()
-        self._command = [program, self._folder / "redis.conf"]
+        self._command = [Path(os.environ.get("REDIS_BIN", "/usr/bin")) / program, self._folder / "redis.conf"]
         lines = ["bind 127.0.0.1", f"port {self.port}", *settings]
         if password:
             lines.append(f'requirepass "{password}"')
@@ -42,16 +53,29 @@ class Redis:
         self.kill()
 
     def __call__(self, *command):
-        commands = [("AUTH", self._password), command] if self._password else [command]
+        return self.run_all([command])[0]
+
+    def run_all(self, commands):
+        login = [("AUTH", self._password)] if self._password else []
         with socket.create_connection(("127.0.0.1", self.port), PATIENCE) as connection:
-            for words in commands:
-                words = [word if isinstance(word, bytes) else str(word).encode() for word in words]
-                connection.sendall(resp.encode(words))
-            with connection.makefile("rb") as replies:
-                reply = [resp.read(replies) for _ in commands][-1]
-        if isinstance(reply, resp.RedisError):
-            raise reply
-        return reply
+            connection.sendall(b"".join(map(resp.command, login + commands)))
+            with connection.makefile("rb") as stream:
+                replies = [resp.read(stream) for _ in login + commands]
+        for reply in replies:
+            if isinstance(reply, resp.RedisError):
+                raise reply
+        return replies[len(login) :]
+
+    def info(self, section):
+        lines = self("INFO", section).decode().splitlines()
+        return dict(line.split(":", 1) for line in lines if ":" in line)
+
+    def calls(self):
+        """How often each command has run, in scripts too."""
+        return {
+            name.removeprefix("cmdstat_"): int(text.split(",")[0].removeprefix("calls="))
+            for name, text in self.info("commandstats").items()
+        }
 
     def start(self):
         """It comes back on the same port, and empty unless it was told to SAVE."""
@@ -72,17 +96,13 @@ class Redis:
     def frozen(self):
         """Its sockets stay open, and even accept connections."""
         self._process.send_signal(signal.SIGSTOP)
-        yield
-        self._process.send_signal(signal.SIGCONT)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def all_keys(self):
         return {key.decode() for key in self("KEYS", "*")}
-
-    def listened_to(self, kind="t"):
-        """The topics whose messages ("t") or presence ("p") some node listens to by name."""
-        prefix = f"hawser:v1:0:{kind}:"
-        channels = self("PUBSUB", "CHANNELS", prefix + "*")
-        return {channel.decode().removeprefix(prefix) for channel in channels}
 
     def _answers(self):
         assert self._process.poll() is None, "Redis did not start"

@@ -21,6 +21,10 @@ def encode(value):
     return b"*%d\r\n%b" % (len(value), b"".join(map(encode, value)))
 
 
+def command(words):
+    return encode([word if isinstance(word, bytes) else str(word).encode() for word in words])
+
+
 def read(file):
     line = file.readline()
     if not line.endswith(b"\r\n"):

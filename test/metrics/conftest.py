@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 # The harness finds programs from its own path, so that must not hold "..", as pytest.ini's would.
-sys.path.append(str(Path(__file__).parents[1] / "e2e"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "cluster")]
 pytest_plugins = ["e2e.conftest"]
 
 

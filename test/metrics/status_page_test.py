@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from redis_server import Redis
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
@@ -43,6 +44,22 @@ def proxy(broker):
 
 def history(broker):
     return json.loads(broker.get("/history.json")[1])
+
+
+def test_the_other_brokers_are_listed_with_the_troubled_first(page, broker, start_broker, tmp_path):
+    page.visit(broker.addresses["http"])
+    assert page.text("#cluster") == ""
+
+    with Redis(tmp_path) as redis:
+        calm, stuck = (start_broker("--redis", redis.url, "--demo-channel", *workers(1)) for _ in "12")
+        for _ in range(8):
+            stuck.connect().send(join("demo"), *[perform("demo", "sleep", 50)] * 1000)
+        page.visit(calm.addresses["http"])
+        wait_until(lambda: "Pool too small" in page.text("#brokers"))
+        first, second = (row.text for row in page.find_elements(By.CSS_SELECTOR, "#brokers li"))
+        stuck.kill()
+    assert re.search(rf":{stuck.address.split(':')[1]}\s+Pool too small(?s:.*)8 connections", first)
+    assert re.search(r"Healthy\s+this one(?s:.*)0 of 1 workers", second)
 
 
 def test_a_healthy_broker_says_so_and_nothing_loads_from_elsewhere(page, broker):

@@ -77,6 +77,7 @@ inline size_t Rebuild(const Frame& frame, v1::PublishRequest& rebuilt) {
   for (const Publication& publication : frame.publications) {
     *rebuilt.add_publications() = AsDelivered(publication);
   }
+  rebuilt.set_report_each(frame.report_each);
   return rebuilt.publications_size();
 }
 

@@ -120,6 +120,11 @@ absl::StatusOr<Frame> Parse(Bytes bytes, const Options& limits, const ScanEntry&
     for (std::string_view entry; entries.Bytes(kEntriesField, entry);) {
       if (frame.commands == max_commands || !scan_entry(entry, room_in_maps, frame)) return false;
     }
+    if constexpr (std::is_same_v<Message, v1::PublishRequest>) {
+      uint64_t report_each = 0;
+      entries.Varint(Message::kReportEachFieldNumber, report_each);
+      frame.report_each = report_each != 0;
+    }
     return entries.done();
   };
   if (scan()) return frame;

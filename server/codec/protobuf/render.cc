@@ -9,6 +9,14 @@
 namespace hawser::protobuf {
 namespace {
 
+v1::Error ErrorOf(const absl::Status& status) {
+  v1::Error error;
+  error.set_code(status.raw_code());
+  error.set_message(SendableMessage(status));
+  error.set_transient(Limit::MayPass(status));
+  return error;
+}
+
 Bytes Serialize(const google::protobuf::MessageLite& message) {
   return Bytes::Build(message.ByteSizeLong(), [&](char* out) {
     message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out));
@@ -24,14 +32,7 @@ size_t VarintFieldSize(uint64_t value) { return 1 + wire::VarintSize(value); }
 
 // Written in place, because a publisher may ask for millions of these a second.
 void Append(const events::Reply& reply, std::string& frame) {
-  std::string error;
-  if (!reply.status.ok()) {
-    v1::Error message;
-    message.set_code(reply.status.raw_code());
-    message.set_message(SendableMessage(reply.status));
-    message.set_transient(Limit::MayPass(reply.status));
-    error = message.SerializeAsString();
-  }
+  const std::string error = reply.status.ok() ? "" : ErrorOf(reply.status).SerializeAsString();
   const size_t position_size = reply.position ? 9 + VarintFieldSize(reply.position->offset) : 0;
   const size_t size = VarintFieldSize(reply.id) + VarintFieldSize(reply.sequence) +
                       (error.empty() ? 0 : wire::FieldSize(error.size())) +
@@ -144,10 +145,15 @@ const Encoding& ServerFrames() {
   return *kEncoding;
 }
 
-Bytes RenderPublishResponse(std::span<const Position> positions) {
+Bytes RenderPublishResponse(const PublishOutcome& outcome) {
   google::protobuf::Arena arena;
   auto& response = *google::protobuf::Arena::CreateMessage<v1::PublishResponse>(&arena);
-  for (const Position position : positions) Set(*response.add_positions(), position);
+  for (const Position position : outcome.positions) Set(*response.add_positions(), position);
+  for (const auto& [cause, indexes] : outcome.failures) {
+    v1::PublishFailure& failure = *response.add_failures();
+    *failure.mutable_error() = ErrorOf(cause);
+    failure.mutable_indexes()->Add(indexes.begin(), indexes.end());
+  }
   return Serialize(response);
 }
 

@@ -1,18 +1,17 @@
 #ifndef HAWSER_SERVER_CODEC_PROTOBUF_RENDER_H_
 #define HAWSER_SERVER_CODEC_PROTOBUF_RENDER_H_
 
-#include <span>
-
 #include "base/bytes.h"
 #include "proto/position.h"
 #include "server/codec/encoding.h"
+#include "server/codec/publish_outcome.h"
 
 namespace hawser::protobuf {
 
 // Renders each event as a whole ServerFrame. Any number of those, end to end, are one too.
 const Encoding& ServerFrames();
 
-Bytes RenderPublishResponse(std::span<const Position> positions);
+Bytes RenderPublishResponse(const PublishOutcome& outcome);
 
 }  // namespace hawser::protobuf
 

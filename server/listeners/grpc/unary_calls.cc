@@ -47,12 +47,12 @@ class PublishCall final : public RequestCall<PublishCall> {
     services_.dispatcher.Publish(
         HandshakeOf(context_),
         [&] { return protobuf::ParsePublishRequest(TakeBytes(request_), services_.options); },
-        [this, tag = Begin(finished_)](absl::StatusOr<std::vector<Position>> positions) {
-          if (positions.ok()) {
-            responder_.Finish(ToBuffer(protobuf::RenderPublishResponse(*positions)),
+        [this, tag = Begin(finished_)](absl::StatusOr<PublishOutcome> outcome) {
+          if (outcome.ok()) {
+            responder_.Finish(ToBuffer(protobuf::RenderPublishResponse(*outcome)),
                               grpc::Status::OK, tag);
           } else {
-            responder_.FinishWithError(ToGrpc(positions.status()), tag);
+            responder_.FinishWithError(ToGrpc(outcome.status()), tag);
           }
         });
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/units.h"
+
 namespace hawser::redis {
 namespace {
 
@@ -14,8 +16,17 @@ double WeightOf(const Traffic& traffic) { return traffic.bytes_in + 256 * traffi
 void BusyTopics::Add(std::string_view topic, Position head, size_t messages, size_t bytes,
                      Time now) {
   const MutexLock lock(mu_);
-  if (topics_.size() == kCapacity) ForgetQuieterHalf(now);
-  Entry& entry = topics_[topic];
+  auto found = topics_.find(topic);
+  if (found == topics_.end()) {
+    // Among many topics only a sample gets in, by weight, in which a busy one soon is.
+    constexpr double kWeightOfSample = 16 * kKiB;
+    unlisted_ += WeightOf({static_cast<double>(messages), static_cast<double>(bytes)});
+    if (topics_.size() >= kCapacity / 2 && unlisted_ < kWeightOfSample) return;
+    unlisted_ = 0;
+    if (topics_.size() == kCapacity) ForgetQuieterHalf(now);
+    found = topics_.try_emplace(topic).first;
+  }
+  Entry& entry = found->second;
   entry.head = head;
   entry.meter.AddIn(now, messages, bytes);
 }

@@ -37,6 +37,7 @@ class BusyTopics {
 
   mutable Mutex mu_;
   absl::node_hash_map<std::string, Entry, StringHash, std::equal_to<>> topics_ ABSL_GUARDED_BY(mu_);
+  double unlisted_ ABSL_GUARDED_BY(mu_) = 0;  // The weight that was left out since the last entry.
 };
 
 }  // namespace hawser::redis

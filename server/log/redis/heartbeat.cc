@@ -11,7 +11,7 @@ void Heartbeat::Work(Time now, const Plan& plan) {
     name_ = fmt::format("{:016x}", absl::Uniform<uint64_t>(random_));
   }
   const bool retires = joined_ && (leaving_ || (!former_name_.empty() && plan.members_are_in));
-  if (joined_ && !retires && now < next_beat_ && !link_.TakeSuspicion()) return;
+  if (joined_ && !retires && now < next_beat_) return;
 
   if (leaving_ && retires) former_name_ = name_;
   const std::string letters = fmt::format("{}{}{}{}", joined_ ? "" : "j", retires ? "r" : "",

@@ -103,7 +103,7 @@ void PartitionLink::Run(Script script, const Link::Command& arguments, LinkPair:
     if (script != Script::kPublish || absl::IsAborted(error)) {
       Check(answer.status());
     } else if (!absl::IsResourceExhausted(error)) {
-      suspicious_ = true;
+      Move(answer.status());  // Opening it again shows whether this is an outage.
     }
     caller(error);
   });

@@ -28,8 +28,8 @@ class PartitionLink {
 
   void Work(Time now);
 
-  // `done` is called exactly once, and later, with one of LinkPair's errors if it fails. Only a
-  // publish fails alone: no client can make another script fail, so that closes the partition.
+  // `done` is called exactly once, and later, with one of LinkPair's errors if it fails. A publish
+  // fails alone. No client can make another script fail, so that is an outage.
   // REQUIRES: open().
   void Run(Script script, const Link::Command& arguments, LinkPair::OnAnswer done);
   // The same, but `done` waits until the log has been read as far as the answer. It gets no
@@ -42,8 +42,6 @@ class PartitionLink {
   void Recheck();
   // Says that a write has worked since it was opened.
   void Confirm();
-  // True once after a publish has been refused, which may be the first sign of an outage.
-  bool TakeSuspicion() { return std::exchange(suspicious_, false); }
 
   bool open() const { return phase_ == Phase::kOpen; }
   bool ready() const { return open() && confirmed_; }
@@ -91,7 +89,6 @@ class PartitionLink {
   std::string replication_id_;
   uint64_t openings_ = 0;
   bool confirmed_ = false;
-  bool suspicious_ = false;
 
   // Whether version 1 may have left topics behind, and whether its broker was seen.
   bool must_migrate_ = true;

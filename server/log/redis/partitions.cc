@@ -13,8 +13,7 @@ Partitions::Partitions(const Config& config, Dialler& dialler, Mirror& mirror, P
       shared_{config, dialler, *locator_, mirror, board, patterns_, inquiries_},
       deadline_(Clock::now() + config.timeout) {}
 
-void Partitions::Feed(uint64_t id, std::string pattern, const Start& start,
-                      MessageLog::InOutage in_outage, MessageLog::Done done) {
+void Partitions::Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow, MessageLog::InOutage in_outage, MessageLog::Done done) {
   absl::AnyInvocable<void()> ready;
   if (in_outage == MessageLog::InOutage::kWait) {
     ready = [done = std::move(done)]() mutable { done(absl::OkStatus()); };
@@ -24,26 +23,38 @@ void Partitions::Feed(uint64_t id, std::string pattern, const Start& start,
       if (auto feed = impatient_.extract(id)) feed.mapped().done(absl::OkStatus());
     };
   }
-  Hold(id, [this, pattern = std::move(pattern), start, ready = std::move(ready)]() mutable {
+  Hold(id, flow, [this, pattern = std::move(pattern), start, ready = std::move(ready)]() mutable {
     return HasWildcard(pattern) ? patterns_.Feed(pattern, std::move(ready))
                                 : Of(pattern).topics.Feed(pattern, start, std::move(ready));
   });
 }
 
 void Partitions::AddMember(uint64_t id, std::string topic, std::string member) {
-  Hold(id, [this, topic = std::move(topic), member = std::move(member)] {
+  Hold(id, 0, [this, topic = std::move(topic), member = std::move(member)] {
     return Of(topic).presence.AddMember(topic, member);
   });
 }
 
 void Partitions::FeedMembers(uint64_t id, std::string topic, Lease until_known) {
-  Hold(id, [this, topic = std::move(topic), until_known = std::move(until_known)] {
+  Hold(id, 0, [this, topic = std::move(topic), until_known = std::move(until_known)] {
     return Of(topic).presence.Feed(topic, until_known);
   });
 }
 
-void Partitions::Hold(uint64_t id, absl::AnyInvocable<Lease()> start) {
-  holdings_[id] = partitions_.empty() ? Holding{std::move(start)} : Holding{nullptr, start()};
+void Partitions::Hold(uint64_t id, uint64_t flow, absl::AnyInvocable<Lease()> start) {
+  holdings_[id] = {flow, std::move(start)};
+  if (!partitions_.empty()) Begin(id);
+}
+
+void Partitions::Begin(uint64_t id) {
+  publisher_.After(holdings_.at(id).flow, [this, id] {
+    const auto found = holdings_.find(id);
+    if (found != holdings_.end()) found->second.lease = std::exchange(found->second.start, nullptr)();
+  });
+}
+
+void Partitions::Publish(Publisher::Requests requests) {
+  partitions_.empty() ? unrouted_.splice(unrouted_.end(), requests) : publisher_.Add(std::move(requests));
 }
 
 void Partitions::End(uint64_t id) {
@@ -69,10 +80,8 @@ void Partitions::Work(Time now) {
   if (partitions_.empty() && locator_->partitions() > 0) Create();
 
   absl::Status unreached;
-  if (!partitions_.empty()) {
-    publisher_.Add(std::exchange(unrouted_, {}));
-  } else if (const absl::Status& route = locator_->RouteOf(0).status();
-             !absl::IsAborted(route) || now >= deadline_) {
+  if (const absl::Status& route = locator_->RouteOf(0).status();
+      partitions_.empty() && (!absl::IsAborted(route) || now >= deadline_)) {
     unreached = absl::UnavailableError(route.message());
     publisher_.Refuse(std::exchange(unrouted_, {}), unreached);
   }
@@ -104,7 +113,8 @@ void Partitions::Create() {
     patterns_.AddPartition(link);
     publisher_.AddPartition(link);
   }
-  for (auto& [id, holding] : holdings_) holding.lease = std::exchange(holding.start, nullptr)();
+  publisher_.Add(std::exchange(unrouted_, {}));
+  for (const auto& [id, holding] : holdings_) Begin(id);
 }
 
 void Partitions::FailImpatient() {

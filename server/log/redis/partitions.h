@@ -23,13 +23,13 @@ class Partitions {
 
   // These three start what MessageLog's methods of the same names do. It lasts until End is called
   // with the same id.
-  void Feed(uint64_t id, std::string pattern, const Start& start, MessageLog::InOutage in_outage,
+  void Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow, MessageLog::InOutage in_outage,
             MessageLog::Done done);
   void AddMember(uint64_t id, std::string topic, std::string member);
   void FeedMembers(uint64_t id, std::string topic, Lease until_known);
   void End(uint64_t id);
 
-  void Publish(Publisher::Requests requests) { unrouted_.splice(unrouted_.end(), requests); }
+  void Publish(Publisher::Requests requests);
   void Recall(std::string_view topic) { Of(topic).topics.Recall(topic); }
   void Ask(std::string_view question, MessageLog::Answered done);
   void SetReport(std::string report) { report_ = std::move(report); }
@@ -51,8 +51,10 @@ class Partitions {
   Inquiries& inquiries() { return inquiries_; }
 
  private:
-  // What lasts until End. It can start only once the partitions are known.
+  // What lasts until End. It starts once the partitions are known, and its flow's earlier
+  // publishes are done.
   struct Holding {
+    uint64_t flow;
     absl::AnyInvocable<Lease()> start;
     Lease lease;
   };
@@ -62,7 +64,8 @@ class Partitions {
     MessageLog::Done done;
   };
 
-  void Hold(uint64_t id, absl::AnyInvocable<Lease()> start);
+  void Hold(uint64_t id, uint64_t flow, absl::AnyInvocable<Lease()> start);
+  void Begin(uint64_t id);
   Partition& Of(std::string_view topic) {
     return partitions_[PartitionOf(topic, partitions_.size())];
   }

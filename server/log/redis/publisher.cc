@@ -31,6 +31,15 @@ void Publisher::Add(Requests requests) {
   }
 }
 
+void Publisher::After(uint64_t flow, absl::AnyInvocable<void()> then) {
+  if (!flows_.contains(flow)) return then();
+  const PublishRequest& empty = requests_.emplace_back(
+      std::vector<MessageLog::Group>(), MessageLog::Source{.flow = flow},
+      [then = std::move(then)](auto /*groups*/, Wakeups& /*wakeups*/) mutable { then(); });
+  pending_bytes.Add(static_cast<int64_t>(empty.memory));
+  Queue(std::prev(requests_.end()));
+}
+
 void Publisher::Refuse(Requests requests, const absl::Status& cause) {
   const absl::Status error = Explain(cause);
   for (PublishRequest& request : requests) {

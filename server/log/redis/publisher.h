@@ -29,6 +29,8 @@ class Publisher {
 
   // REQUIRES: all partitions have been added.
   void Add(Requests requests);
+  // Calls back, perhaps at once, when the flow's requests so far are done.
+  void After(uint64_t flow, absl::AnyInvocable<void()> then);
   // Fails requests that have no partition to go to.
   void Refuse(Requests requests, const absl::Status& cause);
   void Work();

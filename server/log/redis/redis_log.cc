@@ -49,10 +49,10 @@ class RedisLog final : public MessageLog {
     Post([this, done = std::move(done)]() mutable { awaiting_room_.push_back(std::move(done)); });
   }
 
-  Lease Feed(std::string_view pattern, const Start& start, InOutage in_outage, Done done) override {
-    return Hold([this, name = std::string(pattern), start, in_outage,
+  Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage, Done done) override {
+    return Hold([this, name = std::string(pattern), start, flow, in_outage,
                  done = std::move(done)](uint64_t id) mutable {
-      partitions_.Feed(id, std::move(name), start, in_outage, std::move(done));
+      partitions_.Feed(id, std::move(name), start, flow, in_outage, std::move(done));
     });
   }
 
@@ -123,17 +123,19 @@ class RedisLog final : public MessageLog {
 
   void Run() {
     NameThisThread("hawser-redis");
+    MakeThisABatchThread();
     for (;;) {
       mu_.Lock();
       Inbox inbox = std::exchange(inbox_, {});
       mu_.Unlock();
-      for (Task& task : inbox.tasks) std::exchange(task, nullptr)();
       partitions_.Publish(std::move(inbox.requests));
+      for (Task& task : inbox.tasks) std::exchange(task, nullptr)();
       if (stop_by_ && (partitions_.Leave() || Clock::now() > *stop_by_)) return;
       partitions_.Work(Clock::now());
       Announce();
-      // Nothing else wakes it for a timeout, or to dial again.
-      loop_->Turn(milliseconds(partitions_.settled() && !stop_by_ ? 25 : 5));
+      // Nothing else wakes it to dial again, or to ask the sentinels.
+      const bool hurried = !partitions_.settled() || stop_by_;
+      loop_->Turn(milliseconds(hurried ? 5 : config_.sentinels.empty() ? 100 : 25));
     }
   }
 

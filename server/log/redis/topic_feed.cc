@@ -19,7 +19,7 @@ Lease TopicFeed::Feed(const std::string& topic, const Start& start,
     created->topic = topic;
     created->place = renewals_.insert(renewals_.end(), created.get());
     found = watches_.emplace(created->topic, created).first;
-    mirror_.Pin(topic);
+    created->pinned = mirror_.Pin(topic);
   }
   const std::shared_ptr<Watch> watch = found->second;
   ++watch->leases;
@@ -38,30 +38,47 @@ void TopicFeed::Recall(std::string_view topic) {
 
 bool TopicFeed::OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeups) {
   if (watches_.empty() && !has_patterns) return true;
+  // With many topics, a run costs mostly waits for memory. In two passes, those overlap.
+  wanted_runs_.clear();
+  const bool whole = batch.ForEachRun([&](const PlacedRun& run) {
+    if (const auto found = watches_.find(run.topic); found != watches_.end()) {
+      wanted_runs_.emplace_back(run, found->second.get());
+    } else if (has_patterns && mirror_.AnyPatternMatches(run.topic)) {
+      wanted_runs_.emplace_back(run, nullptr);
+    }
+  });
+  constexpr size_t kLookAhead = 3;
   const Time now = Clock::now();
-  return batch.ForEachRun(
-      [&](const PlacedRun& run) { OnRun(run, batch.number, has_patterns, now, wakeups); });
+  std::vector<std::shared_ptr<Watch>> changed;
+  for (size_t i = 0; i < wanted_runs_.size(); ++i) {
+    if (i + kLookAhead < wanted_runs_.size() && wanted_runs_[i + kLookAhead].second != nullptr) {
+      wanted_runs_[i + kLookAhead].second->pinned.Anticipate();
+    }
+    const auto& [run, watch] = wanted_runs_[i];
+    if (OnRun(run, watch, batch.number, now, wakeups)) changed.push_back(watch->shared_from_this());
+  }
+  // Only now, since this may end a watch.
+  for (const std::shared_ptr<Watch>& watch : changed) {
+    if (watches_.contains(watch->topic)) Advance(*watch);
+  }
+  return whole;
 }
 
-void TopicFeed::OnRun(const PlacedRun& run, uint64_t batch, bool has_patterns, Time now,
-                      Wakeups& wakeups) {
-  const auto found = watches_.find(run.topic);
-  Watch* watch = found == watches_.end() ? nullptr : found->second.get();
-  if (watch == nullptr && !(has_patterns && mirror_.AnyPatternMatches(run.topic))) return;
+bool TopicFeed::OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now, Wakeups& wakeups) {
+  const Mirror::Ref topic = watch == nullptr ? Mirror::Ref(run.topic) : watch->pinned;
   const Copy copy = watch == nullptr ? Copy::kLeftOver : watch->copy;
   bool in_step = true;
   if (decoded_.Decode(run)) {
-    in_step =
-        mirror_.Append(decoded_.publications, decoded_.sender, run.first(), copy, now, wakeups);
+    in_step = mirror_.Append(topic, decoded_.publications, decoded_.sender, run.first(), copy, now, wakeups);
   } else if (copy == Copy::kLeftOver) {
-    mirror_.Skip(run.topic, run.last, wakeups);
+    mirror_.Skip(topic, run.last, wakeups);
   } else {
     in_step = false;
   }
-  if (watch == nullptr) return;
+  if (watch == nullptr) return false;
   (in_step ? watch->appended_in : watch->dropped_in) = batch;
   watch->copy = in_step ? Copy::kInStep : Copy::kInDoubt;
-  if (!in_step || copy != Copy::kInStep) Advance(*watch->shared_from_this());
+  return !in_step || copy != Copy::kInStep;
 }
 
 void TopicFeed::OnLoss() {
@@ -119,14 +136,14 @@ void TopicFeed::OnLook(Watch& watch, std::string_view head, uint64_t batch, uint
   const std::vector<Position> forks = TakeForks(fields);
   // The log may have been read past the answer, and the hub then knows better.
   if (watch.appended_in > batch) {
-    const Mirror::Extent extent = mirror_.ExtentOf(watch.topic);
+    const Mirror::Extent extent = mirror_.ExtentOf(watch.pinned);
     if (extent.epoch != newest.epoch) return WantLook(watch);
     newest.offset = extent.head;
   }
-  if (!mirror_.Adopt(watch.topic, {newest.epoch, forks}, newest.offset, watch.copy, wakeups)) {
+  if (!mirror_.Adopt(watch.pinned, {newest.epoch, forks}, newest.offset, watch.copy, wakeups)) {
     ForgetTrail(watch);
   }
-  const bool in_step = mirror_.ExtentOf(watch.topic).head == newest.offset &&
+  const bool in_step = mirror_.ExtentOf(watch.pinned).head == newest.offset &&
                        watch.dropped_in <= std::max(batch, watch.appended_in);
   watch.copy = in_step ? Copy::kInStep : Copy::kInDoubt;
   watch.newest = newest.offset;
@@ -136,7 +153,7 @@ void TopicFeed::OnLook(Watch& watch, std::string_view head, uint64_t batch, uint
 
 void TopicFeed::OnPage(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups) {
   watch.reading = false;
-  if (!mirror_.HasEpoch(watch.topic, page.epoch)) {
+  if (!mirror_.HasEpoch(watch.pinned, page.epoch)) {
     ForgetTrail(watch);
     return WantLook(watch);
   }
@@ -147,16 +164,16 @@ void TopicFeed::OnPage(Watch& watch, const HistoryReader::Page& page, Wakeups& w
 
 void TopicFeed::CatchUp(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups) {
   ++catch_ups_;
-  const auto head = [&] { return mirror_.ExtentOf(watch.topic).head; };
+  const auto head = [&] { return mirror_.ExtentOf(watch.pinned).head; };
   const uint64_t before = head();
   if (before < watch.trail->floor)
-    mirror_.Skip(watch.topic, {page.epoch, watch.trail->floor}, wakeups);
+    mirror_.Skip(watch.pinned, {page.epoch, watch.trail->floor}, wakeups);
   for (const KeptRun& run : page.runs) {
     if (run.first().offset != head() + 1) continue;
     if (!decoded_.Decode(run) ||
-        !mirror_.Append(decoded_.publications, decoded_.sender, run.first(), Copy::kInDoubt,
+        !mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(), Copy::kInDoubt,
                         Clock::now(), wakeups)) {
-      mirror_.Skip(watch.topic, {page.epoch, run.last.offset}, wakeups);
+      mirror_.Skip(watch.pinned, {page.epoch, run.last.offset}, wakeups);
     }
   }
   // The head that was looked at is out of date, or this page was for somebody else.
@@ -181,7 +198,7 @@ void TopicFeed::Supply(Watch& watch, const HistoryReader::Page& page, Wakeups& w
       first.offset += run.count;
     }
   }
-  mirror_.Supply(watch.topic, runs, watch.trail->floor, wakeups);
+  mirror_.Supply(watch.pinned, runs, watch.trail->floor, wakeups);
 }
 
 void TopicFeed::ForgetTrail(Watch& watch) {
@@ -194,12 +211,12 @@ void TopicFeed::Advance(Watch& watch, uint64_t reached) {
   if (watch.leases == 0 &&
       !(watch.copy == Copy::kInDoubt && mirror_.AnyPatternMatches(watch.topic))) {
     (watch.look == Watch::Look::kWanted ? wanted_ : renewals_).erase(watch.place);
-    mirror_.Unpin(watch.topic);
+    mirror_.Unpin(watch.pinned);
     watches_.erase(watch.topic);
     Shrink(watches_);
     return;
   }
-  const Mirror::Extent extent = mirror_.ExtentOf(watch.topic);
+  const Mirror::Extent extent = mirror_.ExtentOf(watch.pinned);
   std::optional<uint64_t> after;
   if (watch.copy == Copy::kInStep) {
     after = ServeWaiters(watch, std::min(reached, extent.forgotten));
@@ -224,7 +241,7 @@ std::optional<uint64_t> TopicFeed::ServeWaiters(Watch& watch, uint64_t reached) 
   std::optional<uint64_t> needed;
   for (auto next = watch.waiters.begin();
        next != watch.waiters.end() && next->first <= watch.looked_for;) {
-    const uint64_t after = mirror_.BeginningOf(watch.topic, next->second.start);
+    const uint64_t after = mirror_.BeginningOf(watch.pinned, next->second.start);
     if (after < reached) {
       needed = std::min(after, needed.value_or(after));
       ++next;

@@ -55,6 +55,7 @@ class TopicFeed {
     enum class Look { kNone, kWanted, kSent };
 
     std::string topic;
+    Mirror::Ref pinned;
     Mirror::Copy copy = Mirror::Copy::kLeftOver;
     int leases = 0;
     std::map<uint64_t, Waiter> waiters;
@@ -73,7 +74,8 @@ class TopicFeed {
     bool reading = false;
   };
 
-  void OnRun(const PlacedRun& run, uint64_t batch, bool has_patterns, Time now, Wakeups& wakeups);
+  // The watch may be null. Returns true if it must be advanced.
+  bool OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now, Wakeups& wakeups);
   void WantLook(Watch& watch);
   void OnLook(Watch& watch, std::string_view head, uint64_t batch, uint64_t last_waiter,
               Wakeups& wakeups);
@@ -98,7 +100,9 @@ class TopicFeed {
   bool looking_ = false;
   uint64_t last_waiter_ = 0;
   uint64_t catch_ups_ = 0;
-  StoredRun decoded_;  // Kept for its memory.
+  // These two are kept for their memory.
+  std::vector<std::pair<PlacedRun, Watch*>> wanted_runs_;
+  StoredRun decoded_;
 };
 
 }  // namespace hawser::redis
