@@ -21,7 +21,7 @@ size_t IoThreadSize(const Options& options) {
 
 // The publishes that await Redis, and what is being read from it.
 size_t RedisSize(const Options& options) {
-  return options.redis.empty() ? 0 : options.max_queue_size + 16 * kMiB;
+  return options.redis.empty() ? 0 : options.max_queue_size + 24 * kMiB;
 }
 
 struct Part {

@@ -1,6 +1,7 @@
 """When Redis restarts or fails over, only what it lost is a Gap, and no offset has two messages."""
 
 import contextlib
+import re
 
 import pytest
 import resp
@@ -14,11 +15,11 @@ from observing import (
     wait_until_down,
 )
 
-from harness import data_of, kinds, offsets, pb, publish, wait_until
+from harness import KIB, data_of, kinds, offsets, pb, publish, span, wait_until
 
 
-def start_replica(start_redis, primary):
-    replica = start_redis(f"replicaof 127.0.0.1 {primary.port}")
+def start_replica(start_redis, primary, *settings):
+    replica = start_redis(f"replicaof 127.0.0.1 {primary.port}", *settings)
     wait_until(lambda: replica.info("replication")["master_link_status"] == "up")
     return replica
 
@@ -26,9 +27,9 @@ def start_replica(start_redis, primary):
 class Watched:
     """A primary, its replica and a sentinel."""
 
-    def __init__(self, start_redis):
+    def __init__(self, start_redis, *replica_settings):
         self.primary = start_redis("repl-diskless-sync-delay 0")
-        self.replica = start_replica(start_redis, self.primary)
+        self.replica = start_replica(start_redis, self.primary, *replica_settings)
         self.sentinel = start_redis(
             f"sentinel monitor main 127.0.0.1 {self.primary.port} 1", program="redis-sentinel"
         )
@@ -137,6 +138,45 @@ def test_a_new_replication_id_alone_loses_nothing(start_redis, start_node, start
     assert "miss" not in cli.err
 
 
+@contextlib.contextmanager
+def in_doubt(redis, proxy, node, there):
+    """`there` loses a message of another topic, and cannot yet ask how its own topics stand."""
+    wild = subscriber(there, "marker.*")
+    redis("SAVE")
+    node.publish(publish("marker.lost"))
+    wild.expect("message")
+    with proxy.holding("look"):
+        with redis.down():
+            wait_until_down(node, there)
+        publish_when_up(node)
+        wild.expect("gap")
+        yield
+        node.publish(publish("marker.end"))
+        wild.expect("message")
+
+
+def test_another_topics_rollback_is_no_gap_even_without_history(redis, proxy, start_node):
+    flags = ("--redis-history-size", 0, "--redis-timeout", "1m")
+    node, there = start_node(*flags), start_node(*flags, via=proxy)
+    reader = subscriber(there, "a")
+    node.publish(publish("a"))
+    with in_doubt(redis, proxy, node, there):
+        node.publish(publish("a"), publish("b"), publish("a"))
+    assert offsets(reader.expect("message") for _ in range(3)) == [1, 2, 3]
+
+
+def test_a_topic_that_outruns_its_catching_up_goes_on_after_a_gap(redis, proxy, node, start_node):
+    there = start_node("--redis-timeout", "1m", "--max-pending", "64MiB", via=proxy)
+    reader = subscriber(there, "a")
+    node.publish(publish("a"))
+    reader.expect("message")
+    with in_doubt(redis, proxy, node, there):
+        for _ in range(100):
+            node.publish(publish("a", bytes(500 * KIB)))
+        first = reader.expect("gap").position.offset + 1
+        assert offsets(reader.expect("message") for _ in span(first, 101)) == span(first, 101)
+
+
 def test_members_come_back_after_a_restart(redis, node, start_node):
     other = start_node()
     attendee(node, "room", "ann").wait_for({"ann"})
@@ -178,14 +218,20 @@ def test_nodes_follow_a_failover_and_only_its_rollback_is_a_gap(watched, start_b
     assert subscriber(there, "a", since=replicated).expect("message").data == b"next"
 
 
-def test_no_publish_is_lost_in_a_failover_after_the_sentinel_has_restarted(watched, start_broker):
-    here, there = start_broker(*watched.flags), start_broker(*watched.flags)
+def test_no_publish_is_lost_in_a_failover_after_the_sentinel_has_restarted(start_redis, start_broker):
+    # The test promotes the replica in the sentinel's place. That takes the sentinel about 200 ms,
+    # and whether a starved broker sees it in time is a matter of timing.
+    watched = Watched(start_redis, 'rename-command SLAVEOF ""', 'rename-command REPLICAOF promote')
+    here, there = (start_broker(*watched.flags, "--redis-timeout", "1m") for _ in range(2))
     reader = subscriber(there, "a")
     with Chatter(here, ["a"]) as chatter:
         with watched.sentinel.down():
             chatter.wait_for_more()
         wait_until(lambda: int(watched.sentinel.info("clients")["connected_clients"]) >= 3)
-        watched.fail_over(here, there)
+        watched.fail_over()
+        wait_until(lambda: not re.search(b"cmd=(xread|evalsha)", watched.primary("CLIENT", "LIST")))
+        assert watched.primary.run_all([("SET", "x", 1), ("WAIT", 1, 0)])[1] == 1
+        watched.replica("promote", "NO", "ONE")
     acknowledged = chatter.acknowledged["a"]
     assert chatter.errors == []
     assert numbers_up_to(reader, acknowledged[-1]) == acknowledged

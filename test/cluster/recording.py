@@ -14,14 +14,14 @@ from pathlib import Path
 from redis_server import Redis
 
 from harness import KIB, Broker, publish, subscribe
+from harness.keys import Signer, bearer
 
 TOPICS = ["a", "}", "{a}:state", "a é", *(f"room.{n}" for n in range(300))]
 LARGE = [bytes([n]) * (100 * KIB) for n in range(40)]
 
 
-def play(broker):
+def play(ann):
     """Returns each topic's epoch."""
-    ann = broker.connect(user="ann")
     epochs = {"empty": ann.call(subscribe("empty")).position.epoch}
     for data in LARGE:
         epochs["large"] = ann.call(publish("large", data)).position.epoch
@@ -44,9 +44,9 @@ def record(server, path):
     with (
         tempfile.TemporaryDirectory() as folder,
         Redis(Path(folder)) as redis,
-        Broker("--redis", redis.url, program=server) as broker,
+        Broker("--redis", redis.url, *(signer := Signer(Path(folder))).flags, program=server) as broker,
     ):
-        epochs = play(broker)
+        epochs = play(broker.connect(**bearer(signer.token(sub="ann", subscribe=[">"], publish=[">"]))))
         broker.kill()
         commands = [each for key in sorted(redis("KEYS", "*")) for each in _commands_for(redis, key)]
         recording = {

@@ -60,6 +60,26 @@ def test_empty_topics_make_way_before_those_with_messages(start_node):
     assert subscriber(there, "room", since=seen).expect("message").offset == 2
 
 
+def test_a_flood_of_topics_does_not_evict_a_quiet_one_that_has_subscribers(start_node):
+    node = start_node("--redis-max-size", "4MiB")
+    readers = node.connect()
+    rooms = [f"room{n}" for n in range(50)]
+    readers.call_all(map(subscribe, rooms))
+    node.publish(*map(publish, rooms))
+    readers.messages(50)
+    time.sleep(1)  # Use is counted in whole seconds.
+    flood(node, lambda n: [publish(f"once.{n}.{i}") for i in range(5000)], 6)
+    assert offsets(node.publish(*map(publish, rooms))) == [2] * 50
+
+
+def test_a_message_larger_than_the_budget_stays_until_it_can_have_been_read(redis, start_node):
+    node = start_node("--redis-max-size", "1MiB")
+    node.publish(publish("a", bytes(900 * KIB)))
+    node.publish(publish("b"))
+    assert redis("XLEN", "hawser:v2:{all}:log") > 900 // 32
+    wait_until(lambda: size_of(redis) < MIB / 2)
+
+
 def test_what_nobody_uses_expires_and_a_subscribed_topic_keeps_its_epoch(redis, start_node):
     node = start_node("--history-ttl", "1s", "--redis-max-size", "1MiB")
     attendee(node, "room", "ann").wait_for({"ann"})

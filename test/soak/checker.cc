@@ -34,7 +34,7 @@ void Checker::Acknowledged(std::string_view topic, Position position, MessageId 
   ++counts_.acknowledgements;
   Ledger& ledger = ledgers_.at(topic);
   absl::Status status = ledger.Acknowledge(position, id);
-  if (ledger.epochs() > losses_ + 1) status = absl::DataLossError("a new epoch without a cause");
+  if (ledger.epochs() > losses_ + forks_ + 1) status = absl::DataLossError("a new epoch without a cause");
   if (!status.ok()) status_.Update(Blame("acknowledging " + At(topic, position), status));
 }
 
@@ -59,6 +59,13 @@ absl::Status Checker::CheckDelivery(Subscription& subscription, std::string_view
   HAWSER_RETURN_IF_ERROR(ledgers_.at(topic).Witness(position, *id));
   const std::vector<uint32_t>& ends = connection_ends_[id->publisher];
   const size_t connection = std::lower_bound(ends.begin(), ends.end(), id->sequence) - ends.begin();
+  // A fork needs no Gap, unless it is earlier than the subscriber had come.
+  if (Cursor& at = cursor->second; !at.excused && position.epoch != at.last.epoch &&
+                                   position.offset == at.last.offset + 1 &&
+                                   at.past_epochs.size() < losses_ + forks_) {
+    HAWSER_RETURN_IF_ERROR(ledgers_.at(topic).BeginEpoch(position));
+    at.excused = true;
+  }
   return cursor->second.Advance(position, {id->publisher, connection}, id->sequence);
 }
 
@@ -114,6 +121,11 @@ void Checker::PublisherDisconnected(MessageId last) {
 void Checker::ExpectHistoryLoss() {
   MutexLock lock(mu_);
   ++losses_;
+}
+
+void Checker::ExpectFork() {
+  MutexLock lock(mu_);
+  ++forks_;
 }
 
 void Checker::Fail(const absl::Status& violation) {

@@ -45,8 +45,9 @@ class Checker {
   // A publisher lost its connection, and what follows `last` goes on another. Order holds only
   // within a connection: the lost one's messages in doubt may still be queued, and land later.
   void PublisherDisconnected(MessageId last);
-  // Call it before the fault.
+  // Call these before the fault. After a fork, a topic goes on under a new epoch without a Gap.
   void ExpectHistoryLoss();
+  void ExpectFork();
   // Records a violation that was found elsewhere.
   void Fail(const absl::Status& violation);
 
@@ -89,6 +90,7 @@ class Checker {
   // For each publisher, the last sequence of each connection that it lost.
   std::map<uint32_t, std::vector<uint32_t>> connection_ends_ ABSL_GUARDED_BY(mu_);
   uint64_t losses_ ABSL_GUARDED_BY(mu_) = 0;
+  uint64_t forks_ ABSL_GUARDED_BY(mu_) = 0;
   Counts counts_ ABSL_GUARDED_BY(mu_);
   absl::Status status_ ABSL_GUARDED_BY(mu_);
 };

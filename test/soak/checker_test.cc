@@ -102,6 +102,25 @@ TEST_F(CheckerTest, CatchesANewEpochWithoutAGap) {
   EXPECT_THAT(Verdict(), HasSubstr("hole"));
 }
 
+TEST_F(CheckerTest, AcceptsAForkWithoutAGapButNotWithOne) {
+  Deliver({1, 1}, 1);
+  checker_.ExpectFork();
+  Acknowledge({2, 3}, 3);
+  Deliver({2, 2}, 2);
+  Deliver({2, 3}, 3);
+  EXPECT_EQ(Verdict(), "");
+  checker_.Gap(subscription_, "t");
+  EXPECT_THAT(Verdict(), HasSubstr("Gap without a cause"));
+}
+
+TEST_F(CheckerTest, CatchesARollbackThatPassesForAFork) {
+  Deliver({1, 1}, 1);
+  checker_.ExpectFork();
+  Deliver({2, 2}, 3);
+  Acknowledge({2, 1}, 2);
+  EXPECT_THAT(Verdict(), HasSubstr("a fork undid"));
+}
+
 TEST_F(CheckerTest, CatchesAReturnToAnEarlierEpoch) {
   Deliver({1, 1}, 1);
   Restart();

@@ -21,6 +21,8 @@ struct Fault {
   int weight = 1;
   // It is the cause for that many new epochs on each topic, and Gaps on each subscription.
   int history_losses = 0;
+  // It is the cause for that many more new epochs, in which the offsets go on without a Gap.
+  int forks = 0;
   // Does the damage and, where that takes an operator, the repair. An error fails the test.
   std::function<absl::Status(Random&)> inject;
 };
@@ -44,9 +46,13 @@ class Deployment {
 // One hawser-server, whose pool is resized and which is killed and replaced.
 std::unique_ptr<Deployment> StartSingleBroker();
 
-// Three of them on a Redis with a replica and a sentinel. A node is killed and replaced, Redis is
-// restarted empty, and the primary fails over.
-std::unique_ptr<Deployment> StartRedisCluster();
+// Three of them on a Redis with a replica and a sentinel. Brokers are killed and replaced, the
+// sentinel restarts, and the primary restarts from disk, restarts empty and fails over.
+std::unique_ptr<Deployment> StartOnSentinel();
+
+// Three on a Redis Cluster of three shards, each with a replica. Brokers are killed and replaced,
+// slots move, and primaries restart from disk and fail over.
+std::unique_ptr<Deployment> StartOnRedisCluster();
 
 // One that is never restarted. Its certificate is renewed in place, it gets SIGHUP with good and
 // bad files, and the backend of its channel is frozen and thawed.

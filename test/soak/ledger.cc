@@ -5,11 +5,23 @@
 #include "base/status.h"
 
 namespace hawser::soak {
+namespace {
+
+absl::Status RollbackWithoutAGap() {
+  return absl::DataLossError("a subscriber had messages that a fork undid, and got no Gap");
+}
+
+}  // namespace
 
 absl::Status Ledger::Witness(Position position, MessageId id) {
   Epoch& epoch = Find(position.epoch);
-  const uint64_t index = position.offset - epoch.forgotten - 1;
-  if (position.offset <= epoch.forgotten || index > epoch.ids.size() + capacity_) {
+  if (position.offset < epoch.beginning) return RollbackWithoutAGap();
+  if (epoch.lowest == UINT64_MAX) epoch.lowest = position.offset;
+  for (; position.offset < epoch.lowest && epoch.forgotten == 0; --epoch.lowest, ++size_) {
+    epoch.ids.emplace_front();
+  }
+  const uint64_t index = position.offset - epoch.lowest - epoch.forgotten;
+  if (position.offset < epoch.lowest + epoch.forgotten || index > epoch.ids.size() + capacity_) {
     return Error(Code::kOutOfRange, "too far from the newest to check");
   }
   for (; epoch.ids.size() <= index; ++size_) epoch.ids.emplace_back();
@@ -25,6 +37,12 @@ absl::Status Ledger::Acknowledge(Position position, MessageId id) {
   Epoch& epoch = Find(position.epoch);
   epoch.acknowledged = std::max(epoch.acknowledged, position.offset);
   return Witness(position, id);
+}
+
+absl::Status Ledger::BeginEpoch(Position first) {
+  Epoch& epoch = Find(first.epoch);
+  epoch.beginning = std::max(epoch.beginning, first.offset);
+  return epoch.lowest < epoch.beginning ? RollbackWithoutAGap() : absl::OkStatus();
 }
 
 Position Ledger::tail() const {

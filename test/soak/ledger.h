@@ -20,6 +20,8 @@ class Ledger {
   // Both fail if the position holds another message, or is too far from the newest to tell.
   absl::Status Witness(Position position, MessageId id);
   absl::Status Acknowledge(Position position, MessageId id);
+  // Says that the epoch has no earlier message. This or a later call fails if it has one.
+  absl::Status BeginEpoch(Position first);
 
   // The furthest position acknowledged, in the newest epoch that has one.
   Position tail() const;
@@ -29,8 +31,10 @@ class Ledger {
   struct Epoch {
     uint64_t name = 0;
     uint64_t acknowledged = 0;
-    uint64_t forgotten = 0;     // The offsets up to this one.
-    std::deque<MessageId> ids;  // Of those that follow; zero where nobody has said.
+    uint64_t beginning = 0;        // As BeginEpoch was told.
+    uint64_t lowest = UINT64_MAX;  // Of the offsets that anybody has seen.
+    uint64_t forgotten = 0;        // That many, from the lowest on.
+    std::deque<MessageId> ids;     // Of those that follow; zero where nobody has said.
   };
 
   Epoch& Find(uint64_t name);

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <map>
 
 #include "CLI/CLI.hpp"
 #include "base/mutex.h"
@@ -21,17 +22,19 @@ int Main(int argc, char** argv) {
   app.add_option_function<std::string>("--duration", set_duration, "Such as 10s or 10m");
   app.add_option("--rate", plan.deliveries_per_second, "Deliveries a second")
       ->check(CLI::PositiveNumber);
-  bool cluster = false;
-  app.add_flag("--cluster", cluster, "Three brokers on Redis, instead of one alone");
-  bool unattended = false;
-  app.add_flag("--unattended", unattended,
-               "Renewals, reloads and a frozen backend, instead of restarts")
-      ->excludes("--cluster");
+  app.add_flag("--lossless", plan.lossless, "Leaves out the faults that excuse a Gap on a topic");
+  const std::map<std::string, std::unique_ptr<Deployment> (*)()> deployments = {
+      {"single", StartSingleBroker},
+      {"sentinel", StartOnSentinel},
+      {"redis-cluster", StartOnRedisCluster},
+      {"unattended", StartUnattended}};
+  std::string deployment = "single";
+  app.add_option("--deployment", deployment, "The brokers, and so the faults")
+      ->check(CLI::IsMember(deployments));
   CLI11_PARSE(app, argc, argv);
 
   Mutex::DisableDeadlockDetection();
-  const auto start = cluster ? StartRedisCluster : unattended ? StartUnattended : StartSingleBroker;
-  const absl::Status status = RunSoak(*start(), plan);
+  const absl::Status status = RunSoak(*deployments.at(deployment)(), plan);
   fmt::print("seed {}: {}\n", plan.seed, status.ok() ? "passed" : "FAILED: " + MessageOf(status));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -64,8 +64,9 @@ class Soak {
     });
   }
 
-  absl::Status Run(Duration duration) {
-    const std::vector<Fault> faults = Faults();
+  absl::Status Run(Duration duration, bool lossless) {
+    std::vector<Fault> faults = Faults();
+    if (lossless) std::erase_if(faults, [](const Fault& fault) { return fault.history_losses > 0; });
     std::vector<const Fault*> round;
     for (Duration at = kFaultInterval; at < duration && checker_.status().ok();
          at += kFaultInterval) {
@@ -107,6 +108,7 @@ class Soak {
 
   void Inject(const Fault& fault) {
     for (int i = 0; i < fault.history_losses; ++i) checker_.ExpectHistoryLoss();
+    for (int i = 0; i < fault.forks; ++i) checker_.ExpectFork();
     if (const absl::Status status = fault.inject(random_); !status.ok()) {
       checker_.Fail(Blame(fault.name, status));
     }
@@ -180,7 +182,7 @@ class Soak {
 }  // namespace
 
 absl::Status RunSoak(Deployment& deployment, const Plan& plan) {
-  return Soak(deployment, plan).Run(plan.duration);
+  return Soak(deployment, plan).Run(plan.duration, plan.lossless);
 }
 
 }  // namespace hawser::soak

@@ -32,8 +32,18 @@ Lease PresenceFeed::AddMember(std::string_view topic, std::string_view member) {
 }
 
 void PresenceFeed::NoteChange(const std::string& own) {
-  // Otherwise all are sent again, under the broker's next name.
-  if (link_.ready()) unsent_.push_back(own);
+  if (!link_.ready()) return;  // All are sent again, under the broker's next name.
+  // A second change undoes the first, so no amount of coming and going makes a long queue.
+  if (const auto undone = turns_.extract(own)) {
+    unsent_.erase(undone.mapped());
+  } else {
+    const auto& [turn, kept] = *unsent_.emplace_hint(unsent_.end(), ++last_turn_, own);
+    turns_.emplace(kept, turn);
+  }
+}
+
+bool PresenceFeed::IsDue(const Request& request) const {
+  return unsent_.empty() || unsent_.begin()->first > std::max(request.second, renamed_at_);
 }
 
 Lease PresenceFeed::Feed(const std::string& topic, Lease until_known) {
@@ -60,8 +70,8 @@ void PresenceFeed::OnLoss() {
 }
 
 void PresenceFeed::List(const std::string& topic, Room& room) {
-  room.listing = Listing{++listings_, fmt::format("[t{}\n", topic)};
-  to_list_.emplace_back(topic, listings_);
+  room.listing = Listing{++last_turn_, fmt::format("[t{}\n", topic)};
+  to_list_.emplace_back(topic, last_turn_);
 }
 
 PresenceFeed::Room* PresenceFeed::RoomOf(const Request& request) {
@@ -74,21 +84,26 @@ PresenceFeed::Room* PresenceFeed::RoomOf(const Request& request) {
 void PresenceFeed::Work(const std::string& broker) {
   if (broker != broker_) {
     broker_ = broker;
+    turns_.clear();
     unsent_.clear();
-    for (const auto& [own, count] : own_) unsent_.push_back(own);
+    for (const auto& [own, count] : own_) NoteChange(own);
+    renamed_at_ = last_turn_;
   }
   if (busy_ || (unsent_.empty() && to_list_.empty())) return;
 
   std::vector<std::string> words = {broker_, ""};
-  for (size_t bytes = 0; !unsent_.empty() && bytes < kMostBytes; unsent_.pop_front()) {
-    const auto [topic, member] = SplitLine(unsent_.front());
-    const char sign = own_.contains(unsent_.front()) ? '+' : '-';
+  for (size_t bytes = 0; !unsent_.empty() && bytes < kMostBytes; unsent_.erase(unsent_.begin())) {
+    const std::string& own = unsent_.begin()->second;
+    turns_.erase(own);
+    const auto [topic, member] = SplitLine(own);
+    const char sign = own_.contains(own) ? '+' : '-';
     bytes += words.emplace_back(fmt::format("{}{}\n{}\n{}", sign, topic, broker_, member)).size();
   }
+  Shrink(turns_);
   words[1] = std::to_string(words.size() - 2);
   // Lists come after the changes, so that a new member is in its own first snapshot.
   std::vector<Request> requests;
-  for (; unsent_.empty() && !to_list_.empty() && requests.size() < kMostRooms;
+  for (; !to_list_.empty() && IsDue(to_list_.front()) && requests.size() < kMostRooms;
        to_list_.pop_front()) {
     const Room* room = RoomOf(to_list_.front());
     if (room == nullptr || !room->listing) continue;

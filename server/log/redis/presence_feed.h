@@ -2,6 +2,7 @@
 #define HAWSER_SERVER_LOG_REDIS_PRESENCE_FEED_H_
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,6 +57,8 @@ class PresenceFeed {
   using Request = std::pair<std::string, uint64_t>;
 
   void NoteChange(const std::string& own);
+  // True if the changes that came before that request have been sent.
+  bool IsDue(const Request& request) const;
   void List(const std::string& topic, Room& room);
   Room* RoomOf(const Request& request);
   void OnLists(std::vector<Request> requests, const Reply& lists);
@@ -65,10 +68,13 @@ class PresenceFeed {
   PresenceBoard& board_;
   std::string broker_;
   StringMap<int> own_;  // By "TOPIC\nNAME".
-  std::deque<std::string> unsent_;
+  // Those of its own, present or past, of which Redis has the opposite. They go out in turn.
+  std::map<uint64_t, std::string> unsent_;
+  StringMap<uint64_t, std::string_view> turns_;
+  uint64_t last_turn_ = 0;  // Changes and listings count together.
+  uint64_t renamed_at_ = 0;
   StringMap<Room> rooms_;
   std::deque<Request> to_list_;
-  uint64_t listings_ = 0;
   bool busy_ = false;
 };
 

@@ -135,7 +135,7 @@ class RedisLog final : public MessageLog {
       Announce();
       // Nothing else wakes it to dial again, or to ask the sentinels.
       const bool hurried = !partitions_.settled() || stop_by_;
-      loop_->Turn(milliseconds(hurried ? 5 : config_.sentinels.empty() ? 100 : 25));
+      loop_->Turn(milliseconds(hurried ? 5 : config_.sentinels.empty() ? 100 : 10));
     }
   }
 

@@ -8,6 +8,9 @@ namespace {
 using Copy = Mirror::Copy;
 
 constexpr size_t kLooksPerScript = 1024;
+// A topic can be published to faster than its history can be read. Once catching up has fallen this
+// far behind, it goes on with the newest run, after a Gap.
+constexpr size_t kMostDropped = 32 * kMiB;
 
 }  // namespace
 
@@ -67,24 +70,49 @@ bool TopicFeed::OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeu
 bool TopicFeed::OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now, Wakeups& wakeups) {
   const Mirror::Ref topic = watch == nullptr ? Mirror::Ref(run.topic) : watch->pinned;
   const Copy copy = watch == nullptr ? Copy::kLeftOver : watch->copy;
-  bool in_step = true;
-  if (decoded_.Decode(run)) {
-    in_step = mirror_.Append(topic, decoded_.publications, decoded_.sender, run.first(), copy, now, wakeups);
-  } else if (copy == Copy::kLeftOver) {
-    mirror_.Skip(topic, run.last, wakeups);
-  } else {
-    in_step = false;
+  const bool whole = decoded_.Decode(run);
+  if (whole && copy == Copy::kInDoubt && watch->held != nullptr &&
+      watch->held->dropped_bytes() > kMostDropped) {
+    mirror_.Skip(topic, {run.last.epoch, run.last.offset - run.count}, wakeups);
+    ForgetTrail(*watch);
   }
+  if (!whole && copy == Copy::kLeftOver) mirror_.Skip(topic, run.last, wakeups);
+  const bool in_step = whole ? mirror_.Append(topic, decoded_.publications, decoded_.sender,
+                                              run.first(), copy, now, wakeups)
+                             : copy == Copy::kLeftOver;
   if (watch == nullptr) return false;
-  (in_step ? watch->appended_in : watch->dropped_in) = batch;
-  watch->copy = in_step ? Copy::kInStep : Copy::kInDoubt;
-  return !in_step || copy != Copy::kInStep;
+  (in_step ? watch->appended_in : watch->misfit_in) = batch;
+  SetInStep(*watch, in_step);
+  if (in_step) return copy != Copy::kInStep;
+  if (watch->held == nullptr) watch->held = std::make_unique<HeldRuns>(room_to_hold_);
+  whole ? watch->held->Add(run) : watch->held->Drop(0);
+  return true;
+}
+
+bool TopicFeed::AppendHeld(Watch& watch, Wakeups& wakeups) {
+  bool appended = false;
+  for (; watch.held != nullptr && !watch.held->empty(); watch.held->Pop()) {
+    const PlacedRun run = watch.held->Oldest(watch.topic);
+    appended = decoded_.Decode(run) &&
+               mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(),
+                              Copy::kInDoubt, Clock::now(), wakeups);
+    // Unless history has brought it already, there is still a hole before it.
+    if (!appended && run.last.offset > mirror_.ExtentOf(watch.pinned).head) return false;
+  }
+  if (appended) watch.appended_in = watch.misfit_in;
+  return appended;
+}
+
+void TopicFeed::SetInStep(Watch& watch, bool in_step) {
+  watch.copy = in_step ? Copy::kInStep : Copy::kInDoubt;
+  if (in_step) watch.held = nullptr;
 }
 
 void TopicFeed::OnLoss() {
   for (const auto& [topic, watch] : watches_) {
     if (watch->copy == Copy::kInStep) watch->copy = Copy::kInDoubt;
-    watch->newest = watch->appended_in = watch->dropped_in = 0;
+    watch->newest = watch->appended_in = watch->misfit_in = 0;
+    if (watch->held != nullptr) watch->held->Drop(0);
     ForgetTrail(*watch);
     WantLook(*watch);
   }
@@ -144,8 +172,8 @@ void TopicFeed::OnLook(Watch& watch, std::string_view head, uint64_t batch, uint
     ForgetTrail(watch);
   }
   const bool in_step = mirror_.ExtentOf(watch.pinned).head == newest.offset &&
-                       watch.dropped_in <= std::max(batch, watch.appended_in);
-  watch.copy = in_step ? Copy::kInStep : Copy::kInDoubt;
+                       watch.misfit_in <= std::max(batch, watch.appended_in);
+  SetInStep(watch, in_step || AppendHeld(watch, wakeups));
   watch.newest = newest.offset;
   watch.looked_for = last_waiter;
   Advance(watch);
@@ -178,6 +206,7 @@ void TopicFeed::CatchUp(Watch& watch, const HistoryReader::Page& page, Wakeups& 
   }
   // The head that was looked at is out of date, or this page was for somebody else.
   if (head() == before) watch.newest = 0;
+  SetInStep(watch, AppendHeld(watch, wakeups));
 }
 
 void TopicFeed::Supply(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups) {
@@ -207,7 +236,7 @@ void TopicFeed::ForgetTrail(Watch& watch) {
 }
 
 void TopicFeed::Advance(Watch& watch, uint64_t reached) {
-  // The runs that were dropped are still owed to the patterns.
+  // The runs that did not fit are still owed to the patterns.
   if (watch.leases == 0 &&
       !(watch.copy == Copy::kInDoubt && mirror_.AnyPatternMatches(watch.topic))) {
     (watch.look == Watch::Look::kWanted ? wanted_ : renewals_).erase(watch.place);

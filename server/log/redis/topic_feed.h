@@ -12,6 +12,7 @@
 #include "base/lease.h"
 #include "base/string_map.h"
 #include "server/hub/mirror.h"
+#include "server/log/redis/held_runs.h"
 #include "server/log/redis/history_reader.h"
 #include "server/log/redis/layout/stored_run.h"
 
@@ -22,12 +23,12 @@ namespace hawser::redis {
 //
 // A run that follows on from the hub's head goes straight in. For all else, such as a new
 // subscriber or a hole, it looks at the topic's head in Redis, and reads what the hub lacks from
-// history. A run that does not fit is dropped, since the look that follows covers it.
+// history. Runs that do not fit are held meanwhile, if there is room, and else come from history too.
 class TopicFeed {
  public:
   // `lifetime` is how long Redis keeps a topic that nobody looks at.
-  TopicFeed(PartitionLink& link, Mirror& mirror, Duration lifetime)
-      : link_(link), mirror_(mirror), lifetime_(lifetime), history_(link) {}
+  TopicFeed(PartitionLink& link, Mirror& mirror, Duration lifetime, size_t room_to_hold)
+      : link_(link), mirror_(mirror), lifetime_(lifetime), room_to_hold_(room_to_hold), history_(link) {}
 
   // Calls `ready` once the hub is in step, and knows how far back `start` can reach.
   Lease Feed(const std::string& topic, const Start& start, absl::AnyInvocable<void()> ready);
@@ -66,9 +67,10 @@ class TopicFeed {
     uint64_t looked_for = 0;  // The last waiter that came before a look that has been answered.
     uint64_t newest = 0;      // The head's offset in that answer.
 
-    // The last batches with a run that went in, and with one that was dropped.
+    // The last batches with a run that went in, and with one that did not fit.
     uint64_t appended_in = 0;
-    uint64_t dropped_in = 0;
+    uint64_t misfit_in = 0;
+    std::unique_ptr<HeldRuns> held;  // Null unless there was a misfit since it was last in step.
 
     std::shared_ptr<HistoryReader::Trail> trail;  // Null if no walk was made on this lineage.
     bool reading = false;
@@ -76,6 +78,9 @@ class TopicFeed {
 
   // The watch may be null. Returns true if it must be advanced.
   bool OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now, Wakeups& wakeups);
+  // Returns true if the hub's copy is in step with the log after that.
+  bool AppendHeld(Watch& watch, Wakeups& wakeups);
+  static void SetInStep(Watch& watch, bool in_step);
   void WantLook(Watch& watch);
   void OnLook(Watch& watch, std::string_view head, uint64_t batch, uint64_t last_waiter,
               Wakeups& wakeups);
@@ -92,6 +97,7 @@ class TopicFeed {
   PartitionLink& link_;
   Mirror& mirror_;
   const Duration lifetime_;
+  size_t room_to_hold_;
   HistoryReader history_;
   StringMap<std::shared_ptr<Watch>, std::string_view> watches_;
   Watch::List wanted_;

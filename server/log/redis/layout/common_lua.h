@@ -14,8 +14,8 @@ local callers_timeline, seen, fresh, ttl, lifetime, budget, depth = parse('<dddd
 local clock = call('TIME')
 local now = clock[1] * 1000 + floor(clock[2] / 1000)
 
--- A head: timeline, Unix second of last use, epoch, newest offset, bytes so far, and the addresses
--- of the newest run and of the one before it. The topic's forks follow.
+-- A head: timeline, the Unix second until which it is in use, epoch, newest offset, bytes so far,
+-- and the addresses of the newest run and of the one before it. The topic's forks follow.
 local HEAD, HEAD_SIZE = '<I4I4ddddd', 48
 -- What follows the head in a kept run: time, count of messages, and topic. Its bytes come last.
 local KEPT = '<dI4I4c0'
@@ -144,11 +144,19 @@ local function drop_through(batch)
   dropped = bytes
 end
 
+-- Even a batch that is larger than the budget stays for long enough to be read, unless others that
+-- would fill the log have followed it.
+local function is_being_read(batch)
+  local _, _, time, _, bytes = parse(HEADER, entry_of(batch, 0)[2])
+  return math.abs(now - time) < 2000 and written - bytes < budget / 2
+end
+
 -- What this script has appended stays, so that every broker has a chance to read it. Damage to an
 -- old batch must not stop the log from growing.
 local function trim()
   local goal = math.min(written - budget / 2, dropped + 2 * (written - written_before) + 65536)
   while dropped < goal and oldest <= newest_before do
+    if select(2, pcall(is_being_read, oldest)) == true then return end
     pcall(rescue, oldest)
     pcall(drop_through, oldest)
   end
@@ -159,17 +167,18 @@ end
 inline constexpr std::string_view kHeads = R"lua(
 local second, created = floor(now / 1000), 0
 
--- A topic's epoch, newest offset, bytes, newest address and forks, from its stored head. The first
--- use on a new timeline forks it: later offsets may have been given out before, and lost.
+-- A topic's end of use, epoch, newest offset, bytes, newest address and forks, from its stored head.
+-- The first use on a new timeline forks it: later offsets may have been given out before, and lost.
 local function open_topic(topic, head)
   if not head or #head < HEAD_SIZE then
     created, topic_bytes = created + 1, topic_bytes + TOPIC_COST + #topic
-    return fresh, 0, 0, 0, ''
+    return second, fresh, 0, 0, 0, ''
   end
-  local line, _, epoch, offset, bytes, address = parse(HEAD, head)
+  local line, used, epoch, offset, bytes, address = parse(HEAD, head)
   local forks = #head > HEAD_SIZE and head:sub(HEAD_SIZE + 1) or ''
-  if line == timeline then return epoch, offset, bytes, address, forks end
-  return fresh, offset, bytes, address, (forks .. pack('<dd', epoch, offset)):sub(-8 * 16)
+  if used < second then used = second end
+  if line == timeline then return used, epoch, offset, bytes, address, forks end
+  return used, fresh, offset, bytes, address, (forks .. pack('<dd', epoch, offset)):sub(-8 * 16)
 end
 
 -- The next few fields of a hash, with their values, and whether that completes a round.
@@ -183,20 +192,28 @@ local function forget_topic(topic)
   topic_bytes = topic_bytes - call('HDEL', topics, topic) * (TOPIC_COST + #topic)
 end
 
--- Makes room for the topics that were created past the budget. Of a sample, those without a message go
--- first, and then those that were used the longest ago.
-local function evict_topics()
-  if created == 0 or topic_bytes <= budget / 4 then return end
-  local page, sample, rank = scan(topics, 'topics_cursor', 4 * created + 16), {}, {}
+-- Forgets up to half of a sample of the topics. Those without a message go first, and then those
+-- that were in use the longest ago.
+local function evict_among(count)
+  local page, ranks, victims = scan(topics, 'topics_cursor', count), {}, {}
   for i = 1, #page, 2 do
     if #page[i + 1] >= HEAD_SIZE then
-      local _, used, _, offset = parse(HEAD, page[i + 1])
-      sample[#sample + 1], rank[page[i]] = page[i], offset > 0 and used or used - 2 ^ 32
+      local _, used, _, offset = parse('<I4I4dd', page[i + 1])
+      ranks[#ranks + 1] = (offset > 0 and used + 2 ^ 32 or used) * 65536 + i
     end
   end
-  table.sort(sample, function(a, b) return rank[a] < rank[b] end)
-  for i = 1, math.min(2 * created, #sample) do
-    if topic_bytes > budget / 4 then forget_topic(sample[i]) end
+  table.sort(ranks)
+  while #victims < #ranks / 2 and topic_bytes > budget / 4 do
+    local topic = page[ranks[#victims + 1] % 65536]
+    victims[#victims + 1], topic_bytes = topic, topic_bytes - TOPIC_COST - #topic
+  end
+  if #victims > 0 then call('HDEL', topics, unpack(victims)) end
+end
+
+-- Makes room for the topics that were created past the budget.
+local function evict_topics()
+  for done = 0, 2 * created - 1, 512 do
+    if topic_bytes > budget / 4 then evict_among(math.min(4 * created - 2 * done, 1024) + 16) end
   end
 end
 )lua";

@@ -18,8 +18,8 @@ while ARGV[at] do
   for i = 1, runs do
     local topic = ARGV[at + i]
     local count, to = parse('<I4I4', sizes, 8 * i - 7)
-    local epoch, offset, bytes, previous, forks = open_topic(topic, changed[topic] or stored[i])
-    local head = pack(HEAD, timeline, second, epoch, offset + count, bytes + to - from,
+    local used, epoch, offset, bytes, previous, forks = open_topic(topic, changed[topic] or stored[i])
+    local head = pack(HEAD, timeline, used, epoch, offset + count, bytes + to - from,
       (newest + 1) * RUNS + i - 1, previous)
     heads[i], from = head, to
     if forks ~= '' then head = head .. forks end
@@ -40,13 +40,14 @@ return {newest, result}
 )lua";
 
 // Returns the heads of the topics that its arguments name, none twice. It creates those that are
-// missing, and keeps all of them for another lifetime.
+// missing. All count as in use until well after the next look, so that a topic with subscribers is
+// the last to be evicted.
 inline constexpr std::string_view kLook = R"lua(
 if #ARGV == 1 then return {newest} end
 local heads, changes = call('HMGET', topics, unpack(ARGV, 2)), {}
 for i, head in ipairs(heads) do
-  local epoch, offset, bytes, address, forks = open_topic(ARGV[i + 1], head)
-  heads[i] = pack(HEAD, timeline, second, epoch, offset, bytes, address, 0) .. forks
+  local _, epoch, offset, bytes, address, forks = open_topic(ARGV[i + 1], head)
+  heads[i] = pack(HEAD, timeline, second + floor(lifetime / 2000), epoch, offset, bytes, address, 0) .. forks
   changes[2 * i - 1], changes[2 * i] = ARGV[i + 1], heads[i]
 end
 call('HSET', topics, unpack(changes))

@@ -14,8 +14,23 @@ using std::chrono::milliseconds;
 // The old primary goes on acknowledging writes, all of them lost, until a sentinel demotes it many
 // seconds after a failover. The sentinels' announcements come late too, so the broker keeps asking.
 // A failover spends at least 100 ms on choosing a replica, and this is often enough to see that.
-constexpr Duration kPeriod = milliseconds(50);
+constexpr Duration kPeriod = milliseconds(40);
 constexpr Duration kRedialPeriod = milliseconds(250);
+
+std::string FieldOf(const Reply& state, std::string_view name) {
+  for (size_t i = 0; i < state.size(); i += 2) {
+    if (state[i].text() == name) return std::string(state[i + 1].text());
+  }
+  return "";
+}
+
+// A sentinel that takes the primary for dead must first win an election, and one that is cut off
+// never does. A failover that an operator has asked for needs none.
+bool IsAboutToPromote(const Reply& state) {
+  const std::string step = FieldOf(state, "failover-state");
+  if (step == "wait_start") return FieldOf(state, "flags").find("o_down") == std::string::npos;
+  return step == "select_slave" || step == "send_slaveof_noone" || step == "wait_promotion";
+}
 
 class Sentinels final : public Locator {
  public:
@@ -67,17 +82,9 @@ class Sentinels final : public Locator {
     }
     sentinel.opinion =
         Address{std::string(address[0].text()), std::string(address[1].text())}.ToString();
-    sentinel.epoch = 0;
-    for (size_t i = 0; i < state.size(); i += 2) {
-      const std::string_view field = state[i].text();
-      const std::string value(state[i + 1].text());
-      if (int64_t epoch = 0; field == "config-epoch" && absl::SimpleAtoi(value, &epoch)) {
-        sentinel.epoch = epoch;
-      } else if (field == "failover-state" &&
-                 (value == "select_slave" || value == "send_slaveof_noone" ||
-                  value == "wait_promotion")) {
-        sentinel.opinion = absl::AbortedError("the sentinels are replacing the primary");
-      }
+    if (!absl::SimpleAtoi(FieldOf(state, "config-epoch"), &sentinel.epoch)) sentinel.epoch = 0;
+    if (IsAboutToPromote(state)) {
+      sentinel.opinion = absl::AbortedError("the sentinels are replacing the primary");
     }
     sentinel.next_question = Clock::now() + kPeriod;
     Decide();
