@@ -191,18 +191,21 @@ void AddTransport(const TransportStats& transport, Families& out) {
 }
 
 void AddBackplane(const BackplaneStats& backplane, Families& out) {
-  out.Gauge("hawser_backplane_up", "0 while Redis is away, else 1.").Add(!backplane.down);
+  out.Gauge("hawser_backplane_up", "0 while Redis, or a shard of it, is away, else 1.")
+      .Add(!backplane.down);
   out.Counter("hawser_backplane_outages_total", "Times that Redis was lost.")
       .Add(backplane.outages);
-  out.Gauge("hawser_backplane_channels", "Topics, patterns and presences listened to in Redis.")
+  out.Gauge("hawser_backplane_channels",
+            "Topics, patterns and presences that are taken from Redis's log.")
       .Add(backplane.channels);
   out.Gauge("hawser_backplane_pending_bytes", "Publishes that Redis has not answered yet.")
       .Add(backplane.pending_bytes);
   out.Histogram("hawser_backplane_round_trip_seconds",
                 "Time that Redis takes over a batch of publishes.")
       .Add(backplane.round_trip);
-  out.Gauge("hawser_backplane_delay_seconds",
-            "Age of the oldest unanswered publish, or a probe's round trip if that is more.")
+  out.Gauge(
+         "hawser_backplane_delay_seconds",
+         "Age of the oldest unanswered publish, or how far behind the log is read if that is more.")
       .Add(std::max(backplane.oldest_wait, backplane.probe_delay));
   out.Counter("hawser_backplane_full_total", "Batches of publishes refused for lack of memory.")
       .Add(backplane.refused_as_full);

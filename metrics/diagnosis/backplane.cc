@@ -44,7 +44,7 @@ Verdict BackplaneFull(const Window& w) {
                               Percent(streak->share()), PerSecond(streak->span.errors())),
       .advice =
           "Raise its maxmemory, or delete what else fills it. To keep less there in future, "
-          "lower --history-ttl.",
+          "lower --redis-max-size.",
       .severity = w.errors(),
       .culprit = "Redis"};
 }

@@ -60,7 +60,7 @@ struct Frame {
   std::vector<Part> parts;
   uint32_t commands = 0;
   bool report_each = false;  // Of a unary call: its caller can take a PublishOutcome with failures.
-  size_t parsed_size = 0;  // Of the parts' commands.
+  size_t parsed_size = 0;    // Of the parts' commands.
 };
 
 }  // namespace hawser

@@ -39,7 +39,8 @@ absl::StatusOr<Lease> Subscriptions::Feed(absl::StatusOr<Lease> reserved, std::s
     ticket(absl::OkStatus());  // The log has not failed: it was never asked.
     return reserved;
   }
-  return Together(*std::move(reserved), log_.Feed(topic, start, admission_.id(), in_outage, std::move(ticket)));
+  return Together(*std::move(reserved),
+                  log_.Feed(topic, start, admission_.id(), in_outage, std::move(ticket)));
 }
 
 absl::Status Subscriptions::Add(Subscriber::Holdings& holdings, std::string_view topic,

@@ -12,13 +12,15 @@ namespace hawser {
 namespace {
 
 // On a Redis Cluster, some groups may be published while others fail.
-absl::StatusOr<PublishOutcome> OutcomeOf(std::span<const MessageLog::Group> groups, bool report_each) {
+absl::StatusOr<PublishOutcome> OutcomeOf(std::span<const MessageLog::Group> groups,
+                                         bool report_each) {
   PublishOutcome outcome;
   auto& [positions, failures] = outcome;
   size_t published = 0;
   for (const auto& [publications, first] : groups) {
     if (first.ok()) {
-      for (size_t i = 0; i < publications.size(); ++i) positions.push_back({first->epoch, first->offset + i});
+      for (size_t i = 0; i < publications.size(); ++i)
+        positions.push_back({first->epoch, first->offset + i});
       published += publications.size();
       continue;
     }
@@ -81,21 +83,22 @@ class UnaryPublisher::CallJob final : public Job {
   }
 
   void Publish(Time now) {
-    auto answer =
-        [&outcomes = owner_.outcomes_,
-         attempt = Attempt{&owner_.built_ins_.publish, arrival_, now, handshake_.traceparent()},
-         identity = handshake_.identity,
-         respond = std::move(respond_)](absl::StatusOr<PublishOutcome> result) mutable {
-          const bool partial = result.ok() && !result->failures.empty();
-          outcomes.Record(attempt, {0, identity}, partial ? result->failures.front().cause : result.status());
-          respond(std::move(result));
-        };
+    auto answer = [&outcomes = owner_.outcomes_,
+                   attempt =
+                       Attempt{&owner_.built_ins_.publish, arrival_, now, handshake_.traceparent()},
+                   identity = handshake_.identity,
+                   respond = std::move(respond_)](absl::StatusOr<PublishOutcome> result) mutable {
+      const bool partial = result.ok() && !result->failures.empty();
+      outcomes.Record(attempt, {0, identity},
+                      partial ? result->failures.front().cause : result.status());
+      respond(std::move(result));
+    };
     absl::StatusOr<std::vector<MessageLog::Group>> groups = CheckAndGroup();
     if (!groups.ok()) return answer(groups.status());
-    owner_.log_.Publish(*std::move(groups), {handshake_.identity},
-                        [answer = std::move(answer), each = frame_.report_each](auto outcomes, Wakeups& /*wakeups*/) mutable {
-                          answer(OutcomeOf(outcomes, each));
-                        });
+    owner_.log_.Publish(
+        *std::move(groups), {handshake_.identity},
+        [answer = std::move(answer), each = frame_.report_each](
+            auto outcomes, Wakeups& /*wakeups*/) mutable { answer(OutcomeOf(outcomes, each)); });
   }
 
   absl::StatusOr<std::vector<MessageLog::Group>> CheckAndGroup() const {

@@ -30,7 +30,7 @@ auto Mirror::With(const Ref& ref, const Use& use) {
   return use(topic);
 }
 
-Mirror::Ref Mirror::Pin(std::string_view  name) {
+Mirror::Ref Mirror::Pin(std::string_view name) {
   Ref pinned;
   pinned.shard_ = &topics_.ShardOf(name);
   pinned.topic_ = With(Ref(name), [](Topic& topic) {
@@ -47,8 +47,9 @@ void Mirror::Unpin(const Ref& ref) {
   });
 }
 
-bool Mirror::Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender,
-                    Position first, Copy copy, Time now, Wakeups& wakeups) {
+bool Mirror::Append(const Ref& ref, std::span<const Publication> publications,
+                    std::string_view sender, Position first, Copy copy, Time now,
+                    Wakeups& wakeups) {
   return With(ref, [&](Topic& topic) {
     topic.history.PrepareToAppend();
     const Position before{first.epoch, first.offset - 1};
@@ -88,8 +89,7 @@ Mirror::Extent Mirror::ExtentOf(const Ref& ref) {
 }
 
 bool Mirror::HasEpoch(const Ref& ref, uint64_t epoch) {
-  return With(ref,
-              [&](const Topic& topic) { return topic.lineage().Shared({epoch}).has_value(); });
+  return With(ref, [&](const Topic& topic) { return topic.lineage().Shared({epoch}).has_value(); });
 }
 
 uint64_t Mirror::BeginningOf(const Ref& ref, const Start& start) {
@@ -133,8 +133,7 @@ void Mirror::Recall(Topic& topic, Outbox& outbox) {
   if (topic.pin->awaiting.insert(&outbox).second) on_recall_(topic.name);
 }
 
-void Mirror::Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor,
-                    Wakeups& wakeups) {
+void Mirror::Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor, Wakeups& wakeups) {
   With(ref, [&](Topic& topic) {
     topic.pin->floor = std::max(topic.pin->floor, floor);
     auto& awaiting = topic.pin->awaiting;

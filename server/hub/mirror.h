@@ -62,13 +62,13 @@ class Mirror {
   }
 
   // Makes the hub keep the topic, even with no reader and no message, until it is unpinned.
-  Ref Pin(std::string_view  name);
+  Ref Pin(std::string_view name);
   void Unpin(const Ref& ref);
 
   // Delivers messages, the first of which has that position, and returns true. Unless the copy is
   // left over, it does neither if they do not follow on from the head.
-  bool Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender, Position first,
-              Copy copy, Time now, Wakeups& wakeups);
+  bool Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender,
+              Position first, Copy copy, Time now, Wakeups& wakeups);
   // Goes on after that position, with a Gap for all subscribers, because the messages up to it
   // cannot be had.
   void Skip(const Ref& ref, Position last, Wakeups& wakeups);
@@ -81,13 +81,12 @@ class Mirror {
   uint64_t BeginningOf(const Ref& ref, const Start& start);
   // Takes on the log's lineage, whose newest offset is `head`. If the copy has messages that the
   // lineage lacks, it goes back to where the two part, with a Gap. Returns false in that case.
-  bool Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy copy,
-             Wakeups& wakeups);
+  bool Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy copy, Wakeups& wakeups);
   // Hands old messages, oldest first, to the replays that wait for them and to the cache. The log
   // has none up to `floor`.
   void Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor, Wakeups& wakeups);
 
-  bool AnyPatternMatches(std::string_view  name) { return patterns_.AnyMatches(name); }
+  bool AnyPatternMatches(std::string_view name) { return patterns_.AnyMatches(name); }
   // Tells the subscribers of exactly this pattern that they may have missed messages.
   void ReportGap(std::string_view pattern, Wakeups& wakeups);
 

@@ -82,8 +82,8 @@ class MessageLog {
   // hub has what was published before this call, as far back as `start` needs and history reaches.
   // That includes the flow's publishes that are still on their way. It is destroyed uncalled if the
   // lease ends first.
-  virtual Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage,
-                     Done done) = 0;
+  virtual Lease Feed(std::string_view pattern, const Start& start, uint64_t flow,
+                     InOutage in_outage, Done done) = 0;
 
   // Makes someone a member of a topic, for as long as the lease lives.
   virtual Lease AddMember(std::string_view topic, std::string_view member) = 0;

@@ -39,7 +39,9 @@ def _redis(shards: int) -> Iterator[list[Server]]:
             return
         buses = free_ports(shards)
         nodes = [
-            stack.enter_context(start("redis", "--cluster-enabled", "yes", "--cluster-port", str(bus)))
+            stack.enter_context(
+                start("redis", "--cluster-enabled", "yes", "--cluster-port", str(bus))
+            )
             for bus in buses
         ]
         for n, node in enumerate(nodes):

@@ -19,10 +19,13 @@ namespace {
 
 int Main(int argc, char** argv) {
   const std::map<std::string, std::unique_ptr<Driver> (*)(PortOf)> drivers = {
-{"grpc-acks", MakeAcknowledgedDriver},
-      {"grpc", MakeGrpcDriver},       {"grpc-library", MakeGrpcLibraryDriver},
-      {"backend", MakeBackendDriver}, {"nats", MakeNatsDriver},
-      {"redis", MakeRedisDriver},     {"cable", MakeCableDriver}};
+      {"grpc-acks", MakeAcknowledgedDriver},
+      {"grpc", MakeGrpcDriver},
+      {"grpc-library", MakeGrpcLibraryDriver},
+      {"backend", MakeBackendDriver},
+      {"nats", MakeNatsDriver},
+      {"redis", MakeRedisDriver},
+      {"cable", MakeCableDriver}};
   const std::map<std::string, Results (*)(Driver&, const Workload&)> modes = {
       {"throughput", Throughput},  {"chat", Chat},     {"round-trips", RoundTrips},
       {"rising-rate", RisingRate}, {"echoes", Echoes}, {"idle", Idle}};

@@ -116,7 +116,9 @@ SCENARIOS = (
     _publishes("cluster/topics-sustained", ("hawser",), warm_up=25, **_TOPICS),
     _publishes("cluster/patterns", ("hawser",), idle_patterns=100_000, **_TOPICS),
     _publishes("cluster/shards", ("hawser",), shards=3, order_by_topic=1, **_TOPICS),
-    _publishes("cluster/ten-brokers", RELEASES, 10, subscribers=9, topics=9, size=65_536, window=64),
+    _publishes(
+        "cluster/ten-brokers", RELEASES, 10, subscribers=9, topics=9, size=65_536, window=64
+    ),
     replace(
         _throughput("cluster/rooms", RELEASES, (4096,), topics=10_000, **_ROOMS),
         start=start_cluster,

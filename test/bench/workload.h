@@ -12,12 +12,12 @@
 namespace hawser::bench {
 
 struct Workload {
-  std::vector<pid_t> servers;  // Whose CPU time and memory are read.
+  std::vector<pid_t> servers;        // Whose CPU time and memory are read.
   std::vector<pid_t> redis_servers;  // Those of them that the brokers share.
   size_t subscribers = 1;
   size_t topics = 1;
-  size_t fan_out = 1;     // Subscribers of each topic.
-  bool patterns = false;  // Each subscription is a pattern, which ten topics match.
+  size_t fan_out = 1;        // Subscribers of each topic.
+  bool patterns = false;     // Each subscription is a pattern, which ten topics match.
   size_t idle_patterns = 0;  // More subscriptions, which nothing matches.
   // A subscriber may get different topics' messages in any order, as on a Redis Cluster.
   bool order_by_topic = false;

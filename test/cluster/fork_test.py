@@ -218,10 +218,12 @@ def test_nodes_follow_a_failover_and_only_its_rollback_is_a_gap(watched, start_b
     assert subscriber(there, "a", since=replicated).expect("message").data == b"next"
 
 
-def test_no_publish_is_lost_in_a_failover_after_the_sentinel_has_restarted(start_redis, start_broker):
+def test_no_publish_is_lost_in_a_failover_after_the_sentinel_has_restarted(
+    start_redis, start_broker
+):
     # The test promotes the replica in the sentinel's place. That takes the sentinel about 200 ms,
     # and whether a starved broker sees it in time is a matter of timing.
-    watched = Watched(start_redis, 'rename-command SLAVEOF ""', 'rename-command REPLICAOF promote')
+    watched = Watched(start_redis, 'rename-command SLAVEOF ""', "rename-command REPLICAOF promote")
     here, there = (start_broker(*watched.flags, "--redis-timeout", "1m") for _ in range(2))
     reader = subscriber(there, "a")
     with Chatter(here, ["a"]) as chatter:

@@ -55,7 +55,9 @@ class Chatter:
         numbers = itertools.count()
         while not self._stop.is_set():
             sent = [(topic, next(numbers)) for topic in self.acknowledged for _ in range(3)]
-            replies = map(self._client.reply, self._client.request(*itertools.starmap(publish, sent)))
+            replies = map(
+                self._client.reply, self._client.request(*itertools.starmap(publish, sent))
+            )
             errors = len(self.errors)
             for (topic, number), reply in zip(sent, replies, strict=True):
                 if reply.HasField("error"):

@@ -44,11 +44,17 @@ def record(server, path):
     with (
         tempfile.TemporaryDirectory() as folder,
         Redis(Path(folder)) as redis,
-        Broker("--redis", redis.url, *(signer := Signer(Path(folder))).flags, program=server) as broker,
+        Broker(
+            "--redis", redis.url, *(signer := Signer(Path(folder))).flags, program=server
+        ) as broker,
     ):
-        epochs = play(broker.connect(**bearer(signer.token(sub="ann", subscribe=[">"], publish=[">"]))))
+        epochs = play(
+            broker.connect(**bearer(signer.token(sub="ann", subscribe=[">"], publish=[">"])))
+        )
         broker.kill()
-        commands = [each for key in sorted(redis("KEYS", "*")) for each in _commands_for(redis, key)]
+        commands = [
+            each for key in sorted(redis("KEYS", "*")) for each in _commands_for(redis, key)
+        ]
         recording = {
             "replication_id": redis.info("replication")["master_replid"],
             "unix_seconds": int(time.time()),
@@ -60,7 +66,9 @@ def record(server, path):
 
 def _add(layout, record, offset, amount):
     changed = bytearray(record)
-    struct.pack_into(layout, changed, offset, struct.unpack_from(layout, record, offset)[0] + amount)
+    struct.pack_into(
+        layout, changed, offset, struct.unpack_from(layout, record, offset)[0] + amount
+    )
     return bytes(changed)
 
 

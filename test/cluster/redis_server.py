@@ -12,7 +12,6 @@ import resp
 
 from harness import PATIENCE, wait_until
 
-
 CLUSTER_BUS = 10_000  # What a node adds to its port, for its second one.
 
 
@@ -39,7 +38,10 @@ class Redis:
         self._password = password
         self._folder = folder / f"redis{self.port}"
         self._folder.mkdir()
-        self._command = [Path(os.environ.get("REDIS_BIN", "/usr/bin")) / program, self._folder / "redis.conf"]
+        self._command = [
+            Path(os.environ.get("REDIS_BIN", "/usr/bin")) / program,
+            self._folder / "redis.conf",
+        ]
         lines = ["bind 127.0.0.1", f"port {self.port}", *settings]
         if password:
             lines.append(f'requirepass "{password}"')

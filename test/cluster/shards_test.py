@@ -33,7 +33,9 @@ def test_each_primary_has_a_third_of_the_partitions(redis_cluster, nodes):
 
 def refusals(cluster):
     """How often a command has found only some of its keys."""
-    counts = [node.info("errorstats").get("errorstat_TRYAGAIN", "count=0") for node in cluster.nodes]
+    counts = [
+        node.info("errorstats").get("errorstat_TRYAGAIN", "count=0") for node in cluster.nodes
+    ]
     return sum(int(count.removeprefix("count=")) for count in counts)
 
 
@@ -101,9 +103,14 @@ def test_a_unary_publish_tells_the_truth_for_each_message(redis_cluster, nodes):
     response = broker_pb2_grpc.BrokerStub(here.channel).Publish(request, PATIENCE)
 
     (failure,) = response.failures
-    assert (code_of(failure), "maxmemory" in failure.error.message) == (Code.RESOURCE_EXHAUSTED, True)
+    assert (code_of(failure), "maxmemory" in failure.error.message) == (
+        Code.RESOURCE_EXHAUSTED,
+        True,
+    )
     assert failure.indexes == [n for n in range(2000) if slot_of(f"t{n}") * 3 // SLOTS == 1]
-    landed = {f"t{n}": position.epoch for n, position in enumerate(response.positions) if position.offset}
+    landed = {
+        f"t{n}": position.epoch for n, position in enumerate(response.positions) if position.offset
+    }
     assert len(landed) + len(failure.indexes) == 2000
     assert {message.topic: message.epoch for message in reader.messages(len(landed))} == landed
 

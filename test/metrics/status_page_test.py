@@ -51,7 +51,9 @@ def test_the_other_brokers_are_listed_with_the_troubled_first(page, broker, star
     assert page.text("#cluster") == ""
 
     with Redis(tmp_path) as redis:
-        calm, stuck = (start_broker("--redis", redis.url, "--demo-channel", *workers(1)) for _ in "12")
+        calm, stuck = (
+            start_broker("--redis", redis.url, "--demo-channel", *workers(1)) for _ in "12"
+        )
         for _ in range(8):
             stuck.connect().send(join("demo"), *[perform("demo", "sleep", 50)] * 1000)
         page.visit(calm.addresses["http"])

@@ -34,7 +34,8 @@ void Checker::Acknowledged(std::string_view topic, Position position, MessageId 
   ++counts_.acknowledgements;
   Ledger& ledger = ledgers_.at(topic);
   absl::Status status = ledger.Acknowledge(position, id);
-  if (ledger.epochs() > losses_ + forks_ + 1) status = absl::DataLossError("a new epoch without a cause");
+  if (ledger.epochs() > losses_ + forks_ + 1)
+    status = absl::DataLossError("a new epoch without a cause");
   if (!status.ok()) status_.Update(Blame("acknowledging " + At(topic, position), status));
 }
 

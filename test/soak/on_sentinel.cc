@@ -18,8 +18,8 @@ class OnSentinel : public Deployment {
  public:
   OnSentinel() {
     HAWSER_CHECK(RestartEmpty().ok() && StartSentinel().ok());
-    nodes_.emplace(
-        std::vector<std::string>{"--redis=redis://soak", "--redis-sentinel=" + sentinel_.address()});
+    nodes_.emplace(std::vector<std::string>{"--redis=redis://soak",
+                                            "--redis-sentinel=" + sentinel_.address()});
   }
 
   std::vector<std::string> addresses() const override { return nodes_->addresses(); }
@@ -79,8 +79,8 @@ class OnSentinel : public Deployment {
     primary().Kill();
     primary_ = 1 - primary_;
     HAWSER_RETURN_IF_ERROR(SetSentinelPatience(std::chrono::seconds(1)));
-    HAWSER_RETURN_IF_ERROR(sentinel_.Await("sentinel get-master-addr-by-name soak",
-                                           std::to_string(primary().port())));
+    HAWSER_RETURN_IF_ERROR(
+        sentinel_.Await("sentinel get-master-addr-by-name soak", std::to_string(primary().port())));
     HAWSER_RETURN_IF_ERROR(SetSentinelPatience(kPatience));
     return StartReplica();
   }

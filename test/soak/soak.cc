@@ -66,7 +66,8 @@ class Soak {
 
   absl::Status Run(Duration duration, bool lossless) {
     std::vector<Fault> faults = Faults();
-    if (lossless) std::erase_if(faults, [](const Fault& fault) { return fault.history_losses > 0; });
+    if (lossless)
+      std::erase_if(faults, [](const Fault& fault) { return fault.history_losses > 0; });
     std::vector<const Fault*> round;
     for (Duration at = kFaultInterval; at < duration && checker_.status().ok();
          at += kFaultInterval) {

@@ -49,8 +49,8 @@ class PublishCall final : public RequestCall<PublishCall> {
         [&] { return protobuf::ParsePublishRequest(TakeBytes(request_), services_.options); },
         [this, tag = Begin(finished_)](absl::StatusOr<PublishOutcome> outcome) {
           if (outcome.ok()) {
-            responder_.Finish(ToBuffer(protobuf::RenderPublishResponse(*outcome)),
-                              grpc::Status::OK, tag);
+            responder_.Finish(ToBuffer(protobuf::RenderPublishResponse(*outcome)), grpc::Status::OK,
+                              tag);
           } else {
             responder_.FinishWithError(ToGrpc(outcome.status()), tag);
           }

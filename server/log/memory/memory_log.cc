@@ -16,8 +16,8 @@ void MemoryLog::Publish(std::vector<Group> groups, const Source& source, Publish
   done(groups, wakeups);
 }
 
-Lease MemoryLog::Feed(std::string_view /*pattern*/, const Start& /*start*/, uint64_t /*flow*/, InOutage /*in_outage*/,
-                      Done done) {
+Lease MemoryLog::Feed(std::string_view /*pattern*/, const Start& /*start*/, uint64_t /*flow*/,
+                      InOutage /*in_outage*/, Done done) {
   done(absl::OkStatus());
   return nullptr;
 }

@@ -16,7 +16,8 @@ class MemoryLog final : public MessageLog {
   void Publish(std::vector<Group> groups, const Source& source, Published done) override;
   Pressure pressure() const override { return Pressure::kNone; }
   void AwaitRoom(Done done) override { done(absl::OkStatus()); }
-  Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage, Done done) override;
+  Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage,
+             Done done) override;
   Lease AddMember(std::string_view topic, std::string_view member) override;
   Lease FeedMembers(std::string_view /*topic*/) override { return nullptr; }
   void AskOthers(std::string /*question*/, Answered done) override { done(Answers()); }

@@ -6,7 +6,8 @@ constexpr size_t kRoomToHoldRuns = 8 * kMiB;
 
 Partition::Partition(const Shared& shared, size_t number)
     : link(shared.config, shared.dialler, shared.locator, number, *this),
-      topics(link, shared.mirror, shared.config.lifetime(), kRoomToHoldRuns / shared.locator.partitions()),
+      topics(link, shared.mirror, shared.config.lifetime(),
+             kRoomToHoldRuns / shared.locator.partitions()),
       presence(link, shared.board),
       patterns_(shared.patterns),
       inquiries_(shared.inquiries) {}

@@ -13,7 +13,8 @@ Partitions::Partitions(const Config& config, Dialler& dialler, Mirror& mirror, P
       shared_{config, dialler, *locator_, mirror, board, patterns_, inquiries_},
       deadline_(Clock::now() + config.timeout) {}
 
-void Partitions::Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow, MessageLog::InOutage in_outage, MessageLog::Done done) {
+void Partitions::Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow,
+                      MessageLog::InOutage in_outage, MessageLog::Done done) {
   absl::AnyInvocable<void()> ready;
   if (in_outage == MessageLog::InOutage::kWait) {
     ready = [done = std::move(done)]() mutable { done(absl::OkStatus()); };
@@ -49,12 +50,14 @@ void Partitions::Hold(uint64_t id, uint64_t flow, absl::AnyInvocable<Lease()> st
 void Partitions::Begin(uint64_t id) {
   publisher_.After(holdings_.at(id).flow, [this, id] {
     const auto found = holdings_.find(id);
-    if (found != holdings_.end()) found->second.lease = std::exchange(found->second.start, nullptr)();
+    if (found != holdings_.end())
+      found->second.lease = std::exchange(found->second.start, nullptr)();
   });
 }
 
 void Partitions::Publish(Publisher::Requests requests) {
-  partitions_.empty() ? unrouted_.splice(unrouted_.end(), requests) : publisher_.Add(std::move(requests));
+  partitions_.empty() ? unrouted_.splice(unrouted_.end(), requests)
+                      : publisher_.Add(std::move(requests));
 }
 
 void Partitions::End(uint64_t id) {

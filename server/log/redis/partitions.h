@@ -23,8 +23,8 @@ class Partitions {
 
   // These three start what MessageLog's methods of the same names do. It lasts until End is called
   // with the same id.
-  void Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow, MessageLog::InOutage in_outage,
-            MessageLog::Done done);
+  void Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow,
+            MessageLog::InOutage in_outage, MessageLog::Done done);
   void AddMember(uint64_t id, std::string topic, std::string member);
   void FeedMembers(uint64_t id, std::string topic, Lease until_known);
   void End(uint64_t id);

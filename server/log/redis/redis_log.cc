@@ -49,7 +49,8 @@ class RedisLog final : public MessageLog {
     Post([this, done = std::move(done)]() mutable { awaiting_room_.push_back(std::move(done)); });
   }
 
-  Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage, Done done) override {
+  Lease Feed(std::string_view pattern, const Start& start, uint64_t flow, InOutage in_outage,
+             Done done) override {
     return Hold([this, name = std::string(pattern), start, flow, in_outage,
                  done = std::move(done)](uint64_t id) mutable {
       partitions_.Feed(id, std::move(name), start, flow, in_outage, std::move(done));

@@ -67,7 +67,8 @@ bool TopicFeed::OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeu
   return whole;
 }
 
-bool TopicFeed::OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now, Wakeups& wakeups) {
+bool TopicFeed::OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now,
+                      Wakeups& wakeups) {
   const Mirror::Ref topic = watch == nullptr ? Mirror::Ref(run.topic) : watch->pinned;
   const Copy copy = watch == nullptr ? Copy::kLeftOver : watch->copy;
   const bool whole = decoded_.Decode(run);
@@ -93,9 +94,9 @@ bool TopicFeed::AppendHeld(Watch& watch, Wakeups& wakeups) {
   bool appended = false;
   for (; watch.held != nullptr && !watch.held->empty(); watch.held->Pop()) {
     const PlacedRun run = watch.held->Oldest(watch.topic);
-    appended = decoded_.Decode(run) &&
-               mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(),
-                              Copy::kInDoubt, Clock::now(), wakeups);
+    appended =
+        decoded_.Decode(run) && mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender,
+                                               run.first(), Copy::kInDoubt, Clock::now(), wakeups);
     // Unless history has brought it already, there is still a hole before it.
     if (!appended && run.last.offset > mirror_.ExtentOf(watch.pinned).head) return false;
   }
@@ -199,8 +200,8 @@ void TopicFeed::CatchUp(Watch& watch, const HistoryReader::Page& page, Wakeups& 
   for (const KeptRun& run : page.runs) {
     if (run.first().offset != head() + 1) continue;
     if (!decoded_.Decode(run) ||
-        !mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(), Copy::kInDoubt,
-                        Clock::now(), wakeups)) {
+        !mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(),
+                        Copy::kInDoubt, Clock::now(), wakeups)) {
       mirror_.Skip(watch.pinned, {page.epoch, run.last.offset}, wakeups);
     }
   }

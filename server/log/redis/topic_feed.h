@@ -23,12 +23,17 @@ namespace hawser::redis {
 //
 // A run that follows on from the hub's head goes straight in. For all else, such as a new
 // subscriber or a hole, it looks at the topic's head in Redis, and reads what the hub lacks from
-// history. Runs that do not fit are held meanwhile, if there is room, and else come from history too.
+// history. Runs that do not fit are held meanwhile, if there is room, and else come from history
+// too.
 class TopicFeed {
  public:
   // `lifetime` is how long Redis keeps a topic that nobody looks at.
   TopicFeed(PartitionLink& link, Mirror& mirror, Duration lifetime, size_t room_to_hold)
-      : link_(link), mirror_(mirror), lifetime_(lifetime), room_to_hold_(room_to_hold), history_(link) {}
+      : link_(link),
+        mirror_(mirror),
+        lifetime_(lifetime),
+        room_to_hold_(room_to_hold),
+        history_(link) {}
 
   // Calls `ready` once the hub is in step, and knows how far back `start` can reach.
   Lease Feed(const std::string& topic, const Start& start, absl::AnyInvocable<void()> ready);

@@ -19,7 +19,8 @@ struct FakeServer {
     if (name == "SCRIPT") return Text(command[2]);  // A script is its own hash.
     if (name == "XREAD" && command[3] == "BLOCK") return std::nullopt;
     if (name != "EVALSHA") return List({});
-    if (command[1] == SourceOf(Script::kOpen)) return List({Integer(newest), List({Integer(1), Text(""), Integer(1)})});
+    if (command[1] == SourceOf(Script::kOpen))
+      return List({Integer(newest), List({Integer(1), Text(""), Integer(1)})});
     if (frozen) return std::nullopt;
     if (!refusal.empty()) return Failure(std::exchange(refusal, ""));
     const auto arguments = std::span(command).subspan(4 + Keys().size());

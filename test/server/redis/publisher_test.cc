@@ -34,7 +34,8 @@ class PublisherTest : public FakeRedisTest {
     std::deque<Publication> publications;
     std::vector<MessageLog::Group> groups;
     for (const std::string& topic : topics) {
-      groups.push_back({{&publications.emplace_back(Publication{.topic = topic, .data = data}), 1}});
+      groups.push_back(
+          {{&publications.emplace_back(Publication{.topic = topic, .data = data}), 1}});
     }
     Publisher::Requests one;
     one.emplace_back(std::move(groups), MessageLog::Source{.flow = flow},

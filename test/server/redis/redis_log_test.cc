@@ -54,7 +54,8 @@ class Reader {
                    feed = node.log->Feed(pattern, start, 0, MessageLog::InOutage::kWait,
                                          std::move(ticket));
                  }).ok());
-    HAWSER_CHECK(subscriber_.Add(holdings_, pattern, start, [](auto...) { return std::nullopt; }).ok());
+    HAWSER_CHECK(
+        subscriber_.Add(holdings_, pattern, start, [](auto...) { return std::nullopt; }).ok());
     subscriber_.Attach(holdings_, pattern, std::move(feed));
   }
 
@@ -125,7 +126,8 @@ TEST_F(RedisLogTest, BrokersAnswerEachOtherAndSeeEachOthersReports) {
   const Lease answering = nodes_[1]->log->AnswerOthers(
       [](std::string_view question) { return fmt::format("yes, {}", question); });
   nodes_[1]->log->Report("fine");
-  EXPECT_TRUE(Eventually([&] { return nodes_[0]->log->ReadReports() == std::vector<std::string>{"fine"}; }));
+  EXPECT_TRUE(Eventually(
+      [&] { return nodes_[0]->log->ReadReports() == std::vector<std::string>{"fine"}; }));
 
   std::promise<std::vector<std::string>> answered;
   std::future<std::vector<std::string>> answers = answered.get_future();
