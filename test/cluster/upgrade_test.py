@@ -1,4 +1,4 @@
-"""The changelog's upgrade, from a real broker of 0.1. $OLD_SERVER is what tools/old-server prints."""
+"""The changelog's upgrade, from a real broker of 0.1. tools/old-server prints $OLD_SERVER."""
 
 import os
 

@@ -50,7 +50,10 @@ class Relay:
         with self._lock:
             if self._target is None:
                 return _close(client)
-            broker = socket.create_connection(self._target)
+            try:
+                broker = socket.create_connection(self._target)
+            except ConnectionError:
+                return _close(client)
             self._sockets += [client, broker]
         for ends in (client, broker), (broker, client):
             threading.Thread(target=self._copy, args=ends, daemon=True).start()
