@@ -63,6 +63,12 @@ class TopicFeed {
     std::string topic;
     Mirror::Ref pinned;
     Mirror::Copy copy = Mirror::Copy::kLeftOver;
+    // The last batches with a run that went in, and with one that did not fit.
+    uint64_t appended_in = 0;
+    uint64_t misfit_in = 0;
+    std::unique_ptr<HeldRuns> held;  // Null unless there was a misfit since it was last in step.
+
+    // A run touches nothing from here on.
     int leases = 0;
     std::map<uint64_t, Waiter> waiters;
 
@@ -71,11 +77,6 @@ class TopicFeed {
     Time renewal;
     uint64_t looked_for = 0;  // The last waiter that came before a look that has been answered.
     uint64_t newest = 0;      // The head's offset in that answer.
-
-    // The last batches with a run that went in, and with one that did not fit.
-    uint64_t appended_in = 0;
-    uint64_t misfit_in = 0;
-    std::unique_ptr<HeldRuns> held;  // Null unless there was a misfit since it was last in step.
 
     std::shared_ptr<HistoryReader::Trail> trail;  // Null if no walk was made on this lineage.
     bool reading = false;
