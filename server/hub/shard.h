@@ -12,7 +12,6 @@
 #include "base/mutex.h"
 #include "base/string_map.h"
 #include "metrics/instruments.h"
-#include "server/hub/prefetch.h"
 #include "server/hub/topic.h"
 
 namespace hawser {
@@ -30,9 +29,9 @@ class alignas(64) Shard {
   Topic* Find(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   Topic& FindOrCreate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  // Starts fetching the topic of that name into the cache, and does not wait for it.
+  // Starts fetching the part of the table that a lookup of that name will need.
   void Anticipate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) {
-    topics_.find(Peek{name});
+    topics_.prefetch(name);
   }
 
   // To be called when a topic's history has changed, or whether it has readers.
@@ -57,26 +56,15 @@ class alignas(64) Shard {
   // Two to each doubling. Class 0 is for topics with nothing to give up, and 1 for dead ones.
   static constexpr int kSizeClasses = 2 * 48;
 
-  // A key for Anticipate. Where a lookup would wait for a topic's name to compare it, this only
-  // asks for the topic's memory to be fetched, and takes it for a match.
-  struct Peek {
-    std::string_view name;
-  };
-
   // Hashes and compares topics by name, so that the table holds nothing but pointers.
   struct ByName {
     using is_transparent = void;
 
     static std::string_view Name(std::string_view name) { return name; }
-    static std::string_view Name(Peek peek) { return peek.name; }
     static std::string_view Name(const std::unique_ptr<Topic>& topic) { return topic->name; }
 
     size_t operator()(const auto& key) const { return StringHash()(Name(key)); }
     bool operator()(const auto& a, const auto& b) const { return Name(a) == Name(b); }
-    bool operator()(const std::unique_ptr<Topic>& topic, Peek /*key*/) const {
-      PrefetchAll(*topic);
-      return true;
-    }
   };
 
   void Erase(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
