@@ -36,13 +36,6 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
   return first;
 }
 
-void Hub::Anticipate(std::string_view topic) {
-  if (topics_.fits_in_cache()) return;
-  Shard& shard = topics_.ShardOf(topic);
-  const MutexLock lock(shard.mu);
-  shard.Anticipate(topic);
-}
-
 absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, bool has_patterns,
                                     const Start& start, Confirm confirm, Wakeups& wakeups) {
   Shard& shard = topics_.ShardOf(name);

@@ -39,10 +39,6 @@ class Hub {
   Position Publish(std::span<const Publication> publications, std::string_view sender, Time now,
                    Wakeups& wakeups);
 
-  // Says that the topic will soon be published to. With many topics, waiting for memory is most of
-  // what a publish costs, and this lets the wait overlap with other work.
-  void Anticipate(std::string_view topic);
-
   // For messages that were numbered elsewhere.
   Mirror& mirror() { return mirror_; }
 

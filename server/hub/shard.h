@@ -29,11 +29,6 @@ class alignas(64) Shard {
   Topic* Find(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   Topic& FindOrCreate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  // Starts fetching the part of the table that a lookup of that name will need.
-  void Anticipate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) {
-    topics_.prefetch(name);
-  }
-
   // To be called when a topic's history has changed, or whether it has readers.
   void Account(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 

@@ -26,9 +26,6 @@ class TopicTable {
     return *shards_[(StringHash()(name) >> 48) % kShards];
   }
 
-  // Roughly true of the shards' own tables, below some 32,000 topics. Shards are all of a size.
-  bool fits_in_cache() const { return shards_[0]->topic_count.Get() < 512; }
-
   // Frees history until it is within its budget. To be called after anything that adds to it.
   void Trim() {
     while (std::cmp_greater(footprint_.Get(), history_size_) && EvictSome()) {

@@ -3,13 +3,9 @@
 namespace hawser {
 
 void MemoryLog::Publish(std::vector<Group> groups, const Source& source, Published done) {
-  constexpr size_t kLookAhead = 2;
   const Time now = Clock::now();
   Wakeups wakeups;
-  for (size_t i = 0; i < groups.size(); ++i) {
-    if (i + kLookAhead < groups.size())
-      hub_.Anticipate(groups[i + kLookAhead].publications.front().topic);
-    Group& group = groups[i];
+  for (Group& group : groups) {
     if (group.result.ok())
       group.result = hub_.Publish(group.publications, source.sender, now, wakeups);
   }
