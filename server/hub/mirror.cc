@@ -144,8 +144,8 @@ void Mirror::Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor, W
       awaiting.erase(reader);
     }
     Shrink(awaiting);
-    for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-      if (run->last() == topic.history.forgotten()) topic.history.Prepend(*run);
+    for (size_t i = runs.size(); i-- > 0;) {
+      if (runs[i].last() == topic.history.forgotten()) topic.history.Prepend(runs[i]);
     }
   });
 }

@@ -122,7 +122,7 @@ void LinkPair::ReadLog(bool wait, absl::AnyInvocable<void(absl::StatusOr<Reply>)
 
 absl::Status LinkPair::Judge(const Reply& reply) {
   const absl::Status error = reply.status();
-  if (error.ok()) return error;
+  if (error.ok()) return absl::OkStatus();
   if (SaysAny(reply, {"MOVED", "ASK"})) {
     const std::string_view address = reply.text().substr(reply.text().rfind(' ') + 1);
     redirect_ = {Address::Parse(address).AsToldBy(target_.address).ToString(), reply.Says("ASK")};

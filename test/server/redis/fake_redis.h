@@ -83,7 +83,7 @@ class FakeRedisTest : public testing::Test, private Locator, private Tail::Reade
     }
   }
 
-  const Options options_;
+  const Options options_{};
   const Credentials credentials_{options_};
   const Config config_{.credentials = credentials_, .timeout = std::chrono::hours(1)};
   FakeServer a_;

@@ -37,7 +37,7 @@ class LocatorTest : public testing::Test {
     };
   }
 
-  const Options options_;
+  const Options options_{};
   const Credentials credentials_{options_};
   const Config config_{.credentials = credentials_,
                        .host = "seed",
