@@ -1,4 +1,11 @@
 FROM debian:12-slim AS build
+# GCC 16 from conda-forge, made to build against Debian's libraries.
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && \
+    micromamba create -y -q -p /opt/gcc -c conda-forge "gxx_impl_linux-64=16" && \
+    printf '#!/bin/sh\nexec %s --sysroot=/ "$@"\n' /opt/gcc/bin/*-gnu-gcc >/usr/local/bin/gcc && \
+    chmod +x /usr/local/bin/gcc && \
+    echo /opt/gcc/lib >/etc/ld.so.conf.d/00-gcc.conf && ldconfig
 WORKDIR /source
 COPY . .
 RUN tools/package

@@ -30,7 +30,7 @@ absl::Status StatusOfCall(const grpc::Status& status) {
       message.starts_with("failed to connect to all addresses") && colon != std::string::npos) {
     message.erase(0, colon + 2);
     for (const auto& [symptom, hint] : kHints) {
-      if (message.find(symptom) != std::string::npos) message += fmt::format(" ({})", hint);
+      if (message.contains(symptom)) message += fmt::format(" ({})", hint);
     }
   }
   return {static_cast<Code>(status.error_code()), message};

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <utility>
 #include <array>
 #include <cstdlib>
 #include <memory>
@@ -22,7 +23,7 @@ struct Logger {
   static spdlog::level::level_enum Convert(LogLevel level) {
     constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
                                     spdlog::level::err};
-    return kLevels[static_cast<size_t>(level)];
+    return kLevels[std::to_underlying(level)];
   }
 
   void Configure(LogLevel level, LogFormat format) {

@@ -44,7 +44,7 @@ struct Endpoint {
   absl::StatusOr<std::vector<Endpoint>> ResolveAll() const;
 
   bool is_numeric() const;
-  bool is_ipv6() const { return host.find(':') != std::string::npos; }
+  bool is_ipv6() const { return host.contains(':'); }
   bool is_loopback() const { return host.starts_with("127.") || host == "::1"; }
   std::string ToString() const;
 

@@ -70,7 +70,7 @@ inline bool Limit::IsShared(size_t index) {
   constexpr std::array<Limit, 6> kShared = {"max-connections", "auth-timeout",
                                             "max-queue",       "max-queue-size",
                                             "max-state-size",  "max-transport-memory"};
-  return std::ranges::find(kShared, index, &Limit::index) != kShared.end();
+  return std::ranges::contains(kShared, index, &Limit::index);
 }
 
 }  // namespace hawser

@@ -9,6 +9,9 @@ dpkg-deb --extract "$(tools/package)" "$root"
 PATH=$root/usr/bin:$PATH
 cd "$root"
 
+# Also where the system's libstdc++ would do.
+for program in usr/bin/*; do [[ $(ldd "$program") == *"$root/usr/bin/../lib/hawser/libstdc++"* ]]; done
+
 # With every line of the sample that needs no file of the user's.
 sed -E 's/^# ((max|history)-.* = )/\1/' etc/hawser/hawser.toml >sample.toml
 hawser-server --config sample.toml --{,http-,admin-}listen=127.0.0.1:0 2>log &

@@ -6,6 +6,18 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 conda_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hawser/tools
 
+# require PROGRAM MAJOR: fails unless the one on the PATH is of that version or a later one.
+require() {
+  local found
+  found=$("$1" --version 2>/dev/null | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | tail -n 1) || true
+  ((10#0${found%%.*} < $2)) || return 0
+  echo "Hawser needs $1 $2 or later on the PATH, which has ${found:-none}. See docs/install.md." >&2
+  return 1
+}
+
+# Prints the flag that makes Clang use GCC's standard library.
+clang_library_flag() { echo "--gcc-install-dir=$(dirname "$(gcc -print-libgcc-file-name)")"; }
+
 # Prints the packages of the named groups in tools/packages.txt.
 packages_of() {
   local group
@@ -49,8 +61,8 @@ install_conda_packages() {
 
 # The same for the npm packages that a folder's package-lock.json names.
 install_npm_packages() {
+  require node 26 || return
   [[ $1/package-lock.json -nt $1/node_modules/.package-lock.json ]] || return 0
-  command -v npm >/dev/null || install_packages npm
   echo "Installing npm packages in $1/node_modules" >&2
   npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >&2 </dev/null
 }
@@ -59,6 +71,7 @@ install_npm_packages() {
 # longer reads WORKSPACE by default.
 find_bazel() {
   local program=${BAZEL:-bazel}
+  require gcc 16
   bazel_flags=()
   case $("$program" --version 2>/dev/null) in
     "bazel 4."[2-9]* | "bazel "[56].*) ;;
@@ -73,6 +86,8 @@ find_bazel() {
 
 # run_bazel COMMAND [ARGUMENT...]
 run_bazel() {
+  local clang=()
   [[ -n ${bazel_program:-} ]] || find_bazel
-  "$bazel_program" "$1" "${bazel_flags[@]}" "${@:2}"
+  [[ ! $* =~ --config=(.san|fuzz) ]] || clang=(--{cxx,link}opt="$(clang_library_flag)")
+  "$bazel_program" "$1" "${bazel_flags[@]}" "${clang[@]}" "${@:2}"
 }

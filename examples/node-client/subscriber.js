@@ -1,7 +1,6 @@
 // Prints the messages of some topics, and resumes them after a disconnect. See README.md.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import grpc from "@grpc/grpc-js";
 import protoLoader from "@grpc/proto-loader";
 
@@ -9,7 +8,7 @@ const MIN_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 5000;
 const WELCOME_TIMEOUT_MS = 20000;
 
-const proto = fileURLToPath(new URL("../../proto/hawser/v1/broker.proto", import.meta.url));
+const proto = `${import.meta.dirname}/../../proto/hawser/v1/broker.proto`;
 // Epochs stay below 2^53, so a Number holds them.
 const definition = protoLoader.loadSync(proto, { longs: Number, defaults: true, oneofs: true });
 const { Broker } = grpc.loadPackageDefinition(definition).hawser.v1;
@@ -29,7 +28,7 @@ function handle({ kind, reply, message, gap, goodbye }) {
     const topic = topics[reply.id - 1];
     if (reply.error) fail(reply.error.message);
     if (!reply.position) fail(`${topic} is a pattern, and only a topic can resume`);
-    if (!positions.has(topic)) positions.set(topic, reply.position);
+    positions.getOrInsert(topic, reply.position);
     console.error(`subscribed: ${topic}`);
   } else if (kind === "message") {
     console.log(`${message.topic} ${message.data}`);

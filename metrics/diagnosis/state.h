@@ -1,6 +1,7 @@
 #ifndef HAWSER_METRICS_DIAGNOSIS_STATE_H_
 #define HAWSER_METRICS_DIAGNOSIS_STATE_H_
 
+#include <utility>
 #include <array>
 #include <cstddef>
 #include <string_view>
@@ -61,7 +62,7 @@ inline constexpr std::array<StateName, 20> kStateNames = {{
     {"healthy", "Healthy", ""},
 }};
 
-constexpr const StateName& NameOf(State state) { return kStateNames[static_cast<size_t>(state)]; }
+constexpr const StateName& NameOf(State state) { return kStateNames[std::to_underlying(state)]; }
 
 }  // namespace hawser
 

@@ -1,13 +1,12 @@
 // Checks the dashboards named against Grafana's published schema. An unknown key is an error.
 
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import Ajv from "ajv";
 import { createGenerator } from "ts-json-schema-generator";
 
 const schema = createGenerator({
-  path: fileURLToPath(new URL("schema.ts", import.meta.url)),
-  tsconfig: fileURLToPath(new URL("../tsconfig.json", import.meta.url)),
+  path: `${import.meta.dirname}/schema.ts`,
+  tsconfig: `${import.meta.dirname}/../tsconfig.json`,
   skipTypeCheck: true,
   expose: "none", // The plugins all call their type Options.
 }).createSchema("HawserDashboard");

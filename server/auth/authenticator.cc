@@ -52,7 +52,7 @@ absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorizatio
     return absl::UnauthenticatedError("the token is from another issuer (`iss`)");
   }
   if (!audience_.empty() &&
-      std::find(audiences.begin(), audiences.end(), audience_) == audiences.end()) {
+      !std::ranges::contains(audiences, audience_)) {
     return absl::UnauthenticatedError("the token is for another audience (`aud`)");
   }
   return claims;

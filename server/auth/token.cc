@@ -65,7 +65,7 @@ absl::Status ReadPatterns(const Json& json, const char* claim, std::vector<std::
 absl::StatusOr<TokenKey> TokenKey::FromSecret(const TextFile& file) {
   std::string secret(absl::StripAsciiWhitespace(file.text));
   // Whoever knows a public key could sign with it, if it were taken for a secret.
-  if (secret.find("-----BEGIN") != std::string::npos) {
+  if (secret.contains("-----BEGIN")) {
     return Error(Code::kInvalidArgument, "{} holds a PEM key, not a shared secret", file.path);
   }
   if (secret.size() < kShortestSecret) {

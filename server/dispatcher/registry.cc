@@ -61,7 +61,7 @@ void Registry::Remove(uint64_t id) {
 
 ConnectionStats Registry::ReadTotals() const {
   const auto ended = [&](CloseReason reason) {
-    return endings_[static_cast<size_t>(reason)].Get();
+    return endings_[std::to_underlying(reason)].Get();
   };
   ConnectionStats stats{.opened = opened_.Get(),
                         .cut_as_slow = ended(CloseReason::kSlowSubscriber),

@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_DISPATCHER_REGISTRY_H_
 #define HAWSER_SERVER_DISPATCHER_REGISTRY_H_
 
+#include <utility>
 #include <array>
 #include <atomic>
 #include <memory>
@@ -47,7 +48,7 @@ class Registry {
   // A place among the streams that the limits allow, for as long as the lease lives. Streams with
   // the same `peer` share a socket.
   absl::StatusOr<Lease> TakeSlot(const std::string& peer) ABSL_LOCKS_EXCLUDED(mu_);
-  void CountEnding(CloseReason reason) { endings_[static_cast<size_t>(reason)].Add(); }
+  void CountEnding(CloseReason reason) { endings_[std::to_underlying(reason)].Add(); }
   // For an admitted client whose stream did not end in good order.
   void CountBroken() { broken_.Add(); }
 

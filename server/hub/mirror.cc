@@ -1,5 +1,6 @@
 #include "server/hub/mirror.h"
 
+#include <ranges>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -144,8 +145,8 @@ void Mirror::Supply(const Ref& ref, std::span<const Run> runs, uint64_t floor, W
       awaiting.erase(reader);
     }
     Shrink(awaiting);
-    for (size_t i = runs.size(); i-- > 0;) {
-      if (runs[i].last() == topic.history.forgotten()) topic.history.Prepend(runs[i]);
+    for (const Run& run : std::views::reverse(runs)) {
+      if (run.last() == topic.history.forgotten()) topic.history.Prepend(run);
     }
   });
 }

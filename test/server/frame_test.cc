@@ -2,7 +2,6 @@
 #include <set>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "base/logging.h"
 #include "google/protobuf/stubs/logging.h"
 #include "google/protobuf/text_format.h"
@@ -141,7 +140,7 @@ TEST(Frame, OneThatWouldSwellWhenParsedIsRefusedFirst) {
   for (const std::string& bytes : {Joins(1, 65'537), Joins(257, 256), unknown,
                                    "\x7b" + unknown + "\x7c", inside.SerializeAsString()}) {
     const absl::Status status = protobuf::ParseClientFrame(Bytes::Copy(bytes), {}).status();
-    EXPECT_TRUE(absl::StrContains(status.message(), "unknown fields; the limit is 65536"))
+    EXPECT_TRUE(status.ToString().contains("unknown fields; the limit is 65536"))
         << status;
   }
 }

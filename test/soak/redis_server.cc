@@ -61,7 +61,7 @@ absl::Status RedisServer::Await(std::string_view command, std::string_view text)
   std::string answer;
   for (const Time deadline = Clock::now() + std::chrono::seconds(60); Clock::now() < deadline;) {
     answer = Ask(command);
-    if (answer.find(text) != std::string::npos) return absl::OkStatus();
+    if (answer.contains(text)) return absl::OkStatus();
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
   return Error(Code::kDeadlineExceeded, "{} on port {} never said {}, but {}", command, port_, text,

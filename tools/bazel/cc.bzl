@@ -1,6 +1,12 @@
 """C++ rules with the project's warnings, and code generation from .proto files."""
 
-_COPTS = ["-std=c++20", "-Wall", "-Wextra", "-Wno-missing-field-initializers"]
+_COPTS = [
+    "-std=c++23",
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+    "-Wno-cpp",  # Debian's Abseil includes <ciso646>, which has a #warning.
+]
 
 def hawser_library(name, **kwargs):
     native.cc_library(name = name, copts = _COPTS, **kwargs)

@@ -29,10 +29,10 @@ void Heartbeat::Work(Time now, const Plan& plan) {
 void Heartbeat::OnAnswer(const Answer& answer, std::string_view letters) {
   joined_ = true;
   link_.Confirm();
-  if (letters.find('r') != std::string_view::npos) {
+  if (letters.contains('r')) {
     has_left_ = std::exchange(former_name_, "") == name_;
   }
-  if (letters.find('l') != std::string_view::npos) {
+  if (letters.contains('l')) {
     const Reply others = answer.result[1];
     std::vector<std::string>& reports = reports_.emplace();
     for (size_t i = 0; i < others.size(); ++i) reports.emplace_back(others[i].text());

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <utility>
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
@@ -93,7 +94,7 @@ void LinkPair::Run(Script script, const Link::Command& arguments, OnAnswer done,
             config_.lifetime(), budget_,      config_.history_size}
           .Pack();
   const std::string key_count = std::to_string(keys_.size() + more_keys.size());
-  Link::Command command = {"EVALSHA", hashes_[static_cast<size_t>(script)], key_count};
+  Link::Command command = {"EVALSHA", hashes_[std::to_underlying(script)], key_count};
   command.insert(command.end(), keys_.begin(), keys_.end());
   command.insert(command.end(), more_keys.begin(), more_keys.end());
   command.push_back(terms);

@@ -1,5 +1,8 @@
 #include "server/log/redis/net/event_loop.h"
 
+// GCC misses that Boost 1.74's resolver checks an address's size before it copies the address.
+#pragma GCC diagnostic ignored "-Warray-bounds"
+
 #include <utility>  // Boost 1.74's Asio needs it, and does not include it.
 //
 #include <hiredis/hiredis.h>

@@ -28,7 +28,7 @@ std::string FieldOf(const Reply& state, std::string_view name) {
 // never does. A failover that an operator has asked for needs none.
 bool IsAboutToPromote(const Reply& state) {
   const std::string step = FieldOf(state, "failover-state");
-  if (step == "wait_start") return FieldOf(state, "flags").find("o_down") == std::string::npos;
+  if (step == "wait_start") return !FieldOf(state, "flags").contains("o_down");
   return step == "select_slave" || step == "send_slaveof_noone" || step == "wait_promotion";
 }
 

@@ -27,7 +27,7 @@ class SlotMap final : public Locator {
     if (partitions_ > 0) return AskForSlots();
     link_->Send({"INFO", "cluster"}, [this](const Reply& info) {
       if (!info.status().ok()) return Lose(info.status());
-      if (info.text().find("cluster_enabled:1") != std::string_view::npos) return AskForSlots();
+      if (info.text().contains("cluster_enabled:1")) return AskForSlots();
       partitions_ = 1;
       routes_ = {seed_};
       link_ = nullptr;
