@@ -3,10 +3,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <utility>
 #include <array>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "absl/strings/str_replace.h"
 #include "base/mutex.h"

@@ -49,9 +49,8 @@ std::optional<Streak> Refusals(const Window& w, Admissions of) {
       (any->rate() >= w.Bar(State::kClientsRefused, 3) || w.last.connections.open == 0)) {
     return any;
   }
-  return FindStreak(w, w.Bar(State::kClientsRefused, 0.2), [&](const Snapshot& s) {
-    return Tally{of(s).failed, of(s).all()};
-  });
+  return FindStreak(w, w.Bar(State::kClientsRefused, 0.2),
+                    [&](const Snapshot& s) { return Tally{of(s).failed, of(s).all()}; });
 }
 
 // The one that refused the most.

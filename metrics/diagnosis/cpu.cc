@@ -13,7 +13,7 @@ constexpr double kBusyCpu = 0.85;
 
 bool WorkersFillCores(const Snapshot& s) { return s.workers_fill_cores; }
 
-double Sum(const Window& w, double Interval::Load::*member) {
+double Sum(const Window& w, double Interval::Load::* member) {
   double sum = 0;
   for (const Interval::Load& load : w.loads) sum += load.*member;
   return sum;

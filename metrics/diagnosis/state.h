@@ -1,10 +1,10 @@
 #ifndef HAWSER_METRICS_DIAGNOSIS_STATE_H_
 #define HAWSER_METRICS_DIAGNOSIS_STATE_H_
 
-#include <utility>
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
 namespace hawser {
 

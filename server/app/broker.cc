@@ -121,8 +121,8 @@ absl::Status Broker::Listen() {
       "--admin-listen", options.admin_listen,
       [&] { return CheckAdminExposure(admin_endpoint_, options); }, admin_endpoint_);
   HAWSER_RETURN_IF_ERROR(operators.status());
-  absl::StatusOr<Descriptor> http = Bind(
-      "--http-listen", options.http_listen, [] { return absl::OkStatus(); }, http_endpoint_);
+  absl::StatusOr<Descriptor> http =
+      Bind("--http-listen", options.http_listen, [] { return absl::OkStatus(); }, http_endpoint_);
   HAWSER_RETURN_IF_ERROR(http.status());
 
   name_ = fmt::format("{}:{}", HostName(), endpoint_.port);

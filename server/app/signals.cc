@@ -26,7 +26,7 @@ void OnSignal(int signal) {
 Signals::Signals() {
   sem_init(&received, 0, 0);
   stops = 0;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = OnSignal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);

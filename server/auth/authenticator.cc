@@ -51,8 +51,7 @@ absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorizatio
   if (!issuer_.empty() && claims->issuer != issuer_) {
     return absl::UnauthenticatedError("the token is from another issuer (`iss`)");
   }
-  if (!audience_.empty() &&
-      !std::ranges::contains(audiences, audience_)) {
+  if (!audience_.empty() && !std::ranges::contains(audiences, audience_)) {
     return absl::UnauthenticatedError("the token is for another audience (`aud`)");
   }
   return claims;

@@ -25,7 +25,7 @@ size_t RedisSize(const Options& options) {
 }
 
 struct Part {
-  size_t Options::*size;
+  size_t Options::* size;
   size_t weight;      // Against the other parts, when memory is short.
   size_t most;        // When it is not.
   size_t frames = 0;  // How many of the largest it must have room for in any case.

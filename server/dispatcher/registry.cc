@@ -60,9 +60,7 @@ void Registry::Remove(uint64_t id) {
 }
 
 ConnectionStats Registry::ReadTotals() const {
-  const auto ended = [&](CloseReason reason) {
-    return endings_[std::to_underlying(reason)].Get();
-  };
+  const auto ended = [&](CloseReason reason) { return endings_[std::to_underlying(reason)].Get(); };
   ConnectionStats stats{.opened = opened_.Get(),
                         .cut_as_slow = ended(CloseReason::kSlowSubscriber),
                         .broken = broken_.Get(),

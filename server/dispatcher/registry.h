@@ -1,11 +1,11 @@
 #ifndef HAWSER_SERVER_DISPATCHER_REGISTRY_H_
 #define HAWSER_SERVER_DISPATCHER_REGISTRY_H_
 
-#include <utility>
 #include <array>
 #include <atomic>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/container/btree_map.h"

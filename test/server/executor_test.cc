@@ -38,9 +38,7 @@ class Pool {
                     MakeJob({action != nullptr ? action : &handler, commands}, std::move(run)));
   }
   void Block(int queues, StepKind* action = nullptr) {
-    for (int i = 0; i < queues; ++i)
-      Submit(
-          Queue(), [this] { gate.Pass(); }, action);
+    for (int i = 0; i < queues; ++i) Submit(Queue(), [this] { gate.Pass(); }, action);
   }
   ExecutorStats Read() const { return executor.gauges().Read(); }
   bool Reaches(int active, int queued) const {
@@ -130,8 +128,7 @@ TEST(Executor, GrowsForBlockedHandlersKeepsRoomForBuiltInsAndShrinksAgain) {
   pool.Block(20);
   ASSERT_TRUE(pool.Reaches(7, 13));
   std::atomic<bool> published = false;
-  pool.Submit(
-      Pool::Queue(), [&] { published = true; }, &pool.built_in);
+  pool.Submit(Pool::Queue(), [&] { published = true; }, &pool.built_in);
   EXPECT_TRUE(Eventually([&] { return published.load(); }));
   pool.Finish();
   EXPECT_TRUE(Eventually([&] { return pool.Read().threads == 2; }));
@@ -151,8 +148,7 @@ TEST(Executor, WhenHandlersFillTheCoresItAddsOnlyTheThreadForBuiltIns) {
   ASSERT_TRUE(Eventually([&] { return pool.Read().oldest_wait > 0.2; }));
   EXPECT_EQ(pool.Read().threads, 2);
   std::atomic<bool> published = false;
-  pool.Submit(
-      Pool::Queue(), [&] { published = true; }, &pool.built_in);
+  pool.Submit(Pool::Queue(), [&] { published = true; }, &pool.built_in);
   EXPECT_TRUE(Eventually([&] { return published.load(); }));
   EXPECT_TRUE(pool.Reaches(2, 10));
   stop = true;
@@ -173,8 +169,7 @@ TEST(Executor, PausesAQueuePastItsShareAndResumesIt) {
   pool.Block(1);
   std::atomic<int> resumed = 0;
   const auto queue = std::make_shared<SerialQueue>(1, [&] { ++resumed; });
-  pool.Submit(
-      queue, [] {}, nullptr, 10);
+  pool.Submit(queue, [] {}, nullptr, 10);
   EXPECT_FALSE(queue->paused());
   pool.Submit(queue, [] {});
   EXPECT_TRUE(queue->paused());
@@ -191,8 +186,7 @@ TEST(Executor, AnEmptyQueueResumesEvenWhileTheExecutorIsFull) {
     EXPECT_FALSE(pool.executor.full()) << "each counts for its share, however much it holds";
     const auto hog = Pool::Queue();
     pool.executor.Suspend(*hog);
-    pool.Submit(
-        hog, [] {}, nullptr, 100);
+    pool.Submit(hog, [] {}, nullptr, 100);
     hogs.push_back(hog);
   }
   std::atomic<bool> resumed = false;

@@ -140,8 +140,7 @@ TEST(Frame, OneThatWouldSwellWhenParsedIsRefusedFirst) {
   for (const std::string& bytes : {Joins(1, 65'537), Joins(257, 256), unknown,
                                    "\x7b" + unknown + "\x7c", inside.SerializeAsString()}) {
     const absl::Status status = protobuf::ParseClientFrame(Bytes::Copy(bytes), {}).status();
-    EXPECT_TRUE(status.ToString().contains("unknown fields; the limit is 65536"))
-        << status;
+    EXPECT_TRUE(status.ToString().contains("unknown fields; the limit is 65536")) << status;
   }
 }
 

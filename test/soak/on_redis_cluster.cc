@@ -64,7 +64,7 @@ class OnRedisCluster : public Deployment {
 
  private:
   absl::Status Create() {
-    for (int i = 0; Shard & shard : shards_) {
+    for (int i = 0; Shard& shard : shards_) {
       for (RedisServer& server : shard.servers) HAWSER_RETURN_IF_ERROR(Start(server));
       shard.primary().Ask(fmt::format("cluster set-config-epoch {}", i + 1));
       shard.primary().Ask(fmt::format("cluster addslotsrange {} {}", i * kSlotsPerShard,

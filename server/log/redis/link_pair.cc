@@ -2,8 +2,8 @@
 
 #include <re2/re2.h>
 
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "base/status.h"

@@ -38,8 +38,7 @@ class Playback : public testing::Test {
     Play(3);
   }
 
-  void Play(
-      int seconds, const std::function<void()>& each = [] {}) {
+  void Play(int seconds, const std::function<void()>& each = [] {}) {
     for (int i = 0; i < seconds; ++i) {
       now.time += std::chrono::seconds(1);
       now.unix_seconds += 1;
@@ -74,7 +73,7 @@ class Playback : public testing::Test {
 
   // The same for calls that do not, each on another connection.
   void Fail(size_t action, int calls, double each = 0.001,
-            uint64_t OutcomeCounts::*how = &OutcomeCounts::failed) {
+            uint64_t OutcomeCounts::* how = &OutcomeCounts::failed) {
     Run(action, calls, each);
     ActionStats& stats = pool.actions[action];
     stats.outcomes.succeeded -= calls;

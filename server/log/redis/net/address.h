@@ -23,7 +23,8 @@ struct Address {
   }
 
   std::string ToString() const {
-    return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+    return host.contains(':') ? fmt::format("[{}]:{}", host, port)
+                              : fmt::format("{}:{}", host, port);
   }
 
   std::string host;
