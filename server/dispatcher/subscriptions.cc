@@ -25,7 +25,7 @@ absl::StatusOr<Lease> Subscriptions::Reserve(const Subscriber::Holdings& holding
     return Limit("max-subscriptions")
         .Exceeded("this connection already has {} subscriptions", subscriber_.count());
   }
-  const auto charge = std::make_shared<Charge>(account_);
+  auto charge = std::make_shared<Charge>(account_);
   // Subscribing twice is harmless: this lease takes the place of the earlier one.
   if (again) charge->Force(CostOfSubscription(topic, Presence::kNone));
   HAWSER_RETURN_IF_ERROR(charge->Resize(CostOfSubscription(topic, presence)));

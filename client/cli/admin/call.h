@@ -25,7 +25,7 @@ absl::StatusOr<Response> CallAdmin(const client::Endpoint& endpoint,
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
   v1::Admin::Stub stub(setup->channel);
   Response response;
-  const absl::Status status = client::FromGrpc((stub.*method)(&context, request, &response));
+  absl::Status status = client::FromGrpc((stub.*method)(&context, request, &response));
   if (status.ok()) return response;
   if (absl::IsUnimplemented(status)) {
     return Error(status.code(), "{} has no admin service; give the broker's --admin-listen address",

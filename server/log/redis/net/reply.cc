@@ -26,7 +26,7 @@ bool Reply::Says(std::string_view code) const {
   if (value_ == nullptr || value_->type != REDIS_REPLY_ERROR) return false;
   // Redis 6 wraps the error of a script's command in one of its own.
   return text().starts_with(fmt::format("{} ", code)) ||
-         text().find(fmt::format(": -{} ", code)) != std::string_view::npos;
+         text().contains(fmt::format(": -{} ", code));
 }
 
 absl::Status Reply::status() const {
