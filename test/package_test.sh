@@ -5,7 +5,8 @@ source "$(dirname "$0")/../tools/common.sh"
 
 root=$(mktemp -d)
 trap 'jobs -p | xargs -r kill; wait; rm -rf "$root"' EXIT
-dpkg-deb --extract "$(tools/package)" "$root"
+package=$(tools/package)
+dpkg-deb --extract "$package" "$root"
 PATH=$root/usr/bin:$PATH
 cd "$root"
 

@@ -12,7 +12,7 @@ namespace {
 
 // A pool may grow to this at once, since hardly anything that handlers call is overrun by it.
 constexpr double kSmallPool = 32;
-constexpr size_t kLongestMeasure = 15;
+constexpr size_t kLongestTrial = 15;
 // Trouble that begins later than this after a step is not put down to the step.
 constexpr size_t kProbationSeconds = 30;
 
@@ -131,7 +131,7 @@ Verdict ReviewStep(const Window& w, PoolNotes& notes) {
   });
   if (pressed < Window::kSnapshots) return {};
   const Trial after =
-      Measure(w.Last(std::min({age - settling, pressed - 1, kLongestMeasure})), notes.action);
+      Measure(w.Last(std::min({age - settling, pressed - 1, kLongestTrial})), notes.action);
   if (Hurt(before, after, was_suspect && notes.advised == smaller ? 0.03 : 0.1)) {
     notes.trials[limit] = after;
     notes.advised = smaller;

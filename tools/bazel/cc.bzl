@@ -8,17 +8,36 @@ _COPTS = [
     "-Wno-cpp",  # Debian's Abseil includes <ciso646>, which has a #warning.
 ]
 
-def hawser_library(name, **kwargs):
-    native.cc_library(name = name, copts = _COPTS, **kwargs)
+def _joined(name, srcs):
+    """Makes one translation unit of a target's sources, unless --define=units=separate is given.
 
-def hawser_binary(name, **kwargs):
-    native.cc_binary(name = name, copts = _COPTS, **kwargs)
+    Most of a file's compile time goes into its headers, which are then read only once.
+    """
+    sources = [src for src in srcs if src.endswith(".cc")]
+    if len(sources) < 2:
+        return srcs
+    native.genrule(
+        name = name + "_joined",
+        srcs = sources,
+        outs = [name + "_joined.cc"],
+        cmd = """awk 'FNR == 1 { printf "#line 1 \\"%s\\"\\n", FILENAME } 1' $(SRCS) >$@""",
+    )
+    return select({
+        "//tools/bazel:separate_units": srcs,
+        "//conditions:default": [name + "_joined.cc"] + [src for src in srcs if src not in sources],
+    })
+
+def hawser_library(name, srcs = [], **kwargs):
+    native.cc_library(name = name, srcs = _joined(name, srcs), copts = _COPTS, **kwargs)
+
+def hawser_binary(name, srcs = [], **kwargs):
+    native.cc_binary(name = name, srcs = _joined(name, srcs), copts = _COPTS, **kwargs)
 
 def hawser_test(name, deps, size = "small", **kwargs):
     """A GoogleTest program, from NAME.cc unless `srcs` says otherwise."""
     native.cc_test(
         name = name,
-        srcs = kwargs.pop("srcs", [name + ".cc"]),
+        srcs = _joined(name, kwargs.pop("srcs", [name + ".cc"])),
         size = size,
         copts = _COPTS,
         deps = deps + ["//test:suppressions", "@system//:gtest"],

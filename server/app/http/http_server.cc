@@ -36,6 +36,8 @@ constexpr size_t kMostSockets = 32;
 // Behind a proxy, the page gets all the cookies of its site.
 constexpr uint32_t kLargestHead = 32 * kKiB;
 
+}  // namespace
+
 // One socket's request and response. Its pending operations own it.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
@@ -144,8 +146,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   http::request_parser<http::empty_body> parser_;
   http::response<http::string_body> response_;
 };
-
-}  // namespace
 
 class HttpServer::Loop {
  public:

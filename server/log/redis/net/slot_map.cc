@@ -12,8 +12,8 @@ namespace {
 using std::chrono::milliseconds;
 
 // A node that is alive redirects its clients. This is for learning who has replaced a dead one.
-constexpr Duration kPeriod = milliseconds(500);
-constexpr Duration kRedialPeriod = milliseconds(200);
+constexpr Duration kSlotsPeriod = milliseconds(500);
+constexpr Duration kNextNodePause = milliseconds(200);
 
 class SlotMap final : public Locator {
  public:
@@ -56,7 +56,7 @@ class SlotMap final : public Locator {
       for (size_t i = 0; i < ranges.size(); ++i) Note(ranges[i]);
       // A node that has been cut off or removed goes on answering, with what it once knew.
       if (++answers_ % kAnswersPerNode == 0) link_ = nullptr;
-      next_question_ = Clock::now() + kPeriod;
+      next_question_ = Clock::now() + kSlotsPeriod;
     });
   }
 
@@ -78,7 +78,7 @@ class SlotMap final : public Locator {
 
   void Lose(const absl::Status& cause) {
     link_ = nullptr;
-    next_question_ = Clock::now() + kRedialPeriod;
+    next_question_ = Clock::now() + kNextNodePause;
     if (partitions_ == 0) routes_ = {Blame("Redis at " + asked_, cause)};
   }
 
