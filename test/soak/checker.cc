@@ -95,10 +95,13 @@ void Checker::Gap(int subscription, std::string_view topic_or_pattern) {
   MutexLock lock(mu_);
   Subscription& to = subscriptions_[subscription];
   bool has_cause = false;
+  std::string where(topic_or_pattern);
   if (const auto cursor = to.cursors.find(topic_or_pattern); cursor != to.cursors.end()) {
     ++counts_.topic_gaps;
     cursor->second.excused = true;
     has_cause = ++cursor->second.gaps <= losses_;
+    where = fmt::format("{}; the newest is {}", At(topic_or_pattern, cursor->second.last),
+                        At(topic_or_pattern, ledgers_.at(topic_or_pattern).tail()));
   } else if (topic_or_pattern == to.pattern) {
     ++counts_.pattern_gaps;
     for (auto& [topic, matched] : to.cursors) matched.excused = true;
@@ -106,7 +109,7 @@ void Checker::Gap(int subscription, std::string_view topic_or_pattern) {
   }
   if (has_cause) return;
   status_.Update(Error(Code::kDataLoss, "subscription {} ({}) got a Gap without a cause on {}",
-                       subscription, to.pattern, topic_or_pattern));
+                       subscription, to.pattern, where));
 }
 
 void Checker::Disconnected(int subscription) {
