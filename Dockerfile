@@ -4,7 +4,7 @@ COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && \
     micromamba create -y -q -p /opt/gcc -c conda-forge "gxx_impl_linux-64=16" && \
     printf '#!/bin/sh\nexec %s --sysroot=/ "$@"\n' /opt/gcc/bin/*-gnu-gcc >/usr/local/bin/gcc && \
-    chmod +x /usr/local/bin/gcc && \
+    chmod +x /usr/local/bin/gcc && rm /opt/gcc/lib/libz* && \
     echo /opt/gcc/lib >/etc/ld.so.conf.d/00-gcc.conf && ldconfig
 WORKDIR /source
 COPY . .
