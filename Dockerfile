@@ -1,5 +1,5 @@
 FROM debian:12-slim AS build
-# GCC 16 from conda-forge, made to build against Debian's libraries.
+# GCC 16 from conda-forge, made to build against Debian's libraries. Its zlib would hide Debian's.
 COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && \
     micromamba create -y -q -p /opt/gcc -c conda-forge "gxx_impl_linux-64=16" && \

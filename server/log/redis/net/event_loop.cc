@@ -1,17 +1,19 @@
 #include "server/log/redis/net/event_loop.h"
 
-// GCC misses that Boost 1.74's resolver checks an address's size before it copies the address.
-#pragma GCC diagnostic ignored "-Warray-bounds"
-
 #include <utility>  // Boost 1.74's Asio needs it, and does not include it.
 //
 #include <hiredis/hiredis.h>
+
+// GCC misses that Boost 1.74's resolver checks an address's size before it copies the address.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#include <boost/asio/ip/tcp.hpp>
+#pragma GCC diagnostic pop
 
 #include <array>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
