@@ -25,6 +25,10 @@ inline double UnixSeconds() {
   return ToSeconds(std::chrono::system_clock::now().time_since_epoch());
 }
 
+inline int64_t UnixMilliseconds() {
+  return ToMilliseconds(std::chrono::system_clock::now().time_since_epoch());
+}
+
 }  // namespace hawser
 
 #endif  // HAWSER_BASE_CLOCK_H_

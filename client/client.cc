@@ -19,6 +19,15 @@ absl::Status RequireUtf8(std::string_view what, std::string_view text) {
   return Error(Code::kInvalidArgument, "{} {} is not UTF-8", what, Quoted(text));
 }
 
+absl::Status Validate(std::string_view topic, Headers headers) {
+  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
+  for (const auto& [name, value] : headers) {
+    HAWSER_RETURN_IF_ERROR(RequireUtf8("header name", name));
+    HAWSER_RETURN_IF_ERROR(RequireUtf8("header value", value));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RequireOtherThread(const EventLoop& loop, std::string_view method) {
   if (!loop.IsCurrentThread()) return absl::OkStatus();
   return Error(Code::kFailedPrecondition,
@@ -53,11 +62,7 @@ Client::~Client() {
 
 absl::Status Client::Publish(std::string_view topic, std::string_view data, Headers headers,
                              PublishCallback done) {
-  HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
-  for (const auto& [name, value] : headers) {
-    HAWSER_RETURN_IF_ERROR(RequireUtf8("header name", name));
-    HAWSER_RETURN_IF_ERROR(RequireUtf8("header value", value));
-  }
+  HAWSER_RETURN_IF_ERROR(Validate(topic, headers));
   Completion completion;
   if (done) {
     completion = [done = std::move(done)](const absl::Status& status, const v1::Reply& reply) {
@@ -65,6 +70,21 @@ absl::Status Client::Publish(std::string_view topic, std::string_view data, Head
     };
   }
   return connection_->commands().Push(Publication(topic, data, headers), std::move(completion));
+}
+
+absl::Status Client::PublishWithKey(std::string_view key, std::string_view topic,
+                                    std::string_view data, Headers headers, KeyedCallback done) {
+  HAWSER_RETURN_IF_ERROR(Validate(topic, headers));
+  HAWSER_RETURN_IF_ERROR(RequireUtf8("idempotency key", key));
+  if (key.empty()) return absl::InvalidArgumentError("the idempotency key is empty");
+  Completion completion;
+  if (done) {
+    completion = [done = std::move(done)](const absl::Status& status, const v1::Reply& reply) {
+      status.ok() ? done(Published{FromProto(reply.position()), reply.duplicate()}) : done(status);
+    };
+  }
+  return connection_->commands().Push(Publication(topic, data, headers, key),
+                                      std::move(completion));
 }
 
 absl::Status Client::Flush() {
@@ -81,6 +101,12 @@ absl::StatusOr<SubscriptionId> Client::Subscribe(std::string_view pattern, Handl
       connection_->subscriptions().Add(pattern, start, presence, std::move(handlers), done);
     });
   });
+}
+
+std::optional<Cursor> Client::CursorOf(SubscriptionId id) {
+  std::optional<Cursor> cursor;
+  connection_->Call([&] { cursor = connection_->subscriptions().CursorOf(id); }).IgnoreError();
+  return cursor;
 }
 
 void Client::Unsubscribe(SubscriptionId id) {
@@ -115,11 +141,14 @@ absl::Status Client::Perform(std::string_view handle, std::string_view action,
   HAWSER_RETURN_IF_ERROR(RequireUtf8("handle", handle));
   HAWSER_RETURN_IF_ERROR(RequireUtf8("action", action));
   HAWSER_RETURN_IF_ERROR(RequireUtf8("traceparent", options.traceparent));
+  HAWSER_RETURN_IF_ERROR(RequireUtf8("idempotency key", options.idempotency_key));
   v1::Command command;
   if (!options.traceparent.empty()) command.set_traceparent(options.traceparent);
   command.mutable_perform()->set_handle(std::string(handle));
   command.mutable_perform()->set_action(std::string(action));
   command.mutable_perform()->set_data(std::string(data));
+  if (!options.idempotency_key.empty())
+    command.mutable_perform()->set_idempotency_key(options.idempotency_key);
   return connection_->commands().Push(
       command, [done = std::move(done)](const absl::Status& status, const v1::Reply& reply) {
         if (done) status.ok() ? done(reply.data()) : done(status);

@@ -26,12 +26,15 @@ v1::Position ToProto(Position position) {
   return proto;
 }
 
-Publication::Publication(std::string_view topic, std::string_view data, Headers headers)
+Publication::Publication(std::string_view topic, std::string_view data, Headers headers,
+                         std::string_view key)
     : topic_(topic),
       data_(data),
       headers_(headers),
+      key_(key),
       message_size_(data.size()),
       fields_size_(wire::FieldSize(topic.size()) + wire::FieldSize(data.size())) {
+  if (!key.empty()) fields_size_ += wire::FieldSize(key.size());
   for (const Header& header : headers) {
     message_size_ += header.first.size() + header.second.size();
     fields_size_ += wire::FieldSize(EntrySize(header));
@@ -47,6 +50,7 @@ void Publication::Encode(wire::Writer out) const {
     out.Bytes(kKeyField, header.first);
     out.Bytes(kValueField, header.second);
   }
+  if (!key_.empty()) out.Bytes(v1::Publication::kIdempotencyKeyFieldNumber, key_);
 }
 
 FrameDecoder::FrameDecoder(MessageHandler on_message, EventHandler on_event)

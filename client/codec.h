@@ -23,7 +23,8 @@ v1::Position ToProto(Position position);
 // A view of a message to publish, measured for encoding.
 class Publication {
  public:
-  Publication(std::string_view topic, std::string_view data, Headers headers);
+  Publication(std::string_view topic, std::string_view data, Headers headers,
+              std::string_view key = {});
 
   // What counts against the broker's limit on a message.
   size_t message_size() const { return message_size_; }
@@ -36,6 +37,7 @@ class Publication {
   std::string_view topic_;
   std::string_view data_;
   Headers headers_;
+  std::string_view key_;
   size_t message_size_;
   size_t fields_size_;
 };

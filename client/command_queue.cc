@@ -13,8 +13,8 @@ CommandQueue::CommandQueue(EventLoop& loop, size_t max_unanswered_bytes)
     : loop_(loop), max_unanswered_bytes_(max_unanswered_bytes) {}
 
 template <typename Encode>
-absl::Status CommandQueue::Append(size_t size, size_t message_size, Completion done,
-                                  const Encode& encode) {
+absl::Status CommandQueue::Append(size_t size, size_t message_size, bool is_publish,
+                                  Completion done, const Encode& encode) {
   bool was_empty = false;
   {
     MutexLock lock(mu_);
@@ -30,11 +30,11 @@ absl::Status CommandQueue::Append(size_t size, size_t message_size, Completion d
     was_empty = unsent_.empty();
     if (was_empty || !unsent_.back().HasRoom(size, limits_)) {
       HAWSER_RETURN_IF_ERROR(limits_.CheckCommand(size));
-      unsent_.emplace_back();
+      unsent_.emplace_back(pushed_ + 1);
     }
     Batch& batch = unsent_.back();
     const size_t before = batch.bytes();
-    encode(batch.Append(size, std::move(done)));
+    encode(batch.Append(size, is_publish, std::move(done)));
     unanswered_bytes_ += batch.bytes() - before;
     ++pushed_;
   }
@@ -43,14 +43,14 @@ absl::Status CommandQueue::Append(size_t size, size_t message_size, Completion d
 }
 
 absl::Status CommandQueue::Push(const Publication& publication, Completion done) {
-  return Append(publication.encoded_size(), publication.message_size(), std::move(done),
-                [&](wire::Writer out) { publication.Encode(out); });
+  return Append(publication.encoded_size(), publication.message_size(), /*is_publish=*/true,
+                std::move(done), [&](wire::Writer out) { publication.Encode(out); });
 }
 
 absl::Status CommandQueue::Push(const v1::Command& command, Completion done) {
   const std::string fields = command.SerializeAsString();
-  return Append(fields.size(), command.perform().data().size(), std::move(done),
-                [&](wire::Writer out) { out.Raw(fields); });
+  return Append(fields.size(), command.perform().data().size(), /*is_publish=*/false,
+                std::move(done), [&](wire::Writer out) { out.Raw(fields); });
 }
 
 absl::Status CommandQueue::Flush() {
@@ -96,6 +96,20 @@ void CommandQueue::SetLimits(const Limits& limits) {
   FailUnsent(absl::UnavailableError("not sent: the broker came back with lower frame limits"));
 }
 
+void CommandQueue::DoomDoubtful() {
+  MutexLock lock(mu_);
+  for (Batch& batch : unsent_) batch.Doom();
+}
+
+void CommandQueue::FailDoomed() {
+  FailWhile([](const Batch& batch) { return batch.doomed(); }, absl::OkStatus());
+}
+
+uint64_t CommandQueue::first_unanswered() const {
+  MutexLock lock(mu_);
+  return settled_ + 1;
+}
+
 std::optional<Batch> CommandQueue::Take() {
   MutexLock lock(mu_);
   if (unsent_.empty()) return std::nullopt;
@@ -110,7 +124,7 @@ void CommandQueue::PutBack(Batch batch) {
 }
 
 void CommandQueue::Record(const Progress& progress) {
-  if (progress.commands == 0) return;
+  if (progress.commands == 0 && progress.bytes == 0) return;
   MutexLock lock(mu_);
   settled_ += progress.commands;
   unanswered_bytes_ -= progress.bytes;
@@ -127,10 +141,15 @@ std::optional<Time> CommandQueue::oldest() const {
 }
 
 void CommandQueue::FailUnsent(const absl::Status& status, Time cutoff) {
+  FailWhile([&](const Batch& batch) { return batch.created() <= cutoff; }, status);
+}
+
+void CommandQueue::FailWhile(absl::FunctionRef<bool(const Batch&)> fails,
+                             const absl::Status& status) {
   std::vector<Batch> failed;
   {
     MutexLock lock(mu_);
-    for (; !unsent_.empty() && unsent_.front().created() <= cutoff; unsent_.pop_front()) {
+    for (; !unsent_.empty() && fails(unsent_.front()); unsent_.pop_front()) {
       failed.push_back(std::move(unsent_.front()));
     }
   }

@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "base/clock.h"
 #include "base/mutex.h"
@@ -42,9 +43,15 @@ class CommandQueue {
   void Submit(Request request);
   // Adopts a new stream's limits. Fails what is queued if it does not obey them.
   void SetLimits(const Limits& limits);
+  // Says that the broker would not know the publishes that are in doubt, if they came again.
+  void DoomDoubtful();
+  // Fails the doomed batches that are next. REQUIRES: all those taken have their outcome.
+  void FailDoomed();
+  // The number of the first command that has no outcome yet.
+  uint64_t first_unanswered() const;
   // Removes the oldest batch. Its outcome must come back through Record.
   std::optional<Batch> Take();
-  // Undoes the latest Take that is not yet undone.
+  // Undoes the latest Take that is not yet undone, or part of it.
   void PutBack(Batch batch);
   void Record(const Progress& progress);
   // When the oldest unsent command was pushed.
@@ -55,7 +62,9 @@ class CommandQueue {
  private:
   // Appends a command of `size` bytes, which `encode(wire::Writer)` writes.
   template <typename Encode>
-  absl::Status Append(size_t size, size_t message_size, Completion done, const Encode& encode);
+  absl::Status Append(size_t size, size_t message_size, bool is_publish, Completion done,
+                      const Encode& encode);
+  void FailWhile(absl::FunctionRef<bool(const Batch&)> fails, const absl::Status& status);
 
   EventLoop& loop_;
   const size_t max_unanswered_bytes_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <random>
 #include <utility>
 
 #include "base/status.h"
@@ -17,6 +18,13 @@ constexpr Duration kStableAfter = std::chrono::seconds(1);
 
 absl::Status ClosedError() { return absl::CancelledError("the client is closed"); }
 
+std::string RandomPublisher() {
+  std::random_device random;
+  std::string name(16, '\0');
+  std::ranges::generate(name, [&] { return static_cast<char>(random()); });
+  return name;
+}
+
 }  // namespace
 
 Connection::Connection(Options options)
@@ -24,7 +32,8 @@ Connection::Connection(Options options)
       commands_(loop_, options_.max_unanswered_bytes),
       decoder_([this](const Message& message) { router_.Deliver(message); },
                [this](const v1::Event& event) { OnEvent(event); }),
-      backoff_(options_.min_backoff, options_.max_backoff) {}
+      backoff_(options_.min_backoff, options_.max_backoff),
+      publisher_(RandomPublisher()) {}
 
 absl::Status Connection::Open() {
   std::future<absl::Status> opened = opened_.get_future();
@@ -37,7 +46,11 @@ void Connection::Close() {
   Time unset = Time::max();
   close_deadline_.compare_exchange_strong(unset, Clock::now() + options_.close_timeout);
   loop_.Wake();
-  if (!loop_.IsCurrentThread()) std::call_once(joined_, [this] { thread_.join(); });
+  if (loop_.IsCurrentThread()) {
+    closed_by_callback_ = true;
+  } else {
+    std::call_once(joined_, [this] { thread_.join(); });
+  }
 }
 
 absl::Status Connection::Call(std::function<void()> task) {
@@ -183,14 +196,20 @@ void Connection::OnEvent(const v1::Event& event) {
       }
       break;
     case v1::Event::kWelcome:
-      if (!attempt_->welcomed) OnWelcome(event.welcome());
+      if (!attempt_->welcomed && !closed_by_callback_) OnWelcome(event.welcome());
       break;
     case v1::Event::kGap:
       if (event.gap().has_position()) {
         router_.Skip(event.gap().topic(), FromProto(event.gap().position()));
       } else {
-        subscriptions_.ReportGap(event.gap().topic());
+        subscriptions_.OnGap(event.gap().topic());
       }
+      break;
+    case v1::Event::kCursor:
+      subscriptions_.OnCursor(event.cursor());
+      break;
+    case v1::Event::kCaughtUp:
+      subscriptions_.OnCaughtUp(event.caught_up().pattern());
       break;
     case v1::Event::kTransmission:
       channels_.OnTransmission(event.transmission());
@@ -221,6 +240,12 @@ void Connection::OnPresence(const v1::PresenceChange& part) {
 }
 
 void Connection::OnWelcome(const v1::Welcome& welcome) {
+  if (welcome.log_id() != 0) attempt_->pipeline.Number(publisher_, ++streams_, welcome.unix_ms());
+  if (welcome.log_id() != log_id_ || welcome.identity() != identity_) commands_.DoomDoubtful();
+  log_id_ = welcome.log_id();
+  identity_ = welcome.identity();
+  commands_.FailDoomed();
+
   attempt_->welcomed = Clock::now();
   attempt_->patience =
       2 * std::chrono::milliseconds(welcome.heartbeat_interval_ms()) + kHeartbeatSlack;
@@ -235,6 +260,8 @@ void Connection::OnWelcome(const v1::Welcome& welcome) {
 
   const bool first = !state_;
   SetState(State::kConnected, absl::OkStatus());
+  // Whoever has just heard of a failure may want nothing sent after it.
+  if (closed_by_callback_) attempt_->welcomed.reset();
   if (first) opened_.set_value(absl::OkStatus());
 }
 

@@ -98,6 +98,12 @@ class Connection {
   Channels channels_{commands_, router_, restore_timer_};
   FrameDecoder decoder_;
   Backoff backoff_;
+  // What the broker knows this client's publishes by.
+  const std::string publisher_;
+  uint32_t streams_ = 0;
+  uint64_t log_id_ = 0;
+  std::string identity_;
+  bool closed_by_callback_ = false;
   std::optional<State> state_;  // Unset until the first welcome.
   Time offline_since_;
   absl::Status last_failure_;

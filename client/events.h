@@ -52,6 +52,9 @@ struct Handlers {
   // The last call, if the broker refuses to restore it after a reconnect or dismisses the client
   // for good. Unsubscribe, Leave and Close do not call it.
   std::function<void(const absl::Status&)> on_end;
+  // Subscriptions only: the replay is over, and live messages follow. It is called after the
+  // subscribe and after each reconnect, even if there was nothing to replay.
+  std::function<void()> on_caught_up;
 };
 
 }  // namespace hawser::client

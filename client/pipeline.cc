@@ -1,11 +1,19 @@
 #include "client/pipeline.h"
 
+#include <ranges>
 #include <string>
 #include <utility>
 
 #include "base/status.h"
 
 namespace hawser::client {
+
+void Pipeline::Number(std::string_view publisher, uint32_t stream,
+                      int64_t brokers_unix_milliseconds) {
+  numbering_ = {publisher, stream};
+  brokers_unix_milliseconds_ = brokers_unix_milliseconds;
+  welcomed_ = Clock::now();
+}
 
 void Pipeline::AddRestores(std::vector<Request> requests) {
   const Limits limits = queue_.limits();
@@ -18,7 +26,9 @@ void Pipeline::AddRestores(std::vector<Request> requests) {
     if (restores_.empty() || !restores_.back().HasRoom(fields.size(), limits)) {
       restores_.emplace_back();
     }
-    restores_.back().Append(fields.size(), std::move(request.done)).Raw(fields);
+    restores_.back()
+        .Append(fields.size(), /*is_publish=*/false, std::move(request.done))
+        .Raw(fields);
   }
 }
 
@@ -26,41 +36,61 @@ std::optional<std::string_view> Pipeline::NextFrame() {
   if (!restores_.empty()) {
     sent_.push_back({std::move(restores_.front()), next_sequence_, /*restores=*/true});
     restores_.pop_front();
-  } else if (std::optional<Batch> batch = queue_.Take()) {
-    sent_.push_back({*std::move(batch), next_sequence_, /*restores=*/false});
   } else {
-    return std::nullopt;
+    for (;;) {
+      std::optional<Batch> batch = queue_.Take();
+      if (!batch) return std::nullopt;
+      sent_.push_back({*std::move(batch), next_sequence_, /*restores=*/false});
+      if (!sent_.back().batch.doomed()) break;
+      FailDoomed();
+      Report();
+    }
+    if (numbering_) numbering_->unanswered = queue_.first_unanswered();
   }
   next_sequence_ += sent_.back().batch.commands();
-  return sent_.back().batch.Seal();
+  return sent_.back().batch.Seal(numbering_);
+}
+
+void Pipeline::FailDoomed() {
+  for (; !sent_.empty() && sent_.front().batch.doomed(); sent_.pop_front()) {
+    sent_.front().batch.Fail(absl::OkStatus(), progress_);
+  }
 }
 
 bool Pipeline::Answer(const v1::Reply& reply) {
   if (sent_.empty()) return false;
-  auto& [batch, first_sequence, restores] = sent_.front();
+  auto& [batch, first_sequence, restores, at] = sent_.front();
   Progress uncounted;
   if (!batch.Answer(reply.sequence() - first_sequence, reply, restores ? uncounted : progress_)) {
     return false;
   }
   if (batch.answered() == batch.commands()) sent_.pop_front();
+  FailDoomed();
   return true;
 }
 
 void Pipeline::Report() { queue_.Record(std::exchange(progress_, {})); }
 
 void Pipeline::Abandon(const absl::Status& cause, std::optional<uint64_t> last_sequence) {
-  std::erase_if(sent_, [](const Sent& sent) { return sent.restores; });
-  while (last_sequence && !sent_.empty() && sent_.back().first_sequence > *last_sequence &&
-         sent_.back().batch.answered() == 0) {
-    queue_.PutBack(std::move(sent_.back().batch));
-    sent_.pop_back();
-  }
   const absl::Status unknown =
       Error(Code::kUnknown, "the outcome is unknown: the connection ended before the answer ({})",
             MessageOf(cause));
-  for (Sent& sent : sent_) sent.batch.Fail(unknown, progress_);
+  for (auto& [batch, first_sequence, restores, at] : std::views::reverse(sent_)) {
+    if (restores) continue;
+    if (batch.doomed() ||
+        (last_sequence && first_sequence > *last_sequence && batch.answered() == 0)) {
+      queue_.PutBack(std::move(batch));
+      continue;
+    }
+    const int64_t sent = brokers_unix_milliseconds_ + ToMilliseconds(at - welcomed_);
+    for (Batch& rest : std::views::reverse(std::move(batch).CastDoubt(unknown, sent, progress_))) {
+      queue_.PutBack(std::move(rest));
+    }
+  }
   sent_.clear();
   Report();
+  if (!numbering_ && next_sequence_ > 1) queue_.DoomDoubtful();
+  queue_.FailDoomed();
 }
 
 }  // namespace hawser::client

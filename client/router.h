@@ -23,6 +23,9 @@ class Listener {
   void OnGap(std::string_view topic) const { Call(handlers_.on_gap, Gap{topic}); }
   void OnPresence(const PresenceChange& change) const { Call(handlers_.on_presence, change); }
   void OnTransmission(std::string_view data) const { Call(handlers_.on_transmission, data); }
+  void OnCaughtUp() const {
+    if (!muted_ && handlers_.on_caught_up) handlers_.on_caught_up();
+  }
 
   // After either, nothing more is called.
   void Mute() { muted_ = true; }
@@ -53,7 +56,11 @@ class Router {
   // REQUIRES: the topic has a listener.
   Position cursor(std::string_view topic) const { return topics_.find(topic)->second.cursor; }
 
-  // A message that is ahead of the cursor is preceded by a gap.
+  // Tells the listener when the topic's replay has come to that offset. REQUIRES: it has been
+  // added.
+  void AwaitHead(std::string_view topic, std::shared_ptr<Listener> listener, uint64_t head);
+
+  // A message that is ahead of the cursor is preceded by a gap. One that is behind it is dropped.
   void Deliver(const Message& message);
   // Reports a gap, after which the topic's messages follow `position`.
   void Skip(std::string_view topic, Position position);
@@ -71,6 +78,8 @@ class Router {
     Listeners listeners;
     // The broker has started it afresh in this other epoch, so its messages do not follow on.
     uint64_t foreign_epoch = 0;
+    uint64_t head = 0;  // Where the replay ends that these wait for.
+    Listeners catching_up;
   };
 
   // Messages come in runs on one topic, so the last lookup is kept. Changes only mark it stale,
@@ -83,6 +92,8 @@ class Router {
   };
 
   void FindRoute(std::string_view topic);
+  // Takes those who have caught up, now that the cursor has moved.
+  static Listeners TakeCaughtUp(Topic& topic);
 
   StringMap<Topic> topics_;
   PatternTree<std::shared_ptr<Listener>> patterns_;

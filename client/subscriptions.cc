@@ -8,7 +8,7 @@
 
 namespace hawser::client {
 
-v1::Command Subscriptions::SubscribeCommand(std::string_view pattern, Start start) const {
+v1::Command Subscriptions::SubscribeCommand(std::string_view pattern, const Start& start) const {
   v1::Command command;
   v1::Subscribe& subscribe = *command.mutable_subscribe();
   subscribe.set_topic(std::string(pattern));
@@ -16,7 +16,12 @@ v1::Command Subscriptions::SubscribeCommand(std::string_view pattern, Start star
     *subscribe.mutable_since() = ToProto(*since);
   } else if (const auto* last = std::get_if<Last>(&start)) {
     subscribe.set_last(last->count);
+  } else if (const auto* time = std::get_if<Since>(&start)) {
+    subscribe.set_since_unix_ms(time->unix_milliseconds());
+  } else if (const auto* cursor = std::get_if<Cursor>(&start)) {
+    subscribe.set_cursor(cursor->value);
   }
+  subscribe.set_resumable(HasWildcard(pattern));
   for (const SubscriptionId id : by_pattern_.find(pattern)->second) {
     const Presence presence = by_id_.at(id).presence;
     if (presence != Presence::kNone && subscribe.presence() != v1::PRESENCE_JOIN) {
@@ -26,8 +31,8 @@ v1::Command Subscriptions::SubscribeCommand(std::string_view pattern, Start star
   return command;
 }
 
-void Subscriptions::Add(std::string_view pattern, Start start, Presence presence, Handlers handlers,
-                        Callback done) {
+void Subscriptions::Add(std::string_view pattern, const Start& start, Presence presence,
+                        Handlers handlers, Callback done) {
   const SubscriptionId id{++last_id_};
   by_id_[id] = {std::string(pattern), std::make_shared<Listener>(std::move(handlers)), presence};
   by_pattern_[pattern].push_back(id);
@@ -43,6 +48,8 @@ void Subscriptions::Add(std::string_view pattern, Start start, Presence presence
     const auto* since = std::get_if<Position>(&start);
     router_.Add(subscription.pattern, subscription.listener,
                 since != nullptr ? *since : FromProto(reply.position()));
+    if (HasWildcard(subscription.pattern)) cursors_.Add(subscription.pattern, start);
+    AwaitHead(id, reply);
     done(id);
   };
   commands_.Submit({SubscribeCommand(pattern, start), std::move(on_reply)});
@@ -57,6 +64,7 @@ void Subscriptions::Remove(SubscriptionId id) {
 
   const auto siblings = by_pattern_.find(subscription.pattern);
   std::erase(siblings->second, id);
+  if (Confirmed(subscription.pattern).empty()) cursors_.Remove(subscription.pattern);
   v1::Command command;
   if (siblings->second.empty()) {
     by_pattern_.erase(siblings);
@@ -73,8 +81,10 @@ void Subscriptions::Remove(SubscriptionId id) {
 
 void Subscriptions::Lose() {
   for (const auto& [pattern, ids] : by_pattern_) {
-    if (!Confirmed(pattern).empty()) away_[pattern] = !HasWildcard(pattern);
+    if (!Confirmed(pattern).empty()) away_[pattern] = true;
   }
+  for (auto& [id, subscription] : by_id_) subscription.caught_up = false;
+  cursors_.Lose();
 }
 
 std::vector<Request> Subscriptions::RestoreTopics() {
@@ -89,13 +99,52 @@ std::vector<Request> Subscriptions::RestoreTopics() {
 
 std::vector<Request> Subscriptions::RestorePatterns() {
   std::vector<Request> requests;
-  for (const auto& [pattern, ids] : by_pattern_) {
-    if (!HasWildcard(pattern) || away_.erase(pattern) == 0 || Confirmed(pattern).empty()) continue;
-    // Until its gap, it must not hear what an overlapping pattern, restored sooner, brings in.
-    for (const SubscriptionId id : ids) router_.Remove(pattern, by_id_.at(id).listener);
-    requests.push_back(Restore(pattern, FromNow()));
+  for (const std::string& pattern : cursors_.InRestoringOrder()) {
+    const auto away = away_.extract(pattern);
+    if (away.empty()) continue;
+    if (!away.mapped()) cursors_.Forget(pattern);
+    const Start start = cursors_.StartOf(pattern);
+    if (std::holds_alternative<FromNow>(start)) {
+      // Until its gap, it must not hear what an overlapping pattern, restored sooner, brings in.
+      for (const SubscriptionId id : Confirmed(pattern))
+        router_.Remove(pattern, by_id_.at(id).listener);
+    }
+    requests.push_back(Restore(pattern, start));
   }
   return requests;
+}
+
+void Subscriptions::OnCaughtUp(const std::string& pattern) {
+  if (!cursors_.OnCaughtUp(pattern)) return;
+  std::vector<std::shared_ptr<Listener>> listeners;
+  for (const SubscriptionId id : Confirmed(pattern)) {
+    Subscription& subscription = by_id_.at(id);
+    if (!std::exchange(subscription.caught_up, true)) listeners.push_back(subscription.listener);
+  }
+  for (const auto& listener : listeners) listener->OnCaughtUp();
+}
+
+std::optional<Cursor> Subscriptions::CursorOf(SubscriptionId id) const {
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end() || !found->second.confirmed || !HasWildcard(found->second.pattern)) {
+    return std::nullopt;
+  }
+  const Start start = cursors_.StartOf(found->second.pattern);
+  const auto* cursor = std::get_if<Cursor>(&start);
+  return cursor == nullptr || cursor->value.empty() ? std::nullopt : std::optional(*cursor);
+}
+
+void Subscriptions::AwaitHead(SubscriptionId id, const v1::Reply& reply) {
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end() || HasWildcard(found->second.pattern)) return;
+  const std::shared_ptr<Listener> listener = found->second.listener;
+  if (reply.position().offset() >= reply.head()) return listener->OnCaughtUp();
+  router_.AwaitHead(found->second.pattern, listener, reply.head());
+}
+
+void Subscriptions::OnGap(const std::string& pattern) {
+  ReportGap(pattern);
+  for (const std::string& other : cursors_.SharingGapOf(pattern)) ReportGap(other);
 }
 
 void Subscriptions::ReportGap(const std::string& pattern) {
@@ -118,16 +167,16 @@ std::vector<SubscriptionId> Subscriptions::Confirmed(std::string_view pattern) c
   return ids;
 }
 
-Request Subscriptions::Restore(const std::string& pattern, Start start) {
+Request Subscriptions::Restore(const std::string& pattern, const Start& start) {
   return {SubscribeCommand(pattern, start),
           std::bind_front(&Subscriptions::OnRestored, this, pattern, start)};
 }
 
-void Subscriptions::OnRestored(const std::string& pattern, Start start, const absl::Status& status,
-                               const v1::Reply& reply) {
+void Subscriptions::OnRestored(const std::string& pattern, const Start& start,
+                               const absl::Status& status, const v1::Reply& reply) {
   const std::vector<SubscriptionId> ids = Confirmed(pattern);
   if (ids.empty()) return;
-  const bool resumes = std::holds_alternative<Position>(start);
+  const bool resumes = !std::holds_alternative<FromNow>(start);
   if (resumes && absl::IsFailedPrecondition(status)) {
     // While it waited to be tried again, something else made the topic flow.
     away_[pattern] = false;
@@ -139,12 +188,15 @@ void Subscriptions::OnRestored(const std::string& pattern, Start start, const ab
   } else {
     timer_.Progressed();
     if (HasWildcard(pattern)) {
+      cursors_.OnRestored(pattern);
+      if (resumes) return;
       for (const SubscriptionId id : ids) router_.Add(pattern, by_id_.at(id).listener, {});
       ReportGap(pattern);
     } else if (const Position from = FromProto(reply.position());
                !resumes && from != router_.cursor(pattern)) {
       router_.Skip(pattern, from);
     }
+    for (const SubscriptionId id : ids) AwaitHead(id, reply);
   }
 }
 

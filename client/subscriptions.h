@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "client/batch.h"
 #include "client/client.h"
 #include "client/command_queue.h"
+#include "client/pattern_cursors.h"
 #include "client/restore_timer.h"
 #include "client/router.h"
 
@@ -28,7 +30,7 @@ class Subscriptions {
   Subscriptions(CommandQueue& commands, Router& router, RestoreTimer& timer)
       : commands_(commands), router_(router), timer_(timer) {}
 
-  void Add(std::string_view pattern, Start start, Presence presence, Handlers handlers,
+  void Add(std::string_view pattern, const Start& start, Presence presence, Handlers handlers,
            Callback done);
   void Remove(SubscriptionId id);
 
@@ -38,8 +40,11 @@ class Subscriptions {
   std::vector<Request> RestoreTopics();
   std::vector<Request> RestorePatterns();
 
-  // Tells those subscribed with exactly this pattern.
-  void ReportGap(const std::string& pattern);
+  void OnCursor(const v1::Cursor& cursor) { cursors_.OnCursor(cursor.pattern(), cursor.value()); }
+  void OnCaughtUp(const std::string& pattern);
+  std::optional<Cursor> CursorOf(SubscriptionId id) const;
+
+  void OnGap(const std::string& pattern);
   void EndAll(const absl::Status& cause);
 
  private:
@@ -48,13 +53,18 @@ class Subscriptions {
     std::shared_ptr<Listener> listener;
     Presence presence;
     bool confirmed = false;  // Until then its own command is in the queue, and it gets nothing.
+    bool caught_up = false;  // On this stream, if it is a pattern.
   };
 
   std::vector<SubscriptionId> Confirmed(std::string_view pattern) const;
   // With the largest part in presence that any subscription to the pattern has.
-  v1::Command SubscribeCommand(std::string_view pattern, Start start) const;
-  Request Restore(const std::string& pattern, Start start);
-  void OnRestored(const std::string& pattern, Start start, const absl::Status& status,
+  v1::Command SubscribeCommand(std::string_view pattern, const Start& start) const;
+  // Tells those subscribed with exactly this pattern.
+  void ReportGap(const std::string& pattern);
+  // Sees to it that a subscription to a literal topic is told when it has caught up.
+  void AwaitHead(SubscriptionId id, const v1::Reply& reply);
+  Request Restore(const std::string& pattern, const Start& start);
+  void OnRestored(const std::string& pattern, const Start& start, const absl::Status& status,
                   const v1::Reply& reply);
   void End(SubscriptionId id, const absl::Status& cause);
 
@@ -66,6 +76,7 @@ class Subscriptions {
   StringMap<std::vector<SubscriptionId>> by_pattern_;
   // What the broker lacks and is not being asked for, and whether it can go on from the cursor.
   StringMap<bool> away_;
+  PatternCursors cursors_;
 };
 
 }  // namespace hawser::client

@@ -150,9 +150,13 @@ void AddHub(const HubStats& hub, Families& out) {
       .Add(hub.subscriptions);
   out.Gauge("hawser_history_bytes", "Memory held by history, and by topics without subscribers.")
       .Add(hub.history_bytes);
+  out.Gauge("hawser_retained_bytes", "Memory held by a lone broker's retained messages.")
+      .Add(hub.retained_bytes);
   out.Counter("hawser_messages_published_total", "Messages published.").Add(hub.published);
   out.Counter("hawser_published_bytes_total", "Their encoded size.").Add(hub.published_bytes);
-  out.Counter("hawser_resumes_total", "Subscriptions that started from a position.")
+  out.Counter("hawser_duplicates_total", "Repeated publishes, which were not delivered again.")
+      .Add(hub.duplicates);
+  out.Counter("hawser_resumes_total", "Subscriptions that started from a position or a cursor.")
       .Add(hub.resumes);
   out.Counter("hawser_gaps_total", "Gaps reported to subscribers.").Add(hub.gaps);
 }

@@ -78,8 +78,17 @@ struct HubStats {
   int64_t history_bytes = 0;
   uint64_t published = 0;
   uint64_t published_bytes = 0;
+  uint64_t duplicates = 0;
   uint64_t resumes = 0;
   uint64_t gaps = 0;
+  uint64_t evictions = 0;
+  int64_t retained_bytes = 0;
+  uint64_t retained_evictions = 0;
+};
+
+// Of the receipts by which the message log knows a repeated publish.
+struct ReceiptStats {
+  uint64_t duplicates = 0;
   uint64_t evictions = 0;
 };
 
@@ -180,8 +189,9 @@ struct BackplaneStats {
   uint64_t published_bytes = 0;
   Distribution round_trip;       // Of each batch of publishes.
   uint64_t refused_as_full = 0;  // Batches.
-  double oldest_wait = 0;        // Of the publishes that it has not answered.
-  double probe_delay = 0;        // How long a message takes to come back from it.
+  uint64_t retained_evictions = 0;
+  double oldest_wait = 0;  // Of the publishes that it has not answered.
+  double probe_delay = 0;  // How long a message takes to come back from it.
 };
 
 // The config file, or the files of one credential.

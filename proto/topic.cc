@@ -65,4 +65,47 @@ bool Covers(std::string_view outer, std::string_view inner) {
   return wide.done() && narrow.done();
 }
 
+bool Overlap(std::string_view one, std::string_view other) {
+  Tokens left(one);
+  Tokens right(other);
+  while (!left.done() && !right.done()) {
+    const std::string_view a = left.Next();
+    const std::string_view b = right.Next();
+    if (a == ">" || b == ">") return true;
+    if (a != b && a != "*" && b != "*") return false;
+  }
+  return left.done() && right.done();
+}
+
+std::string_view LiteralPrefix(std::string_view pattern) {
+  for (Tokens tokens(pattern); !tokens.done();) {
+    const std::string_view token = tokens.Next();
+    if (token == "*" || token == ">") return {pattern.data(), token.data()};
+  }
+  return pattern;
+}
+
+std::optional<std::string> NextCandidate(std::string_view pattern, std::string_view name) {
+  // Goes past all names that begin as this one does, up to and including a dot.
+  const auto past = [&](size_t size) {
+    return size == 0 ? std::nullopt
+                     : std::optional(std::string(name.substr(0, size - 1)) + char{'.' + 1});
+  };
+  Tokens wanted(pattern);
+  size_t start = 0;  // Of the token in hand.
+  for (Tokens tokens(name); !tokens.done();) {
+    if (wanted.done()) return past(start);
+    const std::string_view want = wanted.Next();
+    const std::string_view token = tokens.Next();
+    if (want == ">") break;
+    if (want != "*" && (token != want || tokens.done() != wanted.done())) {
+      std::string target =
+          fmt::format("{}{}{}", name.substr(0, start), want, wanted.done() ? "" : ".");
+      return name < target ? std::optional(std::move(target)) : past(start);
+    }
+    start += token.size() + 1;
+  }
+  return std::string(name) + '\0';
+}
+
 }  // namespace hawser

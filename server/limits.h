@@ -14,7 +14,7 @@ namespace hawser {
 
 // Every limit that a client can run into, by the name of its option. Each is a value of the label
 // of hawser_limit_hits_total, and has a row in docs/limits.md.
-inline constexpr std::array<std::string_view, 20> kLimits = {
+inline constexpr std::array<std::string_view, 22> kLimits = {
     "max-message-size",   "max-frame-size",
     "max-frame-commands", "max-headers",
     "max-params",         "max-params-size",
@@ -24,7 +24,8 @@ inline constexpr std::array<std::string_view, 20> kLimits = {
     "handler-timeout",    "max-queue",
     "max-queue-size",     "max-pending",
     "max-pending-total",  "history-size",
-    "max-state-size",     "max-transport-memory"};
+    "max-state-size",     "max-transport-memory",
+    "retain-size",        "dedupe-size"};
 
 // One of kLimits. Any other name does not compile.
 class Limit {

@@ -61,6 +61,10 @@ struct Options {
 
   size_t history_size = kAuto;
   Duration history_ttl = std::chrono::minutes(5);
+  std::vector<std::string> retain;  // Each is PATTERN=TIME.
+  size_t retain_size = kAuto;
+  Duration dedupe_window = std::chrono::minutes(5);
+  size_t dedupe_size = kAuto;
 
   std::string redis;
   std::string redis_password;

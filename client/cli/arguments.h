@@ -72,8 +72,8 @@ void AddNumber(CLI::App& app, const std::string& name, Field& field, Number min,
 }
 
 // Adds an option whose value has a unit.
-template <typename Value>
-void AddMeasure(CLI::App& app, const std::string& name, Value& field,
+template <typename Field, typename Value>
+void AddMeasure(CLI::App& app, const std::string& name, Field& field,
                 absl::StatusOr<Value> (*parse)(std::string_view), const std::string& help) {
   const auto set = [name, parse, &field](const std::string& text) {
     const absl::StatusOr<Value> value = parse(text);
@@ -98,6 +98,13 @@ inline CLI::App& AddPub(CLI::App& app, PubOptions& options) {
       "MESSAGE", [&](const std::string& message) { options.message = message; },
       "The message; without it, one per line of standard input");
   AddPairs(pub, "-H,--header", options.headers, "A header for every message");
+  CLI::Option* clear = pub.add_flag_callback(
+      "--clear", [&] { options.message = ""; },
+      "Publish an empty message, which clears a retained one");
+  clear->excludes("MESSAGE")->excludes("--header");
+  pub.add_option_function<std::string>(
+      "--key", [&](const std::string& key) { options.key = key; },
+      "An idempotency key: a repeat is not published. Line N of the input gets KEY/N");
   pub.add_flag("--raw", options.raw, "Keep byte order marks and carriage returns in the input");
   return pub;
 }
@@ -117,6 +124,10 @@ inline CLI::App& AddSub(CLI::App& app, SubOptions& options) {
       ->option_text("... REQUIRED")
       ->take_all();
   AddNumber(sub, "--last", options.last, uint32_t{0}, "Start with each topic's newest N messages");
+  AddMeasure(sub, "--since", options.since, ParseSince,
+             "Start that long ago, as in 10m, or at a time, as in 2027-01-04T09:00:00Z");
+  sub.get_option("--since")->type_name("TIME")->excludes("--last");
+  sub.add_flag("--no-follow", options.no_follow, "Exit after what --last or --since asks for");
   AddNumber(sub, "--count", options.count, uint64_t{1}, "Exit after N messages");
   sub.add_flag("--json", options.json, "Print JSON objects, with topic, position and headers");
   sub.add_flag("--presence", options.presence, "Be a member of each topic");
@@ -138,6 +149,7 @@ inline CLI::App& AddPerform(CLI::App& app, PerformOptions& options) {
   perform.add_option("DATA", options.data, "What to pass to the action");
   AddPairs(perform, "--param", options.params, "A parameter of the join");
   perform.add_option("--traceparent", options.traceparent, "A W3C trace context for the action");
+  perform.add_option("--key", options.key, "An idempotency key, for the action's handler");
   return perform;
 }
 

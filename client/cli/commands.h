@@ -9,6 +9,7 @@
 
 #include "client/cli/console.h"
 #include "client/options.h"
+#include "proto/position.h"
 #include "server/auth/token.h"
 
 // The subcommands, each in the file of its name. main.cc fills in their options.
@@ -20,6 +21,7 @@ struct PubOptions {
   std::string topic;
   std::optional<std::string> message;  // Unset: one message per line of standard input.
   KeyValues headers;
+  std::optional<std::string> key;
   bool raw = false;
 };
 
@@ -28,10 +30,15 @@ ExitCode Pub(const client::Endpoint& endpoint, const PubOptions& options);
 struct SubOptions {
   std::vector<std::string> patterns;
   std::optional<uint32_t> last;
+  std::optional<Since> since;
   std::optional<uint64_t> count;
+  bool no_follow = false;
   bool presence = false;
   bool json = false;
 };
+
+// Reads how long ago, or a time in the form of RFC 3339.
+absl::StatusOr<Since> ParseSince(std::string_view text);
 
 ExitCode Sub(const client::Endpoint& endpoint, const SubOptions& options);
 
@@ -48,6 +55,7 @@ struct PerformOptions {
   std::string data;
   KeyValues params;
   std::string traceparent;
+  std::string key;
 };
 
 ExitCode Perform(const client::Endpoint& endpoint, const PerformOptions& options);

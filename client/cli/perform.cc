@@ -21,8 +21,9 @@ ExitCode Perform(const client::Endpoint& endpoint, const PerformOptions& options
   if (const absl::Status status = client.Join(request, {.on_transmission = print}); !status.ok()) {
     return Fail(status);
   }
-  const absl::StatusOr<std::string> result = client.Perform(
-      options.channel, options.action, options.data, client::ActionOptions{options.traceparent});
+  const absl::StatusOr<std::string> result =
+      client.Perform(options.channel, options.action, options.data,
+                     client::ActionOptions{options.traceparent, options.key});
   client.Close();
   if (!result.ok()) return Fail(result.status());
   if (!result->empty()) print(*result);

@@ -197,8 +197,9 @@ bool Broker::Drain() {
 absl::Status Broker::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {
   return LogWait::BlockOn([&](LogWait::Ticket ticket) {
-    const absl::Status refusal = core_.broadcaster.Broadcast(
-        topic, data, headers, {}, [&]() -> MessageLog::Done { return std::move(ticket); });
+    const absl::Status refusal =
+        core_.broadcaster.Broadcast(topic, data, headers, /*key=*/"", {},
+                                    [&]() -> MessageLog::Done { return std::move(ticket); });
     if (!refusal.ok()) ticket(refusal);
   });
 }

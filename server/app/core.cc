@@ -11,10 +11,12 @@
 namespace hawser {
 namespace {
 
-std::unique_ptr<MessageLog> MakeLog(std::optional<redis::Config> redis, Hub& hub,
-                                    PresenceBoard& presence) {
+std::unique_ptr<MessageLog> MakeLog(const Options& options, std::optional<redis::Config> redis,
+                                    Hub& hub, PresenceBoard& presence, Timers& timers) {
   if (redis) return redis::MakeLog(*std::move(redis), hub.mirror(), presence);
-  return std::make_unique<MemoryLog>(hub, presence);
+  auto log = std::make_unique<MemoryLog>(hub, presence, options.dedupe_window, options.dedupe_size);
+  timers.Every(std::chrono::seconds(1), [&log = *log] { log.Sweep(); });
+  return log;
 }
 
 }  // namespace
@@ -24,8 +26,12 @@ Core::Core(const LiveOptions& options, Gatekeeper::Policy policy,
     : options(options),
       backlog(options->max_pending_total),
       state(options->max_state_size),
-      hub({.history_size = options->history_size, .history_ttl = options->history_ttl}, backlog),
-      log(MakeLog(std::move(redis), hub, presence)),
+      hub({.history_size = options->history_size,
+           .history_ttl = options->history_ttl,
+           .retention = Retention(options->retain),
+           .retain_size = options->retain_size},
+          backlog),
+      log(MakeLog(*options, std::move(redis), hub, presence, timers)),
       executor({.min_workers = options->min_workers,
                 .max_workers = options->max_workers,
                 .max_commands = static_cast<size_t>(options->max_queue),
@@ -50,6 +56,8 @@ Snapshot Core::Read() const {
   snapshot.connections.state_bytes = static_cast<int64_t>(state.used());
   snapshot.hub.published += snapshot.backplane.published;
   snapshot.hub.published_bytes += snapshot.backplane.published_bytes;
+  const ReceiptStats receipts = log->ReadReceipts();
+  snapshot.hub.duplicates = receipts.duplicates;
   // These limits take effect without an error, in parts that keep their own counts.
   const auto add_hits = [&](Limit limit, uint64_t count) {
     snapshot.commands.limit_hits[limit.index()].second += count;
@@ -57,6 +65,8 @@ Snapshot Core::Read() const {
   add_hits("max-queue", executor.gauges().pauses_for_length.Get());
   add_hits("max-queue-size", executor.gauges().pauses_for_bytes.Get());
   add_hits("history-size", snapshot.hub.evictions);
+  add_hits("retain-size", snapshot.hub.retained_evictions + snapshot.backplane.retained_evictions);
+  add_hits("dedupe-size", receipts.evictions);
   return snapshot;
 }
 

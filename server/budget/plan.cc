@@ -51,6 +51,11 @@ Options WithUnit(size_t unit, const Machine& machine, Options options) {
     if (options.*size != Options::kAuto) continue;
     options.*size = std::max(std::min(weight * unit, most), frames * options.frame_limit());
   }
+  // With Redis these two are kept there, and follow its budget.
+  if (options.redis.empty()) {
+    if (options.dedupe_size == Options::kAuto) options.dedupe_size = std::min(unit / 2, 64 * kMiB);
+    if (options.retain_size == Options::kAuto) options.retain_size = std::min(2 * unit, 256 * kMiB);
+  }
   if (options.max_connections == 0) {
     options.max_connections = static_cast<int>(
         std::min<size_t>(kWeightOfSockets * unit / SocketSize(options), machine.descriptors));
@@ -89,6 +94,9 @@ Options FitTo(const Machine& machine, Options options) {
 size_t MemoryBudget(const Options& options) {
   size_t budgets = 0;
   for (const Part& part : kParts) budgets += options.*part.size;
+  if (options.redis.empty()) {
+    budgets += options.dedupe_size + (options.retain.empty() ? 0 : options.retain_size);
+  }
   // The quarter is for what workers have in hand, and for memory that is free but not given back.
   return kProcessSize + options.io_threads * IoThreadSize(options) + QueueReserve(options) +
          RedisSize(options) + MostSockets(options) * SocketSize(options) + budgets + budgets / 4;

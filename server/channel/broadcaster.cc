@@ -6,10 +6,11 @@
 namespace hawser {
 
 absl::Status Broadcaster::Broadcast(std::string_view topic, std::string_view data,
-                                    const Headers& headers, const MessageLog::Source& source,
+                                    const Headers& headers, std::string_view key,
+                                    const MessageLog::Source& source,
                                     absl::FunctionRef<MessageLog::Done()> make_done) {
   HAWSER_RETURN_IF_ERROR(ValidateTopic(topic));
-  Publication publication{.topic = topic, .data = data, .size = data.size()};
+  Publication publication{.topic = topic, .data = data, .key = key, .size = data.size()};
   std::string storage;
   HAWSER_RETURN_IF_ERROR(SetHeaders(headers, storage, publication));
   HAWSER_RETURN_IF_ERROR(CheckFit(publication, *options_));

@@ -19,7 +19,7 @@ class Broadcaster {
   // An error means that nothing was published. Otherwise it has called `make_done`, and what that
   // returned gets the outcome, at once or later.
   absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers,
-                         const MessageLog::Source& source,
+                         std::string_view key, const MessageLog::Source& source,
                          absl::FunctionRef<MessageLog::Done()> make_done);
 
  private:

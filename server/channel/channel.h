@@ -31,6 +31,7 @@ class Channel {
     virtual const std::string& identity() const = 0;
     virtual std::string connection_id() const = 0;
     virtual std::string_view traceparent() const = 0;
+    virtual std::string_view idempotency_key() const = 0;
     virtual const Params& params() const = 0;
     virtual absl::Status Transmit(std::string_view data) = 0;
     virtual absl::Status StreamFrom(std::string_view topic, Presence presence) = 0;
@@ -44,7 +45,7 @@ class Channel {
                                                   size_t bytes, Rest rest) = 0;
     virtual void StopStreaming(std::string_view topic) = 0;
     virtual absl::Status Broadcast(std::string_view topic, std::string_view data,
-                                   const Headers& headers) = 0;
+                                   const Headers& headers, std::string_view key) = 0;
     virtual void Disconnect(std::string_view reason, bool reconnect) = 0;
     virtual absl::Status Hold(size_t bytes) = 0;
     virtual Time deadline() const = 0;
@@ -75,6 +76,10 @@ class Channel {
   // or empty if there is none.
   std::string_view traceparent() const { return host_->traceparent(); }
 
+  // What the client gave the action that is running, so that a repeat can be recognized; or empty.
+  // The broker itself never runs an action again, and holds none back.
+  std::string_view idempotency_key() const { return host_->idempotency_key(); }
+
   // What the client joined with. It chose them: check them before you trust them.
   const Params& params() const { return host_->params(); }
   std::string param(std::string_view name) const {
@@ -95,10 +100,10 @@ class Channel {
 
   // Publishes to the topic, with the client's identity as the sender. It needs no grant. In a
   // cluster it returns before Redis has answered; the action's reply waits for that, and reports a
-  // failure.
-  absl::Status Broadcast(std::string_view topic, std::string_view data,
-                         const Headers& headers = {}) {
-    return host_->Broadcast(topic, data, headers);
+  // failure. With a key that this sender has used on the topic, it succeeds and publishes nothing.
+  absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers = {},
+                         std::string_view key = {}) {
+    return host_->Broadcast(topic, data, headers, key);
   }
 
   // Ends the whole connection with a Goodbye.

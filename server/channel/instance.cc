@@ -64,12 +64,15 @@ const ChannelType::Method* Instance::FindAction(std::string_view name) {
 std::string Instance::connection_id() const { return ConnectionName(caller_.id()); }
 
 absl::StatusOr<std::string> Instance::Call(const ChannelType::Method& method, std::string_view data,
-                                           const Attempt& attempt) {
+                                           const Attempt& attempt, std::string_view key) {
   absl::StatusOr<std::string> result = std::string();
-  HAWSER_RETURN_IF_ERROR(Run(attempt, [&] {
+  key_ = key;
+  const absl::Status status = Run(attempt, [&] {
     result = method.handler(*channel_, data);
     return result.status();
-  }));
+  });
+  key_ = {};
+  HAWSER_RETURN_IF_ERROR(status);
   return result;
 }
 
@@ -246,9 +249,9 @@ void Instance::StopStreaming(std::string_view topic) {
 }
 
 absl::Status Instance::Broadcast(std::string_view topic, std::string_view data,
-                                 const Headers& headers) {
+                                 const Headers& headers, std::string_view key) {
   return parts_.broadcaster.Broadcast(
-      topic, data, headers, {identity(), caller_.id()}, [&]() -> MessageLog::Done {
+      topic, data, headers, key, {identity(), caller_.id()}, [&]() -> MessageLog::Done {
         if (!aside_) return caller_.NewTicket(data.size());
         // No reply waits for this outcome, and another command's must not.
         return [&outcomes = parts_.outcomes, alive = caller_.Share()](const absl::Status& status) {

@@ -50,7 +50,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   // Once it has succeeded, Leave must follow.
   absl::Status Join(const commands::Join& join, const Attempt& attempt);
   absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data,
-                                   const Attempt& attempt);
+                                   const Attempt& attempt, std::string_view key = {});
   absl::Status Leave(const Attempt& attempt);
   // As the connection ends, when no command waits for the outcome.
   void LeaveUnasked();
@@ -87,14 +87,15 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   std::string_view traceparent() const override {
     return attempt_ == nullptr ? std::string_view() : attempt_->traceparent;
   }
+  std::string_view idempotency_key() const override { return key_; }
   const Params& params() const override { return params_; }
   absl::Status Transmit(std::string_view data) override;
   absl::Status StreamFrom(std::string_view topic, Presence presence) override;
   absl::StatusOr<bool> StreamFromOrPark(std::string_view topic, Presence presence, size_t bytes,
                                         Rest rest) override;
   void StopStreaming(std::string_view topic) override;
-  absl::Status Broadcast(std::string_view topic, std::string_view data,
-                         const Headers& headers) override;
+  absl::Status Broadcast(std::string_view topic, std::string_view data, const Headers& headers,
+                         std::string_view key) override;
   void Disconnect(std::string_view reason, bool reconnect) override;
   absl::Status Hold(size_t bytes) override;
 
@@ -137,6 +138,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   // Of the call that is running.
   Time deadline_;
   const Attempt* attempt_ = nullptr;
+  std::string_view key_;
   std::unique_ptr<Parked> parked_;
   bool aside_ = false;  // It runs beside the connection's commands, not among them.
 };

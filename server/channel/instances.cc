@@ -83,7 +83,7 @@ absl::StatusOr<std::string> Instances::Perform(const commands::Perform& perform,
                  Quoted(perform.action));
   }
   HAWSER_RETURN_IF_ERROR(CheckDataSize(perform.data.size(), *parts_.options));
-  absl::StatusOr<std::string> result = instance->Call(*method, perform.data, attempt);
+  absl::StatusOr<std::string> result = instance->Call(*method, perform.data, attempt, perform.key);
   if (instance->parked()) parked_ = instance->shared_from_this();
   if (result.ok()) HAWSER_RETURN_IF_ERROR(CheckDataSize(result->size(), *parts_.options));
   return result;

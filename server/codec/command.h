@@ -22,6 +22,7 @@ struct Subscribe {
   std::string topic;
   Start start;
   Presence presence = Presence::kNone;  // It may be none of the enumerators.
+  bool resumable = false;
 };
 
 struct Unsubscribe {
@@ -39,6 +40,7 @@ struct Perform {
   std::string handle;
   std::string action;
   std::string data;
+  std::string key;
 };
 
 struct Leave {

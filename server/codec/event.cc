@@ -41,6 +41,19 @@ EventSize Measure(const events::Welcome& welcome) {
   return WithText(kFixed + welcome.identity.size());
 }
 
+EventSize Measure(const events::Cursor& cursor) {
+  return WithText(cursor.pattern.size() + cursor.value.size());
+}
+
+EventSize Measure(const events::CaughtUp& caught_up) { return WithText(caught_up.pattern.size()); }
+
+EventSize Measure(const events::Interlude& interlude) {
+  constexpr size_t kReplay = 1024;
+  size_t size = kReplay + interlude.changes.capacity() * sizeof(interlude.changes[0]);
+  for (const auto& [name, held] : interlude.changes) size += name.size();
+  return WithText(size);
+}
+
 EventSize Measure(const events::Gap& gap) { return WithText(gap.topic.size()); }
 
 EventSize Measure(const events::Transmission& transmission) {

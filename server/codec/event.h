@@ -2,6 +2,7 @@
 #define HAWSER_SERVER_CODEC_EVENT_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@
 
 // What the broker can tell a client, before it is given an encoding. broker.proto explains each.
 namespace hawser {
+
+class PatternReplay;
+
 namespace events {
 
 struct Reply {
@@ -36,6 +40,7 @@ struct PublishReplies {
     uint64_t id;
     uint64_t sequence;
     absl::StatusOr<Position> result;
+    bool duplicate = false;
   };
   std::vector<Entry> entries;
 };
@@ -47,6 +52,26 @@ struct Welcome {
   size_t max_message_size = 0;
   size_t max_frame_size = 0;
   size_t max_frame_commands = 0;
+  uint64_t log_id = 0;
+  int64_t unix_milliseconds = 0;
+};
+
+struct Cursor {
+  std::string pattern;
+  std::string value;
+};
+
+struct CaughtUp {
+  std::string pattern;
+};
+
+// Stands in an outbox for a pattern's replay, which the writer pulls before it takes anything
+// later. Without a replay it says that cursors end here. It is never rendered.
+struct Interlude {
+  std::shared_ptr<PatternReplay> replay;
+  // How the connection's other subscriptions have changed since the last interlude that said so:
+  // each topic or pattern, and whether it is held now. The replay passes over what they bring.
+  std::vector<std::pair<std::string, bool>> changes;
 };
 
 struct Gap {
@@ -85,7 +110,8 @@ struct Heartbeat {};
 
 using Event = std::variant<Run, events::Reply, events::PublishReplies, events::Welcome, events::Gap,
                            events::Transmission, events::StreamChange, events::PresenceChange,
-                           events::Goodbye, events::Heartbeat>;
+                           events::Goodbye, events::Heartbeat, events::Cursor, events::CaughtUp,
+                           events::Interlude>;
 
 // The topic or pattern that an event is about, or "".
 std::string_view TopicOf(const Event& event);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -49,7 +50,7 @@ struct Frame {
 
   // The memory that it holds, roughly.
   size_t footprint() const {
-    constexpr size_t kOverhead = 384;  // This struct, its job, and their place in a queue.
+    constexpr size_t kOverhead = 480;  // This struct, its job, and their place in a queue.
     return kOverhead + bytes.size() + publications.capacity() * sizeof(Publication) +
            parts.capacity() * sizeof(Part) + parsed_size;
   }
@@ -58,6 +59,7 @@ struct Frame {
   Bytes bytes;                            // The encoded frame.
   std::vector<Publication> publications;  // They point into `bytes`.
   std::vector<Part> parts;
+  std::optional<Numbering> numbering;
   uint32_t commands = 0;
   bool report_each = false;  // Of a unary call: its caller can take a PublishOutcome with failures.
   size_t parsed_size = 0;    // Of the parts' commands.

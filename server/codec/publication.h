@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "proto/topic.h"
 #include "server/options.h"
 
 namespace hawser {
@@ -21,10 +22,25 @@ struct Publication {
   std::string_view topic;
   std::string_view data;
   std::string_view headers;  // As SetHeaders leaves them.
+  std::string_view key;      // For idempotency. It is not delivered.
   uint64_t command_id = 0;
   uint32_t header_count = 0;
   size_t size = 0;  // Of the data and the headers' names and values.
 };
+
+// What a publisher says of a frame that it may send more than once. broker.proto explains it.
+struct Numbering {
+  absl::Status Validate() const;
+  bool resent() const { return first_sent != 0; }
+
+  std::string publisher;
+  uint32_t stream = 0;
+  uint64_t first = 0;
+  uint64_t unanswered = 0;
+  int64_t first_sent = 0;  // In Unix milliseconds.
+};
+
+absl::Status CheckKey(std::string_view key);
 
 // Gives headers to a publication that has none. They are encoded into `storage` as the field of a
 // v1::Publication, which is the form that a Run copies. Fails unless they are UTF-8.
@@ -32,7 +48,7 @@ absl::Status SetHeaders(const std::map<std::string, std::string>& headers, std::
                         Publication& publication);
 
 inline bool Fits(const Publication& publication, const Options& limits) {
-  return publication.size <= limits.max_message_size &&
+  return publication.size <= limits.max_message_size && publication.key.size() <= kMaxKeySize &&
          publication.header_count <= static_cast<uint32_t>(limits.max_headers);
 }
 // The same, with the limit that it is past.

@@ -18,6 +18,7 @@ struct PublishOutcome {
 
   std::vector<Position> positions;  // One for each publication, and empty for one that failed.
   std::vector<Failure> failures;
+  std::vector<uint32_t> duplicates;
 };
 
 }  // namespace hawser

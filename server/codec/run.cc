@@ -1,14 +1,10 @@
 #include "server/codec/run.h"
 
-#include "base/units.h"
 #include "hawser/v1/broker.pb.h"
 #include "proto/wire.h"
 
 namespace hawser {
 namespace {
-
-// History is trimmed, and frames are filled, in whole runs.
-constexpr size_t kRunSize = 256 * kKiB;
 
 inline size_t MessageSize(const Publication& publication, uint64_t offset,
                           std::string_view sender) {
@@ -56,7 +52,7 @@ Run Run::Encode(std::span<const Publication> publications, Position position,
   for (const Publication& publication : publications) {
     const size_t event_size =
         wire::FieldSize(wire::FieldSize(MessageSize(publication, run.first + run.count, sender)));
-    if (run.count > 0 && size + event_size > kRunSize) break;
+    if (run.count > 0 && size + event_size > kSize) break;
     size += event_size;
     ++run.count;
   }
@@ -86,6 +82,7 @@ void Run::ForEach(absl::FunctionRef<void(const Message&)> visit) const {
     fields.Bytes(v1::Message::kDataFieldNumber, message.data);
     fields.Varint(v1::Message::kOffsetFieldNumber, message.position.offset);
     while (fields.Bytes(v1::Message::kHeadersFieldNumber, skipped)) {
+      message.has_headers = true;
     }
     fields.Bytes(v1::Message::kSenderFieldNumber, message.sender);
     fields.Fixed64(v1::Message::kEpochFieldNumber, message.position.epoch);

@@ -8,7 +8,9 @@
 #include "absl/functional/function_ref.h"
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/units.h"
 #include "proto/position.h"
+#include "server/codec/mark.h"
 #include "server/codec/publication.h"
 
 namespace hawser {
@@ -21,10 +23,17 @@ struct Run {
     std::string_view data;
     std::string_view sender;
     Position position;
+    bool has_headers = false;
   };
 
-  // Encodes as many publications as make a run of reasonable size, and at least one. The first
-  // lands at `position`. REQUIRES: they all have the same topic.
+  // History is trimmed, and frames are filled, in whole runs. Only one of a single message is
+  // larger.
+  static constexpr size_t kSize = 256 * kKiB;
+  // The most that a message takes besides its topic, sender, data and encoded headers.
+  static constexpr size_t kMostFraming = 48;
+
+  // Encodes as many publications as fit, and at least one. The first lands at `position`.
+  // REQUIRES: they all have the same topic.
   static Run Encode(std::span<const Publication> publications, Position position,
                     std::string_view sender, Time now);
 
@@ -34,11 +43,19 @@ struct Run {
   // The messages after `offset`. REQUIRES: offset < last().
   Run After(uint64_t offset) const;
 
+  // Makes it fit for a replay, which is not late for being old, and moves no cursor.
+  Run Replayed(Time now) && {
+    mark = {};
+    published = now;
+    return std::move(*this);
+  }
+
   // Reads the messages back, without their headers.
   void ForEach(absl::FunctionRef<void(const Message&)> visit) const;
 
   Bytes bytes;
   uint64_t first = 0;
+  [[no_unique_address]] Mark mark;  // The count fits in its padding.
   uint32_t count = 0;
   Time published;
 };

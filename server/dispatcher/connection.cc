@@ -29,6 +29,7 @@ Connection::Connection(const SharedParts& parts, std::string peer,
       outcomes_(parts.outcomes),
       built_ins_(parts.built_ins),
       registry_(parts.registry),
+      log_id_(parts.log.id()),
       peer_(std::move(peer)),
       outbox_(
           std::make_shared<Outbox>(std::move(ready_list), parts.backlog, options_->max_pending)),
@@ -40,7 +41,8 @@ Connection::Connection(const SharedParts& parts, std::string peer,
                 outbox->Wake(wakeups);
               }),
       subscriber_(parts.hub, *outbox_),
-      session_(parts, own_parts()) {}
+      session_(parts, own_parts()),
+      framer_(parts.hub, parts.backlog, subscriber_, *outbox_) {}
 
 Connection::~Connection() {
   slot_.reset();
@@ -77,7 +79,9 @@ void Connection::Admit(Handshake& handshake) {
                       .heartbeat = options.heartbeat,
                       .max_message_size = options.max_message_size,
                       .max_frame_size = options.frame_limit(),
-                      .max_frame_commands = static_cast<size_t>(options.max_frame_commands)});
+                      .max_frame_commands = static_cast<size_t>(options.max_frame_commands),
+                      .log_id = log_id_,
+                      .unix_milliseconds = UnixMilliseconds()});
 }
 
 void Connection::Receive(absl::StatusOr<Frame> frame) {

@@ -10,6 +10,7 @@
 #include "server/codec/frame.h"
 #include "server/dispatcher/progress.h"
 #include "server/dispatcher/session.h"
+#include "server/replay/framer.h"
 
 namespace hawser {
 
@@ -35,6 +36,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // To be called whenever the outbox is woken, since other threads can only ask for the end. This
   // one queues the last job, behind the last frame. Returns the state that it acted on.
   Outbox::State FollowOutbox();
+  Framer& framer() { return framer_; }
   // Ends a connection whose admission is overdue, whose token has expired, or whose Goodbye a stuck
   // handler is holding up.
   void CheckDeadlines(Time now);
@@ -72,6 +74,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Outcomes& outcomes_;
   const BuiltIns& built_ins_;
   Registry& registry_;
+  const uint64_t log_id_;
 
   const std::string peer_;
   const std::shared_ptr<Outbox> outbox_;
@@ -84,6 +87,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Progress progress_;
 
   // Only the I/O thread touches these.
+  Framer framer_;
   Lease slot_;
   uint64_t accepted_ = 0;  // Commands.
   bool last_job_queued_ = false;

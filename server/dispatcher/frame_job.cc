@@ -41,12 +41,13 @@ bool FrameJob::Run(Time now) {
     return false;
   }
 
+  const uint32_t index = frame_->commands - commands_left_;
   commands_left_ -= part.commands;
   Attempt attempt{kind_, arrival_, now, std::string(part.traceparent)};
   if (part.command != nullptr) {
     parked_ = !session_->Run(*part.command, std::move(attempt));
   } else {
-    session_->Publish(publications_left_.first(part.commands), frame_, std::move(attempt));
+    session_->Publish(publications_left_.first(part.commands), frame_, index, std::move(attempt));
     publications_left_ = publications_left_.subspan(part.commands);
   }
   ++next_part_;

@@ -25,13 +25,15 @@ class PublishCommands {
   // Sees to it that a ticket is out, which comes in when it is worth asking again.
   void AwaitRoom();
 
-  // `frame` holds the publications, and `sequence` is that of the command before them.
+  // `frame` holds the publications, and `index` is the first one's place among its commands.
+  // `sequence` is that of the command before them.
   void Run(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
-           uint64_t sequence, Attempt attempt);
+           uint32_t index, uint64_t sequence, Attempt attempt);
 
  private:
-  // Takes publications off `rest`: one that is refused, or as many on one topic as are allowed.
-  MessageLog::Group NextGroup(std::span<const Publication>& rest, Attempt& attempt);
+  // Takes publications off `rest`: one that is refused, or as many on one topic as are allowed, up
+  // to `most`.
+  MessageLog::Group NextGroup(std::span<const Publication>& rest, size_t most, Attempt& attempt);
 
   const LiveOptions& options_;
   const Gatekeeper& gatekeeper_;

@@ -21,7 +21,7 @@ void Replier::AnswerAll(const Attempt& attempt, std::span<const MessageLog::Grou
                         uint64_t sequence, Wakeups& wakeups) const {
   events::PublishReplies replies;
   uint32_t published = 0;
-  for (const auto& [publications, result] : groups) {
+  for (const auto& [publications, result, duplicate] : groups) {
     if (result.ok()) {
       published += publications.size();
     } else {
@@ -33,7 +33,7 @@ void Replier::AnswerAll(const Attempt& attempt, std::span<const MessageLog::Grou
         replies.entries.push_back({id, sequence + i + 1, result.status()});
       } else if (id != 0) {
         replies.entries.push_back(
-            {id, sequence + i + 1, Position{result->epoch, result->offset + i}});
+            {id, sequence + i + 1, Position{result->epoch, result->offset + i}, duplicate});
       }
       if (replies.entries.size() == kRepliesPerEvent)
         outbox_.Send(std::exchange(replies, {}), wakeups);

@@ -43,9 +43,9 @@ void Session::WaitOut(Obstacle obstacle, std::span<const Frame::Part> parts) {
 }
 
 void Session::Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
-                      Attempt attempt) {
+                      uint32_t index, Attempt attempt) {
   const uint64_t before = std::exchange(sequence_, sequence_ + publications.size());
-  publishes_.Run(publications, std::move(frame), before, std::move(attempt));
+  publishes_.Run(publications, std::move(frame), index, before, std::move(attempt));
 }
 
 bool Session::Run(const Command& command, Attempt attempt) {
@@ -118,6 +118,7 @@ absl::Status Session::Execute(const commands::Join& join, const Attempt& attempt
 absl::Status Session::Execute(const commands::Perform& perform, const Attempt& attempt,
                               events::Reply& reply) {
   HAWSER_RETURN_IF_ERROR(rate_limit_.Check());
+  HAWSER_RETURN_IF_ERROR(CheckKey(perform.key));
   absl::StatusOr<std::string> data = instances_.Perform(perform, attempt);
   HAWSER_RETURN_IF_ERROR(data.status());
   reply.data = *std::move(data);

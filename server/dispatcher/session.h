@@ -46,9 +46,9 @@ class Session {
   // remaining parts is gone.
   void WaitOut(Obstacle obstacle, std::span<const Frame::Part> parts);
 
-  // `frame` holds the publications.
+  // `frame` holds the publications, and `index` is the first one's place among its commands.
   void Publish(std::span<const Publication> publications, std::shared_ptr<const Frame> frame,
-               Attempt attempt);
+               uint32_t index, Attempt attempt);
   // Returns false if the command has parked. The connection is then set aside until Resume can go
   // on with it, and that must be its next step.
   bool Run(const Command& command, Attempt attempt);

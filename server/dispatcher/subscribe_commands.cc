@@ -4,17 +4,25 @@
 #include <utility>
 
 #include "base/status.h"
+#include "base/text.h"
 #include "proto/topic.h"
 
 namespace hawser {
 
 absl::StatusOr<Lease> SubscribeCommands::Allow(const commands::Subscribe& subscribe) {
-  const auto& [topic, start, presence] = subscribe;
+  const auto& [topic, start, presence, resumable] = subscribe;
   HAWSER_RETURN_IF_ERROR(rate_limit_.Check());
   HAWSER_RETURN_IF_ERROR(gatekeeper_.CheckSubscribe(topic, admission_.grants()));
   if (presence != Presence::kNone &&
       ((presence != Presence::kJoin && presence != Presence::kWatch) || HasWildcard(topic))) {
     return absl::InvalidArgumentError("presence is JOIN or WATCH, and only on a literal topic");
+  }
+  if (HasWildcard(topic) ? std::holds_alternative<Position>(start)
+                         : std::holds_alternative<Cursor>(start)) {
+    return Error(Code::kInvalidArgument,
+                 "{} cannot start there: a pattern resumes from a cursor, and a literal topic from "
+                 "the position in since",
+                 Quoted(topic));
   }
   return subscriptions_.Reserve(holdings_, topic, presence);
 }
@@ -46,8 +54,12 @@ absl::Status SubscribeCommands::Subscribe(const commands::Subscribe& subscribe,
     return events::Reply{
         .id = reply.id, .sequence = reply.sequence, .position = from, .head = head};
   };
-  HAWSER_RETURN_IF_ERROR(subscriptions_.Add(holdings_, subscribe.topic, subscribe.start,
-                                            subscribe.presence, *std::move(lease), confirm));
+  const auto& [topic, start, presence, resumable] = subscribe;
+  HAWSER_RETURN_IF_ERROR(
+      HasWildcard(topic) && (resumable || !std::holds_alternative<FromNow>(start))
+          ? subscriptions_.AddResumable(holdings_, topic, start, *std::move(lease),
+                                        confirm(std::nullopt, 0))
+          : subscriptions_.Add(holdings_, topic, start, presence, *std::move(lease), confirm));
   // A reload may have taken the grant away meanwhile, and not yet have seen this subscription.
   if (!IsGranted(subscribe.topic)) ReviewGrants();
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "proto/connection_id.h"
 #include "server/budget/costs.h"
+#include "server/replay/pattern_replay.h"
 
 namespace hawser {
 
@@ -12,6 +13,8 @@ Subscriptions::Subscriptions(const SharedParts& parts, const Admission& admissio
                              Subscriber& subscriber, std::shared_ptr<Budget::Account> account)
     : options_(parts.options),
       log_(parts.log),
+      hub_(parts.hub),
+      backlog_(parts.backlog),
       presence_(parts.presence),
       admission_(admission),
       outbox_(outbox),
@@ -57,6 +60,27 @@ absl::Status Subscriptions::Add(Subscriber::Holdings& holdings, std::string_view
     lease = Together(std::move(lease), presence_.Watch(topic, outbox_));
   }
   subscriber_.Attach(holdings, topic, std::move(lease));
+  return absl::OkStatus();
+}
+
+absl::Status Subscriptions::AddResumable(Subscriber::Holdings& holdings, std::string_view pattern,
+                                         const Start& start, Lease lease,
+                                         std::optional<Event> reply) {
+  absl::StatusOr<Bookmark> bookmark = PatternReplay::BookmarkOf(start);
+  HAWSER_RETURN_IF_ERROR(bookmark.status());
+  // The writer keeps a copy of it, for later replays to pass over.
+  const auto copy = std::make_shared<Charge>(account_);
+  const size_t cost = CostOfSubscription(pattern, Presence::kNone);
+  if (holdings.contains(pattern)) copy->Force(cost);
+  HAWSER_RETURN_IF_ERROR(copy->Resize(cost));
+  HAWSER_RETURN_IF_ERROR(
+      subscriber_.AddResumable(holdings, pattern, start, [&](const Marks& until) {
+        return std::make_shared<PatternReplay>(PatternReplay::Parts{log_, hub_, backlog_, outbox_},
+                                               std::string(pattern), *std::move(bookmark), until,
+                                               std::exchange(reply, std::nullopt));
+      }));
+  if (reply) outbox_.Send(*std::move(reply));  // The connection is past its messages.
+  subscriber_.Attach(holdings, pattern, Together(std::move(lease), copy));
   return absl::OkStatus();
 }
 

@@ -37,10 +37,15 @@ class Subscriptions {
   // as long as that holder has the topic.
   absl::Status Add(Subscriber::Holdings& holdings, std::string_view topic, const Start& start,
                    Presence presence, Lease lease, Subscriber::Confirm confirm);
+  // The same for a resumable pattern. `reply` is sent ahead of its messages.
+  absl::Status AddResumable(Subscriber::Holdings& holdings, std::string_view pattern,
+                            const Start& start, Lease lease, std::optional<Event> reply);
 
  private:
   const LiveOptions& options_;
   MessageLog& log_;
+  Hub& hub_;
+  Backlog& backlog_;
   PresenceBoard& presence_;
   const Admission& admission_;
   Outbox& outbox_;

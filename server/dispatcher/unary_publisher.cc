@@ -15,9 +15,10 @@ namespace {
 absl::StatusOr<PublishOutcome> OutcomeOf(std::span<const MessageLog::Group> groups,
                                          bool report_each) {
   PublishOutcome outcome;
-  auto& [positions, failures] = outcome;
+  auto& [positions, failures, duplicates] = outcome;
   size_t published = 0;
-  for (const auto& [publications, first] : groups) {
+  for (const auto& [publications, first, duplicate] : groups) {
+    if (duplicate) duplicates.push_back(positions.size());
     if (first.ok()) {
       for (size_t i = 0; i < publications.size(); ++i)
         positions.push_back({first->epoch, first->offset + i});
@@ -106,8 +107,10 @@ class UnaryPublisher::CallJob final : public Job {
     std::vector<MessageLog::Group> groups;
     for (size_t i = 0, first = 0; i < all.size(); ++i) {
       absl::Status status = CheckFit(all[i], *owner_.options_);
-      if (i == 0 || !all[i].SameTopic(all[first])) {
+      const bool new_topic = i == 0 || !all[i].SameTopic(all[first]);
+      if (new_topic)
         status.Update(owner_.gatekeeper_.CheckPublish(all[i].topic, handshake_.grants));
+      if (new_topic || !all[i].key.empty() || !all[first].key.empty()) {
         groups.emplace_back();
         first = i;
       }

@@ -5,37 +5,37 @@
 
 namespace hawser {
 
-size_t FanOut::Append(Topic& topic, uint64_t epoch, std::span<const Publication> publications,
-                      std::string_view sender, Time now, Wakeups& wakeups) {
-  size_t size = 0;
-  while (!publications.empty()) {
-    Run run = Run::Encode(publications, {epoch, topic.history.head() + 1}, sender, now);
-    publications = publications.subspan(run.count);
-    size += run.bytes.size();
-    Deliver(topic, run, wakeups);
-    topic.history.Append(std::move(run));
-  }
-  topic.last_used = now;
-  return size;
+void FanOut::Append(Topic& topic, Run&& run, Wakeups& wakeups) {
+  patterns_.Matching(topic);
+  Deliver(topic, std::move(run), wakeups);
 }
 
-void FanOut::Deliver(Topic& topic, const Run& run, Wakeups& wakeups) {
-  const Topic::Matches& matches = patterns_.Matching(topic);
+void FanOut::StampAndAppend(Topic& topic, Run&& run, Wakeups& wakeups) {
+  patterns_.Matching(topic);
+  const Frontier::InOrder in_order(frontier_, topic.stripes);
+  run.mark = frontier_.Stamp(run.published);
+  Deliver(topic, std::move(run), wakeups);
+}
+
+void FanOut::Deliver(Topic& topic, Run&& run, Wakeups& wakeups) {
   topic.meter.AddIn(run.published, run.count, run.bytes.size());
-  if (topic.readers.empty() && matches.empty()) return;
-  const auto parcel = std::make_shared<const Parcel>(Run(run), backlog_);
-  size_t receivers = 0;
-  const auto push = [&](Outbox* outbox) {
-    outbox->Push(parcel, wakeups);
-    ++receivers;
-  };
-  for (const auto& [outbox, cursor] : topic.readers) {
-    if (cursor == Topic::kLive) push(outbox);
+  if (!topic.readers.empty() || !topic.matches.empty()) {
+    const auto parcel = std::make_shared<const Parcel>(Run(run), backlog_);
+    size_t receivers = 0;
+    const auto push = [&](Outbox* outbox) {
+      outbox->Push(parcel, wakeups);
+      ++receivers;
+    };
+    for (const auto& [outbox, cursor] : topic.readers) {
+      if (cursor == Topic::kLive) push(outbox);
+    }
+    for (Outbox* outbox : topic.matches) {
+      if (!topic.readers.contains(outbox)) push(outbox);
+    }
+    topic.meter.AddOut(run.published, receivers * run.count, receivers * run.bytes.size());
   }
-  for (Outbox* outbox : matches) {
-    if (!topic.readers.contains(outbox)) push(outbox);
-  }
-  topic.meter.AddOut(run.published, receivers * run.count, receivers * run.bytes.size());
+  topic.last_used = run.published;
+  topic.history.Append(std::move(run));
 }
 
 void FanOut::SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups) {

@@ -14,23 +14,29 @@ namespace hawser {
 // thread may call it, while it holds the lock of the topic's shard.
 class FanOut {
  public:
-  FanOut(Patterns& patterns, Backlog& backlog) : patterns_(patterns), backlog_(backlog) {}
+  FanOut(Patterns& patterns, Frontier& frontier, Backlog& backlog)
+      : patterns_(patterns), frontier_(frontier), backlog_(backlog) {}
 
-  // The publications get the offsets that follow the topic's head. Returns their encoded size.
-  size_t Append(Topic& topic, uint64_t epoch, std::span<const Publication> publications,
-                std::string_view sender, Time now, Wakeups& wakeups);
+  // REQUIRES: the run follows on from the topic's head.
+  void Append(Topic& topic, Run&& run, Wakeups& wakeups);
+  // The same for a lone broker's run, which gets its stamp here.
+  void StampAndAppend(Topic& topic, Run&& run, Wakeups& wakeups);
 
   // Tells one subscriber that it has missed messages, and goes on after `offset`.
   void SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups);
   // The same for a pattern, which has no position. It needs no lock.
   void SendGap(std::string_view pattern, Outbox& outbox, Wakeups& wakeups);
 
+  // For a Gap that is sent another way.
+  void CountGap() { gaps_.Add(); }
   uint64_t gaps() const { return gaps_.Get(); }
 
  private:
-  void Deliver(Topic& topic, const Run& run, Wakeups& wakeups);
+  // REQUIRES: the topic's matches are up to date.
+  void Deliver(Topic& topic, Run&& run, Wakeups& wakeups);
 
   Patterns& patterns_;
+  Frontier& frontier_;
   Backlog& backlog_;
   Counter gaps_;
 };

@@ -1,7 +1,9 @@
 #ifndef HAWSER_SERVER_HUB_HISTORY_H_
 #define HAWSER_SERVER_HUB_HISTORY_H_
 
+#include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <utility>
 
 #include "base/clock.h"
@@ -18,6 +20,9 @@ class History {
   uint64_t head() const { return head_; }
   // The newest offset that is no longer held. A replay can start after it, and no earlier.
   uint64_t forgotten() const { return runs_.empty() ? head_ : runs_.front().first - 1; }
+  // The stamps of those two messages. Only a lone broker keeps them true.
+  uint64_t head_stamp() const { return runs_.empty() ? forgotten_stamp_ : newest().mark.stamp; }
+  uint64_t forgotten_stamp() const { return forgotten_stamp_; }
   bool empty() const { return runs_.empty(); }
   size_t footprint() const { return footprint_; }
 
@@ -50,6 +55,7 @@ class History {
 
   // REQUIRES: !empty().
   void DropOldest() {
+    forgotten_stamp_ = runs_.front().mark.stamp;
     footprint_ -= runs_.Pop().bytes.size() + kRunOverhead;
     if (runs_.empty()) runs_.Clear();
   }
@@ -65,25 +71,32 @@ class History {
 
   // Some of the messages that follow `offset`. REQUIRES: forgotten() <= offset < head().
   Run After(uint64_t offset) const {
-    size_t low = 0;
-    size_t high = runs_.size() - 1;
-    while (low < high) {
-      const size_t middle = (low + high) / 2;
-      if (runs_[middle].last() > offset) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
-    }
-    return runs_[low].After(offset);
+    return runs_[CountWhile([&](const Run& run) { return run.last() <= offset; })].After(offset);
   }
 
+  // The newest offset that has no greater stamp, or else forgotten().
+  uint64_t OffsetAt(uint64_t stamp) const {
+    const size_t runs = CountWhile([&](const Run& run) { return run.mark.stamp <= stamp; });
+    return runs == runs_.size() ? head_ : runs_[runs].first - 1;
+  }
+
+  // REQUIRES: !empty().
+  const Run& newest() const { return runs_[runs_.size() - 1]; }
+
  private:
+  // REQUIRES: the runs that pass come first.
+  size_t CountWhile(const auto& passes) const {
+    const auto indexes = std::views::iota(size_t{0}, runs_.size());
+    return std::ranges::partition_point(indexes, [&](size_t i) { return passes(runs_[i]); }) -
+           indexes.begin();
+  }
+
   // A slot in a ring that is on average two-thirds full, and the allocation's header.
-  static constexpr size_t kRunOverhead = 112;
+  static constexpr size_t kRunOverhead = 124;
 
   Fifo<Run> runs_;
   uint64_t head_ = 0;
+  uint64_t forgotten_stamp_ = 0;
   size_t footprint_ = 0;
 };
 

@@ -15,8 +15,10 @@ constexpr size_t kRecallSize = 256 * kKiB;
 
 }  // namespace
 
-Hub::Hub(const Options& options, Backlog& backlog)
-    : options_(options), backlog_(backlog), topics_(options.history_size) {}
+Hub::Hub(Options options, Backlog& backlog)
+    : options_(std::move(options)),
+      backlog_(backlog),
+      topics_(options_.history_size, options_.retain_size) {}
 
 Position Hub::Publish(std::span<const Publication> publications, std::string_view sender, Time now,
                       Wakeups& wakeups) {
@@ -27,28 +29,69 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
     Topic& topic = shard.FindOrCreate(publications.front().topic);
     topic.history.PrepareToAppend();
     first = {topic.epoch, topic.history.head() + 1};
+    if (first.offset == 1) shard.Index(topic);
     shard.published.Add(publications.size());
-    shard.published_bytes.Add(
-        fan_out_.Append(topic, topic.epoch, publications, sender, now, wakeups));
+    const Duration retain_for = options_.retention.Of(topic.name);
+    uint64_t stamp_before = 0;
+    for (std::span rest = publications; !rest.empty();) {
+      Run run = Run::Encode(rest, {topic.epoch, topic.history.head() + 1}, sender, now);
+      rest = rest.subspan(run.count);
+      shard.published_bytes.Add(run.bytes.size());
+      if (retain_for > Duration()) stamp_before = topic.history.head_stamp();
+      fan_out_.StampAndAppend(topic, std::move(run), wakeups);
+    }
+    if (options_.retention.IsClearedBy(publications.back())) {
+      topic.cleared = topic.history.head();
+      shard.Release(topic);
+    } else if (retain_for > Duration()) {
+      shard.Retain(topic, stamp_before, now + retain_for);
+    }
     shard.Account(topic);
   }
   topics_.Trim();
   return first;
 }
 
-absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, bool has_patterns,
+void Hub::Sweep() {
+  topics_.ExpireNextShard(options_.now(), options_.history_ttl);
+  // So that the cursor of a quiet pattern moves on too.
+  if (patterns_.any_in_order()) frontier_.Pause([](const Marks& /*settled*/) {});
+}
+
+uint64_t Hub::StampBefore(Since since) const {
+  using std::chrono::milliseconds;
+  constexpr int64_t kLongestAgo = ToMilliseconds(std::chrono::years(20));
+  const Duration unix_time = std::chrono::system_clock::now().time_since_epoch();
+  const int64_t now = ToMilliseconds(unix_time);
+  const milliseconds then(std::clamp(since.unix_milliseconds(), now - kLongestAgo, now + 1));
+  return Frontier::StampAt(options_.now() - (unix_time - then)) - 1;
+}
+
+Topic::Beginning Hub::Resolve(const Topic& topic, const Start& start) const {
+  const auto* since = std::get_if<Since>(&start);
+  if (since != nullptr && topic.pin == nullptr) {
+    const uint64_t stamp = StampBefore(*since);
+    Topic::Beginning beginning = topic.BeginAfterStamp(stamp);
+    // The topic may have been freed since then, and begun again.
+    beginning.gap |= beginning.after == 0 && topics_.graves().NewestUnder(topic.name) > stamp;
+    return beginning;
+  }
+  return topic.Resolve(start);
+}
+
+absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, HasPatterns has_patterns,
                                     const Start& start, Confirm confirm, Wakeups& wakeups) {
   Shard& shard = topics_.ShardOf(name);
   const MutexLock lock(shard.mu);
   Topic& topic = shard.FindOrCreate(name);
   topic.last_used = options_.now();
-  topic.history.DropOlderThan(topic.last_used - options_.history_ttl);
-  shard.Account(topic);
+  shard.Expire(topic, topic.last_used, options_.history_ttl);
 
   const uint64_t head = topic.history.head();
   const auto reader = topic.readers.find(&outbox);
   if (!std::holds_alternative<FromNow>(start) &&
-      (reader != topic.readers.end() || (has_patterns && patterns_.Matches(topic, outbox)))) {
+      (reader != topic.readers.end() ||
+       (has_patterns != HasPatterns::kNone && patterns_.Matches(topic, outbox)))) {
     return Error(Code::kFailedPrecondition,
                  "topic {} already flows on this connection, so it cannot be rewound; use since "
                  "and last before other subscriptions that match it",
@@ -59,11 +102,12 @@ absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, bool 
     return reader->second != Topic::kLive;
   }
 
-  const auto [after, gap] = topic.Resolve(start);
+  const auto [after, gap] = Resolve(topic, start);
   if (std::holds_alternative<Position>(start)) resumes_.Add();
   confirm(topic.After(after), head);
   if (gap) fan_out_.SendGap(topic, after, outbox, wakeups);
   topic.readers.emplace(&outbox, after == head ? Topic::kLive : after);
+  if (has_patterns == HasPatterns::kResumable) topic.stripes |= Frontier::StripeOf(&outbox);
   shard.Account(topic);
   return after != head;
 }
@@ -91,7 +135,7 @@ bool Hub::Replay(std::string_view name, Outbox& outbox, size_t& room, Wakeups& w
     cursor = topic.floor();
     fan_out_.SendGap(topic, cursor, outbox, wakeups);
   }
-  if (cursor < topic.history.forgotten()) {
+  if (topic.pin != nullptr && cursor < topic.history.forgotten()) {
     mirror_.Recall(topic, outbox);
     room -= std::min(room, kRecallSize);
     return true;
@@ -99,8 +143,7 @@ bool Hub::Replay(std::string_view name, Outbox& outbox, size_t& room, Wakeups& w
   if (topic.pin != nullptr) topic.pin->awaiting.erase(&outbox);
   const Time now = options_.now();
   while (room > 0 && cursor < topic.history.head()) {
-    Run run = topic.history.After(cursor);
-    run.published = now;  // A replay is not late for being old.
+    Run run = topic.RunAfter(cursor).Replayed(now);
     cursor = run.last();
     room -= std::min(room, run.bytes.size());
     outbox.Push(std::make_shared<Parcel>(std::move(run), backlog_, Parcel::kFree), wakeups);

@@ -49,7 +49,7 @@ void Mirror::Unpin(const Ref& ref) {
 }
 
 bool Mirror::Append(const Ref& ref, std::span<const Publication> publications,
-                    std::string_view sender, Position first, Copy copy, Time now,
+                    std::string_view sender, Position first, Mark mark, Copy copy, Time now,
                     Wakeups& wakeups) {
   return With(ref, [&](Topic& topic) {
     topic.history.PrepareToAppend();
@@ -68,7 +68,13 @@ bool Mirror::Append(const Ref& ref, std::span<const Publication> publications,
         return false;
       }
     }
-    fan_out_.Append(topic, first.epoch, publications, sender, now, wakeups);
+    for (std::span rest = publications; !rest.empty();) {
+      Run run = Run::Encode(rest, {first.epoch, topic.history.head() + 1}, sender, now);
+      rest = rest.subspan(run.count);
+      if (rest.empty()) run.mark = mark;
+      fan_out_.Append(topic, std::move(run), wakeups);
+    }
+    if (retention_.IsClearedBy(publications.back())) topic.cleared = topic.history.head();
     return true;
   });
 }
@@ -97,6 +103,18 @@ uint64_t Mirror::BeginningOf(const Ref& ref, const Start& start) {
   return With(ref, [&](const Topic& topic) { return topic.Resolve(start).after; });
 }
 
+Lease Mirror::NoteMoment(const Ref& ref, Since since, Topic::Beginning beginning) {
+  const auto noted = With(ref, [&](Topic& topic) {
+    return topic.pin->moments.emplace(since.unix_milliseconds(), beginning);
+  });
+  return MakeLease(
+      [this, ref, noted] { With(ref, [&](Topic& topic) { topic.pin->moments.erase(noted); }); });
+}
+
+void Mirror::NoteCleared(const Ref& ref, uint64_t offset) {
+  With(ref, [&](Topic& topic) { topic.cleared = std::max(topic.cleared, offset); });
+}
+
 bool Mirror::Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy copy,
                    Wakeups& wakeups) {
   return With(ref, [&](Topic& topic) {
@@ -117,6 +135,7 @@ bool Mirror::Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy c
 
 void Mirror::Restart(Topic& topic, uint64_t head, bool is_gap, Wakeups& wakeups) {
   topic.history.Restart(head);
+  topic.cleared = 0;
   if (topic.pin != nullptr) {
     topic.pin->floor = 0;
     topic.pin->awaiting.clear();
@@ -159,8 +178,7 @@ bool Mirror::Serve(Topic& topic, Outbox& outbox, std::span<const Run> runs, Wake
   if (outbox.room(Outbox::kFrameSize) == 0) return true;
   for (const Run& run : runs) {
     if (run.last() <= cursor || run.last() > topic.history.head()) continue;
-    Run rest = run.After(cursor);
-    rest.published = now_();  // A replay is not late for being old.
+    Run rest = run.After(cursor).Replayed(now_());
     cursor = rest.last();
     outbox.Push(std::make_shared<Parcel>(std::move(rest), backlog_, Parcel::kRecalled), wakeups);
   }

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/lease.h"
+#include "server/codec/retention.h"
 #include "server/hub/fan_out.h"
 #include "server/hub/patterns.h"
 #include "server/hub/topic_table.h"
@@ -52,8 +54,18 @@ class Mirror {
     kInDoubt,   // It has subscribers, and may have missed messages or seen some that are now lost.
   };
 
-  Mirror(TopicTable& topics, Patterns& patterns, FanOut& fan_out, Backlog& backlog, Time (*now)())
-      : topics_(topics), patterns_(patterns), fan_out_(fan_out), backlog_(backlog), now_(now) {}
+  Mirror(TopicTable& topics, Patterns& patterns, FanOut& fan_out, Frontier& frontier,
+         Backlog& backlog, const Retention& retention, Time (*now)())
+      : topics_(topics),
+        patterns_(patterns),
+        fan_out_(fan_out),
+        frontier_(frontier),
+        backlog_(backlog),
+        retention_(retention),
+        now_(now) {}
+
+  Frontier& frontier() { return frontier_; }
+  const Retention& retention() const { return retention_; }
 
   // `on_recall` gets a pinned topic's name when a replay has begun to wait. Any thread may call it,
   // with the hub's locks held. REQUIRES: no topic is pinned.
@@ -66,9 +78,10 @@ class Mirror {
   void Unpin(const Ref& ref);
 
   // Delivers messages, the first of which has that position, and returns true. Unless the copy is
-  // left over, it does neither if they do not follow on from the head.
+  // left over, it does neither if they do not follow on from the head. They have a mark unless they
+  // come late.
   bool Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender,
-              Position first, Copy copy, Time now, Wakeups& wakeups);
+              Position first, Mark mark, Copy copy, Time now, Wakeups& wakeups);
   // Goes on after that position, with a Gap for all subscribers, because the messages up to it
   // cannot be had.
   void Skip(const Ref& ref, Position last, Wakeups& wakeups);
@@ -79,6 +92,10 @@ class Mirror {
   bool HasEpoch(const Ref& ref, uint64_t epoch);
   // The offset after which a subscription with that start would begin.
   uint64_t BeginningOf(const Ref& ref, const Start& start);
+  // Says where a subscription from that time begins, until the lease ends.
+  Lease NoteMoment(const Ref& ref, Since since, Topic::Beginning beginning);
+  // Says that the message at this offset has cleared the topic's latest value.
+  void NoteCleared(const Ref& ref, uint64_t offset);
   // Takes on the log's lineage, whose newest offset is `head`. If the copy has messages that the
   // lineage lacks, it goes back to where the two part, with a Gap. Returns false in that case.
   bool Adopt(const Ref& ref, const Lineage& lineage, uint64_t head, Copy copy, Wakeups& wakeups);
@@ -109,7 +126,9 @@ class Mirror {
   TopicTable& topics_;
   Patterns& patterns_;
   FanOut& fan_out_;
+  Frontier& frontier_;
   Backlog& backlog_;
+  const Retention& retention_;
   Time (*const now_)();
   std::function<void(std::string_view)> on_recall_;
 };

@@ -22,6 +22,9 @@ class Patterns {
       ABSL_LOCKS_EXCLUDED(mu_);
   // A publisher that holds a shard's lock may still be acting on them.
   void Remove(std::span<const std::string_view> patterns, Outbox& outbox) ABSL_LOCKS_EXCLUDED(mu_);
+  // Says whether the outbox wants cursors, and so must get all of its runs in order.
+  void KeepInOrder(Outbox& outbox, bool in_order) ABSL_LOCKS_EXCLUDED(mu_);
+  bool any_in_order() const ABSL_LOCKS_EXCLUDED(mu_);
 
   // These two require the topic's shard to be locked.
   const Topic::Matches& Matching(Topic& topic) ABSL_LOCKS_EXCLUDED(mu_) {
@@ -38,8 +41,9 @@ class Patterns {
  private:
   void Refresh(Topic& topic) ABSL_LOCKS_EXCLUDED(mu_);
 
-  Mutex mu_;
+  mutable Mutex mu_;
   PatternTree<Outbox*> tree_ ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_set<const Outbox*> in_order_ ABSL_GUARDED_BY(mu_);
   std::atomic<uint64_t> version_ = 0;  // Raised under mu_, at every change.
 };
 

@@ -16,6 +16,12 @@ int SizeClass(const Topic& topic, size_t size) {
   return 2 * width + static_cast<int>((size >> (width - 2)) & 1);
 }
 
+int64_t FootprintOf(const Topic::Retained& retained) {
+  constexpr size_t kHeaders = 64;  // Of its node, and of the message's allocation.
+  return static_cast<int64_t>(Topic::kOverhead + retained.topic->name.size() + sizeof(retained) +
+                              kHeaders + retained.message.bytes.size());
+}
+
 }  // namespace
 
 Topic* Shard::Find(std::string_view name) {
@@ -38,9 +44,11 @@ Topic& Shard::FindOrCreate(std::string_view name) {
 void Shard::Account(Topic& topic) {
   const size_t footprint = topic.footprint();
   const int size_class = SizeClass(topic, footprint);
-  if (footprint != topic.charged) footprint_.Add(static_cast<int64_t>(footprint - topic.charged));
-  if (topic.size_class == kDead) dead_footprint_.Subtract(static_cast<int64_t>(topic.charged));
-  if (size_class == kDead) dead_footprint_.Add(static_cast<int64_t>(footprint));
+  if (footprint != topic.charged)
+    totals_.footprint.Add(static_cast<int64_t>(footprint - topic.charged));
+  if (topic.size_class == kDead)
+    totals_.dead_footprint.Subtract(static_cast<int64_t>(topic.charged));
+  if (size_class == kDead) totals_.dead_footprint.Add(static_cast<int64_t>(footprint));
   topic.charged = footprint;
   if (size_class == topic.size_class) return;
   by_size_[size_class].splice(by_size_[size_class].end(), by_size_[topic.size_class], topic.place);
@@ -67,17 +75,69 @@ bool Shard::EvictDead() {
   return true;
 }
 
-void Shard::Expire(Time time) {
+void Shard::Retain(Topic& topic, uint64_t stamp_before_run, Time until) {
+  Release(topic);
+  const Run& run = topic.history.newest();
+  Run message = run.After(run.last() - 1);
+  // It must not keep its neighbours' bytes alive.
+  if (run.count > 1) message.bytes = Bytes::Copy(message.bytes.view());
+  const uint64_t stamp_before = run.count > 1 ? run.mark.stamp : stamp_before_run;
+  topic.retained =
+      retained_.insert(retained_.end(), {&topic, std::move(message), stamp_before, until});
+  totals_.retained_footprint.Add(FootprintOf(retained_.back()));
+  NoteOldestRetained();
+}
+
+void Shard::Release(Topic& topic) {
+  if (!topic.retained) return;
+  totals_.retained_footprint.Subtract(FootprintOf(**topic.retained));
+  retained_.erase(*std::exchange(topic.retained, std::nullopt));
+  NoteOldestRetained();
+}
+
+void Shard::EvictRetained() {
+  if (retained_.empty()) return;
+  Topic& topic = *retained_.front().topic;
+  Release(topic);
+  Account(topic);
+}
+
+void Shard::NoteOldestRetained() {
+  oldest_retained.Set(retained_.empty() ? Time::max() : retained_.front().message.published);
+}
+
+void Shard::Expire(Time now, Duration ttl) {
   for (auto next = topics_.begin(); next != topics_.end();) {
     Topic& topic = **next++;
-    topic.history.DropOlderThan(time);
-    if (!topic.in_use() && topic.history.empty() && topic.last_used < time) {
-      Erase(topic);
-    } else {
-      Account(topic);
-    }
+    Expire(topic, now, ttl);
+    if (!topic.in_use() && topic.history.empty() && topic.last_used < now - ttl) Erase(topic);
   }
   Shrink(topics_);
+}
+
+void Shard::Expire(Topic& topic, Time now, Duration ttl) {
+  topic.history.DropOlderThan(now - ttl);
+  if (topic.retained && (*topic.retained)->until < now) Release(topic);
+  Account(topic);
+}
+
+std::optional<std::string> Shard::Scan(std::string_view pattern, std::string_view from,
+                                       size_t& steps, absl::FunctionRef<bool(Topic&)> visit) {
+  auto next = by_name_.lower_bound(std::max(from, LiteralPrefix(pattern)));
+  for (; next != by_name_.end(); --steps) {
+    Topic& topic = **next++;
+    if (steps == 0) return topic.name;
+    if (Covers(pattern, topic.name)) {
+      if (!visit(topic)) return topic.name;
+      continue;
+    }
+    const std::optional<std::string> candidate = NextCandidate(pattern, topic.name);
+    if (!candidate) break;
+    if (next != by_name_.end() && (*next)->name < *candidate) {
+      next = by_name_.lower_bound(std::string_view(*candidate));
+    }
+  }
+  return std::nullopt;
 }
 
 void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
@@ -85,9 +145,13 @@ void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
 }
 
 void Shard::Erase(Topic& topic) {
-  footprint_.Subtract(static_cast<int64_t>(topic.charged));
-  if (topic.size_class == kDead) dead_footprint_.Subtract(static_cast<int64_t>(topic.charged));
+  totals_.footprint.Subtract(static_cast<int64_t>(topic.charged));
+  if (topic.size_class == kDead)
+    totals_.dead_footprint.Subtract(static_cast<int64_t>(topic.charged));
   by_size_[topic.size_class].erase(topic.place);
+  if (!by_name_.empty() && by_name_.erase(&topic) > 0) {
+    totals_.graves.Bury(topic.name, topic.history.head_stamp());
+  }
   topics_.erase(topics_.find(topic.name));
   topic_count.Subtract();
   UpdateLargest(largest_.Get());

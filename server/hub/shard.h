@@ -6,12 +6,14 @@
 #include <memory>
 #include <string_view>
 
+#include "absl/container/btree_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/random/random.h"
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "base/string_map.h"
 #include "metrics/instruments.h"
+#include "server/hub/graves.h"
 #include "server/hub/topic.h"
 
 namespace hawser {
@@ -20,11 +22,18 @@ namespace hawser {
 // found at once.
 class alignas(64) Shard {
  public:
-  // `footprint` is the memory that all shards' topics take, and `dead_footprint` the part for those
-  // with no reader and no message. `largest` shows this shard's top size class, which is 0 if it
-  // has nothing to give up.
-  Shard(Gauge& footprint, Gauge& dead_footprint, Cell<uint8_t>& largest)
-      : footprint_(footprint), dead_footprint_(dead_footprint), largest_(largest) {}
+  // What all shards add to.
+  struct Totals {
+    Gauge footprint;       // The memory that topics take of history's budget.
+    Gauge dead_footprint;  // The part for those with no reader and no message.
+    Gauge retained_footprint;
+    Graves graves;
+  };
+
+  // `largest` shows this shard's top size class, which is 0 if it has nothing to give up.
+  Shard(Totals& totals, Cell<uint8_t>& largest) : totals_(totals), largest_(largest) {
+    oldest_retained.Set(Time::max());
+  }
 
   Topic* Find(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   Topic& FindOrCreate(std::string_view name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
@@ -37,8 +46,26 @@ class alignas(64) Shard {
   // Frees the topic that has been dead for longest. Returns false if there is none.
   bool EvictDead() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  // Drops the messages from before `time`, and the topics that nobody has used since.
-  void Expire(Time time) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+  // Keeps the topic's newest message that long, in place of the last. REQUIRES: history has it.
+  void Retain(Topic& topic, uint64_t stamp_before_run, Time until)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+  void Release(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+  // Releases the retained message that was published first, if there is any.
+  void EvictRetained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+
+  // Drops the messages that have had their time. The first also frees the topics that nobody has
+  // used within the TTL.
+  void Expire(Time now, Duration ttl) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+  void Expire(Topic& topic, Time now, Duration ttl) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
+
+  // Lists the topic by name, for as long as it exists. To be called before its first message.
+  void Index(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) { by_name_.insert(&topic); }
+  // Visits the listed topics that match, in order and from that name on, while `visit` returns
+  // true. Each topic that it looks at takes one from `steps`. Returns the name to go on from, if it
+  // has stopped early.
+  std::optional<std::string> Scan(std::string_view pattern, std::string_view from, size_t& steps,
+                                  absl::FunctionRef<bool(Topic&)> visit)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   void ForEach(absl::FunctionRef<void(const Topic&)> visit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
@@ -46,6 +73,7 @@ class alignas(64) Shard {
   Gauge topic_count;
   Counter published;
   Counter published_bytes;
+  Cell<Time> oldest_retained;  // When it was published, or the maximum.
 
  private:
   // Two to each doubling. Class 0 is for topics with nothing to give up, and 1 for dead ones.
@@ -57,19 +85,30 @@ class alignas(64) Shard {
 
     static std::string_view Name(std::string_view name) { return name; }
     static std::string_view Name(const std::unique_ptr<Topic>& topic) { return topic->name; }
+    static std::string_view Name(const Topic* topic) { return topic->name; }
 
     size_t operator()(const auto& key) const { return StringHash()(Name(key)); }
     bool operator()(const auto& a, const auto& b) const { return Name(a) == Name(b); }
   };
 
+  struct InNameOrder {
+    using is_transparent = void;
+
+    bool operator()(const auto& a, const auto& b) const {
+      return ByName::Name(a) < ByName::Name(b);
+    }
+  };
+
+  void NoteOldestRetained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   void Erase(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   void UpdateLargest(int at_most) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  Gauge& footprint_;
-  Gauge& dead_footprint_;
+  Totals& totals_;
   Cell<uint8_t>& largest_;
   absl::flat_hash_set<std::unique_ptr<Topic>, ByName, ByName> topics_ ABSL_GUARDED_BY(mu);
   std::array<std::list<Topic*>, kSizeClasses> by_size_ ABSL_GUARDED_BY(mu);
+  absl::btree_set<Topic*, InNameOrder> by_name_ ABSL_GUARDED_BY(mu);
+  std::list<Topic::Retained> retained_ ABSL_GUARDED_BY(mu);  // Oldest first.
   absl::InsecureBitGen random_ ABSL_GUARDED_BY(mu);
 };
 

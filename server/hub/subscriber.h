@@ -6,6 +6,8 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/any_invocable.h"
@@ -30,13 +32,20 @@ class Subscriber {
   using Confirm =
       absl::FunctionRef<std::optional<Event>(std::optional<Position> from, uint64_t head)>;
 
+  // Makes a pattern's replay, which goes up to those marks.
+  using MakeReplay = absl::FunctionRef<std::shared_ptr<PatternReplay>(const Marks& until)>;
+
   Subscriber(Hub& hub, Outbox& outbox) : hub_(hub), outbox_(outbox) {}
   ~Subscriber() { Close(); }
 
   // Fails with FAILED_PRECONDITION if `start` would rewind a topic that already flows.
-  // REQUIRES: `topic` is a valid pattern.
+  // REQUIRES: `topic` is a valid pattern, and starts from now if it has a wildcard.
   absl::Status Add(Holdings& holdings, std::string_view topic, const Start& start, Confirm confirm)
       ABSL_LOCKS_EXCLUDED(mu_);
+  // Adds a pattern that has cursors, and may have a replay. Fails with FAILED_PRECONDITION if that
+  // could only rewind what already flows. After Close it makes no replay.
+  absl::Status AddResumable(Holdings& holdings, std::string_view pattern, const Start& start,
+                            MakeReplay make) ABSL_LOCKS_EXCLUDED(mu_);
 
   // Keeps the lease for as long as that holder has the topic, in place of any earlier one.
   void Attach(const Holdings& holdings, std::string_view topic, Lease lease)
@@ -66,6 +75,11 @@ class Subscriber {
   using Holders = absl::InlinedVector<std::pair<const Holdings*, Lease>, 1>;
 
   static Holders::iterator Find(Holders& holders, const Holdings& holdings);
+  void Hold(Holdings& holdings, std::string_view topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void RemovePatterns(std::span<const std::string_view> patterns, Wakeups& wakeups)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  void NoteChange(std::string_view topic, bool held) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
+  std::vector<std::pair<std::string, bool>> TakeChanges() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
   void Count(int64_t change);
   void ReplaysChanged() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
 
@@ -77,6 +91,9 @@ class Subscriber {
   Mutex mu_;
   StringMap<Holders> holders_ ABSL_GUARDED_BY(mu_);
   size_t patterns_ ABSL_GUARDED_BY(mu_) = 0;
+  StringSet resumable_ ABSL_GUARDED_BY(mu_);
+  // For the next interlude, once one has had a replay.
+  std::unique_ptr<StringMap<bool>> changes_ ABSL_GUARDED_BY(mu_);
   std::set<std::string, std::less<>> replays_ ABSL_GUARDED_BY(mu_);
   std::string last_replayed_ ABSL_GUARDED_BY(mu_);  // Replays take turns.
   absl::AnyInvocable<void()> after_replays_ ABSL_GUARDED_BY(mu_);

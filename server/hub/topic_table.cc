@@ -4,16 +4,16 @@
 
 namespace hawser {
 
-TopicTable::TopicTable(size_t history_size) : history_size_(history_size) {
-  for (size_t i = 0; i < kShards; ++i)
-    shards_[i] = std::make_unique<Shard>(footprint_, dead_footprint_, largest_[i]);
+TopicTable::TopicTable(size_t history_size, size_t retain_size)
+    : history_size_(history_size), retain_size_(retain_size) {
+  for (size_t i = 0; i < kShards; ++i) shards_[i] = std::make_unique<Shard>(totals_, largest_[i]);
 }
 
 bool TopicTable::EvictSome() {
   // Dead topics, which have no reader and no message, go before any message does. But they keep a
   // small part of the budget, or on a busy broker a quiet topic would have a Gap each time that its
   // subscriber reconnects.
-  if (std::cmp_greater(dead_footprint_.Get(), history_size_ / 16)) {
+  if (std::cmp_greater(totals_.dead_footprint.Get(), history_size_ / 16)) {
     Shard& shard = *shards_[next_to_bury_++ % kShards];
     const MutexLock lock(shard.mu);
     if (shard.EvictDead()) evictions_.Add();
@@ -30,10 +30,18 @@ bool TopicTable::EvictSome() {
   return true;
 }
 
-void TopicTable::ExpireNextShard(Time time) {
+void TopicTable::EvictRetained() {
+  Shard& shard = **std::ranges::min_element(
+      shards_, {}, [](const auto& each) { return each->oldest_retained.Get(); });
+  const MutexLock lock(shard.mu);
+  shard.EvictRetained();
+  retained_evictions_.Add();
+}
+
+void TopicTable::ExpireNextShard(Time now, Duration ttl) {
   Shard& shard = *shards_[next_to_expire_++ % kShards];
   const MutexLock lock(shard.mu);
-  shard.Expire(time);
+  shard.Expire(now, ttl);
 }
 
 void TopicTable::AwaitLockHolders() {
@@ -50,7 +58,10 @@ void TopicTable::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
 }
 
 HubStats TopicTable::Read() const {
-  HubStats stats{.history_bytes = footprint_.Get(), .evictions = evictions_.Get()};
+  HubStats stats{.history_bytes = totals_.footprint.Get(),
+                 .evictions = evictions_.Get(),
+                 .retained_bytes = totals_.retained_footprint.Get(),
+                 .retained_evictions = retained_evictions_.Get()};
   for (const auto& shard : shards_) {
     stats.topics += shard->topic_count.Get();
     stats.published += shard->published.Get();

@@ -13,26 +13,30 @@
 
 namespace hawser {
 
-// Every topic, spread over shards, and the one budget for their history. The hub owns it. Any
+// Every topic, spread over shards, and the budgets for their messages. The hub owns it. Any
 // thread may call it, but only ShardOf while it holds a shard's lock.
 class TopicTable {
  public:
   static constexpr size_t kShards = 64;
 
-  explicit TopicTable(size_t history_size);
+  TopicTable(size_t history_size, size_t retain_size);
 
   Shard& ShardOf(std::string_view name) {
     // The high bits, because the shard's own table uses the low ones.
     return *shards_[(StringHash()(name) >> 48) % kShards];
   }
 
-  // Frees history until it is within its budget. To be called after anything that adds to it.
+  Shard& shard(size_t number) { return *shards_[number]; }
+  const Graves& graves() const { return totals_.graves; }
+
+  // Frees messages until they are within their budgets. To be called after anything that adds some.
   void Trim() {
-    while (std::cmp_greater(footprint_.Get(), history_size_) && EvictSome()) {
+    while (std::cmp_greater(totals_.retained_footprint.Get(), retain_size_)) EvictRetained();
+    while (std::cmp_greater(totals_.footprint.Get(), history_size_) && EvictSome()) {
     }
   }
-  // Frees what is older than `time` in one shard, a different one each call. For one thread alone.
-  void ExpireNextShard(Time time);
+  // Frees what has expired in one shard, a different one each call. For one thread alone.
+  void ExpireNextShard(Time now, Duration ttl);
   // Returns once every thread that held a shard's lock at the call has let go of it.
   void AwaitLockHolders();
 
@@ -44,16 +48,18 @@ class TopicTable {
  private:
   // Returns false if there is nothing left to free.
   bool EvictSome();
+  void EvictRetained();
 
   const size_t history_size_;
+  const size_t retain_size_;
   std::array<std::unique_ptr<Shard>, kShards> shards_;
   size_t next_to_expire_ = 0;
   std::atomic<size_t> next_to_bury_ = 0;
 
   alignas(64) std::array<Cell<uint8_t>, kShards> largest_;
-  alignas(64) Gauge footprint_;
-  Gauge dead_footprint_;
+  alignas(64) Shard::Totals totals_;
   Counter evictions_;
+  Counter retained_evictions_;
 };
 
 }  // namespace hawser

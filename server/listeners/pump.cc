@@ -74,10 +74,9 @@ void Pump::OnRound() {
 }
 
 void Pump::WriteNext() {
-  const size_t frame_size = thread_.frame_size();
-  connection_->subscriber().Replay(frame_size);
-  thread_local std::vector<std::shared_ptr<const Parcel>> parcels;
-  const Outbox::State state = connection_->outbox().Take(parcels, frame_size);
+  thread_local Parcels parcels;
+  const Outbox::State state =
+      connection_->framer().Take(parcels, thread_.frame_size(), thread_.now());
   if (parcels.empty()) {
     if (!state.finished) return;
     writing_ = true;
@@ -131,7 +130,7 @@ void Pump::Tick() {
     // The first frame is the Welcome, however long the connect hook takes.
     if (progress.last_write() == Time() || now - progress.last_write() < thread_.heartbeat())
       return;
-    const Bytes heartbeat = encoding_.Render(events::Heartbeat());
+    const Bytes heartbeat = encoding_.Render(connection_->framer().Heartbeat());
     const Piece piece{&heartbeat, false};
     Write({&piece, 1}, heartbeat.size());
   } else if (ending_ && now - progress.last_write() >= kGoodbyePatience &&

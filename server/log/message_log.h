@@ -2,6 +2,7 @@
 #define HAWSER_SERVER_LOG_MESSAGE_LOG_H_
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,7 @@
 #include "metrics/snapshot.h"
 #include "metrics/traffic_meter.h"
 #include "proto/position.h"
+#include "server/codec/past.h"
 #include "server/codec/publication.h"
 
 namespace hawser {
@@ -27,11 +29,12 @@ class Wakeups;
 // once or later on the log's own thread, with no lock held. A LogWait is how to wait for those.
 class MessageLog {
  public:
-  // Consecutive publications on one valid topic.
+  // Consecutive publications on one valid topic. One that has a key is a group alone.
   struct Group {
     std::span<const Publication> publications;
     // Where the first landed. A group that comes with an error is passed over.
     absl::StatusOr<Position> result = Position();
+    bool duplicate = false;  // It had landed there before.
   };
   // What it pushes with `wakeups` is written together with the messages.
   using Published = absl::AnyInvocable<void(std::span<const Group> groups, Wakeups& wakeups)>;
@@ -44,6 +47,9 @@ class MessageLog {
     // stands alone, and is published whole or not at all wherever the log can do that.
     uint64_t flow = 0;
     size_t held = 0;  // Memory that the caller keeps until it has the outcome.
+    // If the publisher numbers its commands: what it says of them, and the first publication's.
+    const Numbering* numbering = nullptr;
+    uint64_t first_number = 0;
   };
 
   // How much memory the publishes that await their outcome take.
@@ -72,6 +78,9 @@ class MessageLog {
   // True if every callback runs before its call returns.
   virtual bool immediate() const = 0;
 
+  // Logs that know of each other's publishes have the same. It is never zero.
+  virtual uint64_t id() const = 0;
+
   // It reads the publications only until it returns.
   virtual void Publish(std::vector<Group> groups, const Source& source, Published done) = 0;
   virtual Pressure pressure() const = 0;
@@ -84,6 +93,9 @@ class MessageLog {
   // lease ends first.
   virtual Lease Feed(std::string_view pattern, const Start& start, uint64_t flow,
                      InOutage in_outage, Done done) = 0;
+
+  // REQUIRES: the pattern has been fed, with the start that the query is for.
+  virtual std::unique_ptr<PastReader> ReadPast(PastReader::Query query) = 0;
 
   // Makes someone a member of a topic, for as long as the lease lives.
   virtual Lease AddMember(std::string_view topic, std::string_view member) = 0;
@@ -109,6 +121,7 @@ class MessageLog {
   // UNAVAILABLE, with the cause, during an outage that leaves no topic working.
   virtual absl::Status health() const = 0;
   virtual BackplaneStats Read() const = 0;
+  virtual ReceiptStats ReadReceipts() const = 0;
 };
 
 // For publishers that cannot be made to wait: fails if the log is full or in an outage.

@@ -19,6 +19,8 @@ class Backlog {
   explicit Backlog(size_t limit) : limit_(limit) {}
 
   int64_t bytes() const { return bytes_.Get(); }
+  // True while it is under half of the limit.
+  bool ample() const { return std::cmp_less(bytes(), limit_ / 2); }
   // A negative amount gives memory back.
   void Charge(int64_t bytes) { bytes_.Add(bytes); }
 

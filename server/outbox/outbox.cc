@@ -90,7 +90,7 @@ Outbox::State Outbox::state() const {
   return StateLocked();
 }
 
-Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame, size_t frame_size) {
+Outbox::State Outbox::Take(Parcels& frame, size_t frame_size) {
   const MutexLock lock(mu_);
   pending_.Set(pending_.Get() - std::exchange(in_flight_, 0));
   lent_.clear();
@@ -99,7 +99,7 @@ Outbox::State Outbox::Take(std::vector<std::shared_ptr<const Parcel>>& frame, si
     size += queue_.front()->size();
     in_flight_ += queue_.front()->weight();
     if (queue_.front()->large()) lent_.push_back(queue_.front());
-    frame.push_back(queue_.Pop());
+    if (frame.emplace_back(queue_.Pop())->interlude() != nullptr) break;
   }
   queued_bytes_ -= size;
   awake_ = size > 0;

@@ -72,9 +72,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
 
   State state() const ABSL_LOCKS_EXCLUDED(mu_);
   // Declares the previous frame written, and moves the next into `frame`. If there is one, pushes
-  // do not call the writer: it must come back by itself.
-  State Take(std::vector<std::shared_ptr<const Parcel>>& frame, size_t frame_size = kFrameSize)
-      ABSL_LOCKS_EXCLUDED(mu_);
+  // do not call the writer: it must come back by itself. An interlude ends the frame.
+  State Take(Parcels& frame, size_t frame_size = kFrameSize) ABSL_LOCKS_EXCLUDED(mu_);
 
  private:
   void Append(std::shared_ptr<const Parcel> parcel) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_);
@@ -91,7 +90,7 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   Cell<size_t> pending_;  // Written under mu_.
   size_t in_flight_ ABSL_GUARDED_BY(mu_) = 0;
   // The large parcels of the frame in flight, which stay charged while the socket has their bytes.
-  std::vector<std::shared_ptr<const Parcel>> lent_ ABSL_GUARDED_BY(mu_);
+  Parcels lent_ ABSL_GUARDED_BY(mu_);
   bool awake_ ABSL_GUARDED_BY(mu_) = false;  // The writer will call Take without being asked.
   bool cut_ ABSL_GUARDED_BY(mu_) = false;
   bool finished_ ABSL_GUARDED_BY(mu_) = false;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/units.h"
@@ -40,6 +41,10 @@ class Parcel {
   const Run* run() const { return event_ == nullptr ? &run_ : nullptr; }
   const Event* other_event() const { return event_.get(); }
   std::string_view topic() const { return event_ == nullptr ? run_.topic() : TopicOf(*event_); }
+  // Null unless it is one.
+  const events::Interlude* interlude() const {
+    return std::get_if<events::Interlude>(event_.get());
+  }
 
   // About what a client receives for it.
   size_t size() const { return size_; }
@@ -84,6 +89,8 @@ class Parcel {
   std::unique_ptr<const Event> event_;
   Run run_;
 };
+
+using Parcels = std::vector<std::shared_ptr<const Parcel>>;
 
 }  // namespace hawser
 

@@ -83,3 +83,12 @@ def start_pair(system: str) -> Iterator[Server]:
         nodes = [stack.enter_context(start(system, "--cluster", own, *flags)) for own in routes]
         time.sleep(1)  # For the route.
         yield _as_one(nodes[0], nodes, [])
+
+
+@contextlib.contextmanager
+def start_one(system: str, on_redis: bool, flags: Sequence[str]) -> Iterator[Server]:
+    """One broker, alone or on a Redis."""
+    with contextlib.ExitStack() as stack:
+        if on_redis:
+            flags = (*flags, f"--redis=redis://127.0.0.1:{stack.enter_context(start('redis')).port}")
+        yield stack.enter_context(start(system, *flags))

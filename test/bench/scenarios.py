@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import interfaces
-from clusters import start_cluster, start_pair
+from clusters import start_cluster, start_one, start_pair
 from servers import Results, Server, start, start_backend
 
 Workload = Mapping[str, object]
@@ -75,6 +75,15 @@ def _interface(
     return Scenario(name, ("hawser",), "value", unit, workload, measure=measure)
 
 
+def _on_both_logs(name: str, unit: str, job: str, *flags: str) -> list[Scenario]:
+    timed = _interface(name, unit, interfaces.library, job=job)
+    return [
+        replace(timed, name=f"{name}{end}", start=partial(start_one, on_redis=bool(end), flags=flags))
+        for end in ("", "-redis")
+    ]
+
+
+_ROOMY = ("--history-size=2GiB", "--redis-max-size=2GiB")
 _THOUSAND = {"subscribers": 1000, "fan_out": 1000}
 _ROOMS = {"subscribers": 1000, "fan_out": 10}
 _TOPICS = {"subscribers": 100, "topics": 10_000, "seconds": 2}
@@ -143,4 +152,10 @@ SCENARIOS = (
     _interface("interfaces/cli-json", "lines per second", interfaces.pub_sub, flags="--json"),
     _interface("interfaces/python", "messages per second", interfaces.python_client),
     _interface("interfaces/admin", "seconds", interfaces.admin_listing),
+    *_on_both_logs("once/spread", "messages per second", "spread"),
+    *_on_both_logs("once/keys", "messages per second", "keys"),
+    *_on_both_logs("catch-up/latest", "seconds", "latest"),
+    *_on_both_logs("catch-up/retained", "seconds", "latest", "--retain=driver.>=1h"),
+    *_on_both_logs("catch-up/narrow", "seconds", "narrow", *_ROOMY),
+    *_on_both_logs("catch-up/resume", "seconds", "resume"),
 )

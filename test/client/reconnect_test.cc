@@ -40,7 +40,7 @@ TEST(BackoffTest, DoublesToItsCeilingWithJitter) {
   EXPECT_LE(backoff.Next(), milliseconds(100));
 }
 
-TEST_F(ReconnectTest, ATopicResumesWithNoHoleOrRepeatAndAPatternReportsAGap) {
+TEST_F(ReconnectTest, ATopicAndAPatternResumeWithNoHoleOrRepeat) {
   Begin();
   ASSERT_OK(client_->Subscribe("a.*", other_.handlers()).status());
   ASSERT_OK(client_->Subscribe("a.b", heard_.handlers()).status());
@@ -48,10 +48,64 @@ TEST_F(ReconnectTest, ATopicResumesWithNoHoleOrRepeatAndAPatternReportsAGap) {
   EXPECT_NEXT(heard_, "1");
   GoOffline();
   PeerPublishes("a.b", {"2", "3"});
+  PeerPublishes("a.new", {"new"});
   GoOnline();
   PeerPublishes("a.b", {"4"});
   EXPECT_NEXT(heard_, "2", "3", "4");
-  EXPECT_THAT(other_.Take(5), testing::Contains("gap a.*"));
+  EXPECT_THAT(other_.Take(5), testing::UnorderedElementsAre("1", "2", "3", "new", "4"));
+}
+
+TEST_F(ReconnectTest, EachSubscriptionIsToldWhenItHasCaughtUpAndAgainAfterAReconnect) {
+  Begin();
+  PeerPublishes("a.b", {"1", "2"});
+  PeerPublishes("t", {"1", "2"});
+  for (const auto& [pattern, journal] : {std::pair("a.*", &heard_), std::pair("t", &other_)}) {
+    Handlers handlers = journal->handlers();
+    handlers.on_caught_up = [journal] { journal->Add("caught up"); };
+    ASSERT_OK(client_->Subscribe(pattern, handlers, Last{1}).status());
+    EXPECT_NEXT(*journal, "2", "caught up");
+  }
+  GoOffline();
+  PeerPublishes("a.b", {"3"});
+  GoOnline();
+  EXPECT_NEXT(heard_, "3", "caught up");
+  EXPECT_NEXT(other_, "caught up");
+}
+
+TEST_F(ReconnectTest, AnotherClientGoesOnFromAPatternsCursor) {
+  Begin();
+  const absl::StatusOr<SubscriptionId> id = client_->Subscribe("a.*", heard_.handlers());
+  PeerPublishes("a.b", {"1"});
+  EXPECT_NEXT(heard_, "1");
+  const Cursor cursor = client_->CursorOf(id.value()).value_or(Cursor());
+  client_->Close();
+  PeerPublishes("a.c", {"2"});
+  ASSERT_OK(peer_->Subscribe("a.*", other_.handlers(), cursor).status());
+  EXPECT_NEXT(other_, "2");
+}
+
+TEST_F(ReconnectTest, ForAPatternARestartedBrokerIsOneGapAndThenAllThatItHas) {
+  Begin();
+  ASSERT_OK(client_->Subscribe("a.*", heard_.handlers()).status());
+  GoOffline();
+  StartBroker();
+  PeerPublishes("a.b", {"1"});
+  GoOnline();
+  EXPECT_NEXT(heard_, "gap a.*", "1");
+  GoOffline();
+  GoOnline();
+  EXPECT_NEXT(heard_);
+}
+
+TEST_F(ReconnectTest, APatternHearsNothingThroughAnOverlappingOneBeforeItHasAGapToo) {
+  Begin();
+  ASSERT_OK(client_->Subscribe("a.*", other_.handlers()).status());
+  ASSERT_OK(client_->Subscribe("*.b", heard_.handlers()).status());
+  GoOffline();
+  StartBroker();
+  PeerPublishes("a.b", {"1"});
+  GoOnline();
+  EXPECT_NEXT(heard_, "gap *.b", "1", "gap *.b");
 }
 
 TEST_F(ReconnectTest, PresenceStartsAfreshAndTheClientIsAMemberAgain) {
@@ -122,7 +176,7 @@ TEST_F(ReconnectTest, RestoresThatTheCommandRateRefusesAreTriedAgainAndMissNothi
   }
   proxy_.Forward(broker_address_);
   EXPECT_NEXT(heard_, "x", "x", "x");
-  EXPECT_NEXT(other_, "gap *");
+  EXPECT_NEXT(other_, "x", "x", "x");
   EXPECT_TRUE(Eventually([&] { return client_->Perform("demo", "echo").ok(); }));
 }
 
@@ -138,7 +192,41 @@ TEST_F(ReconnectTest, ARestoreThatALimitKeepsRefusingEndsAfterTheOfflineTimeout)
   EXPECT_NEXT(heard_, "end RESOURCE_EXHAUSTED");
 }
 
-TEST_F(ReconnectTest, AnUnansweredCommandFailsAsUnknownAndIsNotSentAgain) {
+TEST_F(ReconnectTest, UnansweredPublishesLandOnceWhetherOrNotTheyHadArrived) {
+  Begin();
+  ASSERT_OK(peer_->Subscribe("t", heard_.handlers()).status());
+  proxy_.Swallow(Proxy::kToClient);
+  ASSERT_OK(client_->Publish("t", "1", {}, other_.acks()));
+  ASSERT_OK(client_->Publish("t", "2"));
+  EXPECT_NEXT(heard_, "1", "2");
+  proxy_.Swallow(Proxy::kToBroker);
+  const size_t before = proxy_.swallowed_bytes();
+  ASSERT_OK(client_->Publish("t", "3", {{"padding", std::string(4096, 'x')}}, other_.acks()));
+  EXPECT_TRUE(Eventually([&] { return proxy_.swallowed_bytes() > before + 4096; }));
+  GoOffline();
+  ASSERT_OK(client_->Publish("t", "4"));
+  GoOnline();
+  EXPECT_NEXT(other_, "at 1", "at 3");
+  EXPECT_NEXT(heard_, "3", "4");
+}
+
+TEST_F(ReconnectTest, AnUnansweredActionIsUnknownInItsTurnAndDoesNotRunAgain) {
+  Begin({"--demo-channel"});
+  ASSERT_OK(client_->Join({"demo"}, {}));
+  ASSERT_OK(peer_->Subscribe("t", heard_.handlers()).status());
+  proxy_.Swallow(Proxy::kToClient);
+  ASSERT_OK(client_->Publish("t", "1", {}, other_.acks()));
+  ASSERT_OK(client_->Perform("demo", "echo", "",
+                             [&](auto result) { other_.Add(NameOf(result.status())); }));
+  ASSERT_OK(client_->Publish("t", "2", {}, other_.acks()));
+  EXPECT_NEXT(heard_, "1", "2");
+  GoOffline();
+  GoOnline();
+  EXPECT_NEXT(other_, "at 1", "UNKNOWN", "at 2");
+  EXPECT_NEXT(heard_);
+}
+
+TEST_F(ReconnectTest, AfterALoneBrokersRestartTheOutcomeIsUnknownAndNothingIsSentAgain) {
   Begin();
   ASSERT_OK(peer_->Subscribe("t", heard_.handlers()).status());
   proxy_.Swallow(Proxy::kToClient);
@@ -146,11 +234,50 @@ TEST_F(ReconnectTest, AnUnansweredCommandFailsAsUnknownAndIsNotSentAgain) {
   ASSERT_OK(client_->Publish("t", "2"));
   EXPECT_NEXT(heard_, "1", "2");
   GoOffline();
-  EXPECT_NEXT(other_, "UNKNOWN");
+  StartBroker();
+  ASSERT_OK(client_->Publish("t", "3", {}, other_.acks()));
+  proxy_.Forward(broker_address_);
+  EXPECT_NEXT(other_, "UNKNOWN", "at 1");
   EXPECT_THAT(MessageOf(client_->Flush()), HasSubstr("outcome is unknown"));
-  GoOnline();
-  ASSERT_OK(client_->Publish("t", "3"));
-  EXPECT_NEXT(heard_, "3");
+}
+
+TEST_F(ReconnectTest, APublishInDoubtIsUnknownPastTheWindowOrTheOfflineTimeout) {
+  options_.offline_timeout = std::chrono::seconds(2);
+  Begin({"--dedupe-window=1ms"});
+  ASSERT_OK(peer_->Subscribe("t", heard_.handlers()).status());
+  for (const bool comes_back : {true, false}) {
+    proxy_.Swallow(Proxy::kToClient);
+    ASSERT_OK(client_->Publish("t", "x", {}, other_.acks()));
+    EXPECT_NEXT(heard_, "x");
+    const int64_t published = UnixMilliseconds();
+    GoOffline();
+    ASSERT_TRUE(Eventually([&] { return UnixMilliseconds() > published + 2; }));
+    if (comes_back) GoOnline();
+    EXPECT_NEXT(other_, "UNKNOWN");
+  }
+  EXPECT_NEXT(heard_);
+}
+
+TEST_F(ReconnectTest, APublisherThatIsCutAgainAndAgainLosesAndRepeatsNothing) {
+  Begin();
+  std::atomic<uint64_t> received = 0;
+  const auto check = [&](const Message& message) {
+    EXPECT_EQ(message.data, std::to_string(received++));
+  };
+  ASSERT_OK(peer_->Subscribe("t.*", {.on_message = check}).status());
+  uint64_t sent = 0;
+  for (int round = 0; round < 20; ++round) {
+    const uint64_t before = sent;
+    for (int i = 0; i < 10'000; ++i, ++sent) {
+      ASSERT_OK(client_->Publish(sent % 7 == 0 ? "t.a" : "t.b", std::to_string(sent)));
+    }
+    EXPECT_TRUE(Eventually([&] { return received > before; }));
+    proxy_.Cut();
+    proxy_.Forward(broker_address_);
+  }
+  ASSERT_OK(client_->Flush());
+  EXPECT_TRUE(Eventually([&] { return received == sent; }));
+  peer_->Close();
 }
 
 TEST_F(ReconnectTest, CommandsIssuedOfflineRunInOrderAfterTheRestore) {
@@ -159,7 +286,7 @@ TEST_F(ReconnectTest, CommandsIssuedOfflineRunInOrderAfterTheRestore) {
   GoOffline();
   for (const char* data : {"1", "2"}) ASSERT_OK(client_->Publish("a.b", data));
   GoOnline();
-  EXPECT_NEXT(heard_, "gap a.*", "1", "2");
+  EXPECT_NEXT(heard_, "1", "2");
 }
 
 TEST_F(ReconnectTest, TheOfflineTimeoutFailsCommandsAndReleasesBlockedPublishers) {
@@ -256,27 +383,37 @@ TEST_F(ReconnectTest, RepeatedCutsUnderLoadLoseAndRepeatNothing) {
   EXPECT_NEXT(heard_);
 }
 
-TEST_F(ReconnectTest, APatternHearsNothingBeforeItsGapWhileOverlappingOnesAreRestored) {
+TEST_F(ReconnectTest, ThousandsOfOverlappingPatternsEachGetEveryMessageOnce) {
   constexpr int kTokens = 12;
   Begin();
-  bool gap_due[1 << kTokens] = {};
-  std::atomic<int> early = 0;
+  std::vector<uint64_t> offsets(1 << kTokens);
+  std::atomic<uint64_t> deliveries = 0;
   for (int wild = 0; wild < 1 << kTokens; ++wild) {
     std::string pattern = "*";
     for (int i = 0; i < kTokens; ++i) pattern += (wild >> i) % 2 == 0 ? ".a" : ".*";
-    bool& due = gap_due[wild];
-    due = true;
-    const Handlers handlers = {.on_message = [&](const Message&) { early += due ? 1 : 0; },
-                               .on_gap = [&](const Gap&) { due = false; }};
+    Handlers handlers = heard_.handlers();
+    handlers.on_message = [&, wild](const Message& message) {
+      EXPECT_EQ(message.position.offset, ++offsets[wild]);
+      ++deliveries;
+    };
     ASSERT_OK(client_->Subscribe(pattern, handlers).status());
   }
   GoOffline();
-  std::jthread publisher([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) PeerPublishes("a.a.a.a.a.a.a.a.a.a.a.a.a", {""});
-  });
-  GoOnline();
+  uint64_t published = 0;
+  const auto publish = [&] {
+    PeerPublishes("a.a.a.a.a.a.a.a.a.a.a.a.a", {""});
+    ++published;
+  };
+  publish();
+  {
+    const std::jthread publisher([&](const std::stop_token& stop) {
+      while (!stop.stop_requested() && published < 200) publish();
+    });
+    GoOnline();
+  }
+  EXPECT_TRUE(Eventually([&] { return deliveries == published * offsets.size(); }));
   client_->Close();
-  EXPECT_EQ(early, 0);
+  EXPECT_NEXT(heard_);
 }
 
 }  // namespace

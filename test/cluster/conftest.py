@@ -7,5 +7,5 @@ import pytest
 
 # The harness finds programs from its own path, so that must not hold "..", as pytest.ini's would.
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
-pytest_plugins = ["e2e.conftest", "redis_fixtures"]
 pytest.register_assert_rewrite("observing")
+pytest_plugins = ["e2e.conftest", "redis_fixtures"]

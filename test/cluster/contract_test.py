@@ -1,11 +1,9 @@
 """What clients may count on, whichever message log there is and whichever node each is on."""
 
 import re
-import uuid
 
 import pytest
-from observing import attendee, subscriber
-from redis_cluster import RedisCluster
+from observing import OPEN, attendee, subscriber
 
 from harness import (
     KIB,
@@ -25,35 +23,6 @@ from harness import (
     workers,
 )
 from harness.racing import assert_one_order
-
-OPEN = ("--allow-topics", ">")
-
-
-@pytest.fixture(scope="module")
-def shared_cluster(tmp_path_factory):
-    """One takes seconds to form, so the tests share it, each under a prefix of its own."""
-    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
-        yield cluster
-
-
-@pytest.fixture(params=["in-process", "redis", "redis-cluster"])
-def deploy(request, start_redis, start_channel_server):
-    """Starts one broker or `count` on one Redis, and returns `count` places to connect to."""
-
-    def deploy(*flags, count=2):
-        if request.param == "in-process":
-            return [start_channel_server(*flags)] * count
-        alone = request.param == "redis"
-        redis = start_redis() if alone else request.getfixturevalue("shared_cluster")
-        flags += ("--redis", redis.url, "--redis-prefix", uuid.uuid4())
-        return [start_channel_server(*flags) for _ in range(count)]
-
-    return deploy
-
-
-@pytest.fixture
-def nodes(deploy):
-    return deploy(*OPEN)
 
 
 def test_commands_run_in_order_and_outlive_a_half_close(nodes):

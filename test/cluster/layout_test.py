@@ -44,7 +44,7 @@ def test_it_opens_whole(redis, start_node, recording, same_server):
     epochs = restore(recording, redis, same_server)
     epoch = assert_opens_whole(start_node(), epochs)
     assert (epoch == epochs["a"]) == same_server
-    assert len(redis.all_keys()) == 6
+    assert len(redis.all_keys()) == 10
 
 
 def test_what_is_migrated_need_not_fit_the_budget(redis, start_node):
@@ -154,4 +154,4 @@ def test_prefixes_and_databases_keep_clusters_apart(redis, start_broker):
         node.publish(publish("a", "end"))
         assert [reader.expect("message").data for _ in range(2)] == [b"%d" % n, b"end"]
     assert {key.split(":")[0] for key in redis.all_keys()} == {"hawser", "staging"}
-    assert redis.info("keyspace")["db3"].startswith("keys=6,")
+    assert redis.info("keyspace")["db3"].startswith("keys=10,")

@@ -7,6 +7,8 @@ import threading
 from harness import pb, publish, subscribe, wait_until
 from harness.roster import Roster
 
+OPEN = ("--allow-topics", ">")
+
 
 def wait_until_up(*nodes):
     for node in nodes:

@@ -1,8 +1,10 @@
 """Redis, a proxy in front of it, and the nodes that use them."""
 
 import contextlib
+import uuid
 
 import pytest
+from observing import OPEN
 from redis_cluster import RedisCluster
 from redis_proxy import RedisProxy
 from redis_server import Redis
@@ -43,3 +45,30 @@ def start_node(redis, start_channel_server):
 @pytest.fixture
 def node(start_node):
     return start_node()
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(tmp_path_factory):
+    """One takes seconds to form, so the tests share it, each under a prefix of its own."""
+    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["in-process", "redis", "redis-cluster"])
+def deploy(request, start_redis, start_channel_server):
+    """Starts one broker or `count` on one Redis, and returns `count` places to connect to."""
+
+    def deploy(*flags, count=2):
+        if request.param == "in-process":
+            return [start_channel_server(*flags)] * count
+        alone = request.param == "redis"
+        redis = start_redis() if alone else request.getfixturevalue("shared_cluster")
+        flags += ("--redis", redis.url, "--redis-prefix", uuid.uuid4())
+        return [start_channel_server(*flags) for _ in range(count)]
+
+    return deploy
+
+
+@pytest.fixture
+def nodes(deploy):
+    return deploy(*OPEN)

@@ -28,7 +28,7 @@ def test_each_primary_has_a_third_of_the_partitions(redis_cluster, nodes):
     slots = {slot_of(f"t{n}") for n in range(200)}
     for redis in redis_cluster.nodes:
         keys = collections.Counter(map(slot_of_key, redis.all_keys()))
-        assert (list(keys.values()), keys.keys() <= slots) == ([6] * 4, True)
+        assert (list(keys.values()), keys.keys() <= slots) == ([10] * 4, True)
 
 
 def refusals(cluster):

@@ -38,6 +38,17 @@ def test_a_call_carries_all_that_is_known_of_the_instance(backend, front):
         assert call.connection_id == client.welcome.connection_id
 
 
+def test_an_actions_key_reaches_the_backend_which_can_broadcast_under_it(backend, front):
+    backend.script["act"] = lambda call: effects(
+        {"broadcast": {"topic": "t", "idempotency_key": call.idempotency_key}}
+    )
+    broker = front()
+    broker.connect().call_all([join("app"), *[perform("app", "act", key="é 1")] * 2, leave("app")])
+    assert [call.idempotency_key for call in backend.calls["act"]] == ["é 1"] * 2
+    assert backend.calls["Leave"][0].idempotency_key == ""
+    assert broker.metric("hawser_messages_published_total") == 1
+
+
 def test_each_instance_has_its_own_state(backend, front):
     backend.script["act"] = lambda call: effects(
         {"reply": call.state}, {"state": call.state + call.data}

@@ -68,6 +68,11 @@ class Probe : public Channel {
         .Action("linger", &Probe::Linger)
         .Action("identity", [](Probe& self) { return self.identity(); })
         .Action("traceparent", [](Probe& self) { return std::string(self.traceparent()); })
+        .Action("key", [](Probe& self) { return std::string(self.idempotency_key()); })
+        .Action("broadcast_once",
+                [](Probe& self, std::string_view topic) {
+                  return self.Broadcast(topic, "", {}, self.idempotency_key());
+                })
         .Action("param", &Probe::param)
         .Action("transmit", &Probe::Transmit)
         .Action("stream",

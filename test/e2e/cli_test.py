@@ -65,7 +65,11 @@ def test_help_and_version_succeed():
         "sub t --count 0",
         "sub t --last 1x",
         "sub t --last 4294967296",
-        "sub a.* --last 1",
+        "sub a.* --presence",
+        "sub t --since yesterday",
+        "sub t --since 1m --last 1",
+        "sub t --no-follow",
+        "pub t x --clear",
         "perform demo",
     ],
 )
@@ -151,16 +155,27 @@ def test_a_refusal_ends_pub_while_its_input_is_still_open(start_channel_server, 
     assert "0 messages were acknowledged" in pub.err
 
 
-def test_pub_fails_when_the_broker_dies_with_messages_unanswered(broker, start):
+def test_pub_fails_when_the_broker_dies_with_messages_unanswered(broker, start_broker, start):
     pub = start(broker, "pub", "t", stdin=subprocess.PIPE)
     pub.type(b"one\n")
     broker.wait_for_metric("hawser_messages_published_total", 1)
     broker.process.send_signal(signal.SIGSTOP)
     pub.type((b"x" * 99 + b"\n") * 50_000)
     broker.kill()
+    restarted = start_broker("--listen", broker.address)
     assert pub.exit_code() == FAILURE
     assert "outcome is unknown" in pub.err
     assert "acknowledged" in pub.err
+    assert restarted.metric("hawser_messages_published_total") == 0
+
+
+def test_a_key_makes_each_line_of_the_input_one_message(broker):
+    reader = broker.connect()
+    reader.call(subscribe("t"))
+    assert hawser(broker, "pub", "t", "--key", "k", input=b"a\na\n").stderr == b""
+    result = hawser(broker, "pub", "t", "--key", "k", input=b"a\na\nb\n")
+    assert (result.returncode, b"2 messages were published before" in result.stderr) == (0, True)
+    assert [event.message.data for event in reader.drain()] == [b"a", b"a", b"b"]
 
 
 def test_bulk_text_reaches_several_subscribers_unchanged(broker, start):

@@ -134,9 +134,8 @@ def test_a_position_in_the_future_is_a_gap(broker):
     assert offsets(client.messages(len(span(start, 2)))) == span(start, 2)
 
 
-def test_a_pattern_cannot_resume(broker, client):
+def test_a_pattern_cannot_resume_from_one_topics_position(broker, client):
     client.refused(subscribe("*", since=first_message(broker)), Code.INVALID_ARGUMENT)
-    client.refused(subscribe("*", last=1), Code.INVALID_ARGUMENT)
 
 
 def test_a_replay_beyond_the_send_limit_meets_live_traffic_without_hole_or_repeat(start_broker):

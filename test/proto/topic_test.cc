@@ -66,5 +66,38 @@ TEST(PatternTree, AgreesWithTheModelOnRandomOperations) {
   EXPECT_TRUE(tree.empty());
 }
 
+TEST(Topic, SkippingToEachNextCandidateMissesNoMatch) {
+  std::mt19937 random(7);
+  // Some of these sort before the dot, and some after.
+  const std::vector<std::string> tokens = {"a", "a-", "a/", "ab", "", " ", "b", "*", ">"};
+  const auto make = [&](bool wildcards) {
+    std::string name;
+    for (size_t left = 1 + random() % 4; left > 0; --left) {
+      name += tokens[random() % (!wildcards ? 7 : left > 1 ? 8 : 9)] + (left > 1 ? "." : "");
+    }
+    return name;
+  };
+  std::set<std::string> names;
+  for (int i = 0; i < 2'000; ++i) names.insert(make(false));
+  size_t visited = 0;
+  for (int i = 0; i < 1'000; ++i) {
+    const std::string pattern = make(true);
+    std::vector<std::string> found;
+    for (auto next = names.lower_bound(std::string(LiteralPrefix(pattern))); next != names.end();
+         ++visited) {
+      if (Covers(pattern, *next)) found.push_back(*next);
+      const std::optional<std::string> candidate = NextCandidate(pattern, *next);
+      if (!candidate) break;
+      ASSERT_GT(*candidate, *next) << pattern;
+      next = names.lower_bound(*candidate);
+    }
+    std::vector<std::string> expected;
+    std::ranges::copy_if(names, std::back_inserter(expected),
+                         [&](const std::string& name) { return ModelMatches(pattern, name); });
+    ASSERT_EQ(found, expected) << pattern;
+  }
+  EXPECT_LT(visited, 1'000 * names.size() / 10);
+}
+
 }  // namespace
 }  // namespace hawser

@@ -130,9 +130,9 @@ TEST_F(DispatcherTest, TheOverallSendLimitCutsOnlyTheFurthestBehind) {
   Subscribe(*near, "near");
   const std::string data(100 * kKiB, 'x');
   for (int i = 0; i < 8; ++i)
-    ASSERT_TRUE(core_->broadcaster.Broadcast("far", data, {}, {}, Ignore).ok());
+    ASSERT_TRUE(core_->broadcaster.Broadcast("far", data, {}, "", {}, Ignore).ok());
   for (int i = 0; i < 4; ++i)
-    ASSERT_TRUE(core_->broadcaster.Broadcast("near", data, {}, {}, Ignore).ok());
+    ASSERT_TRUE(core_->broadcaster.Broadcast("near", data, {}, "", {}, Ignore).ok());
   EXPECT_TRUE(far->outbox().state().cut);
   EXPECT_FALSE(near->outbox().state().ending);
 }

@@ -20,6 +20,7 @@ inline v1::Publication AsDelivered(const Publication& publication) {
     delivered.set_topic(message.topic());
     delivered.set_data(message.data());
     *delivered.mutable_headers() = message.headers();
+    delivered.set_idempotency_key(std::string(publication.key));
   } else {
     delivered.set_topic("encoded as an invalid frame");
   }
@@ -41,6 +42,10 @@ inline void Rebuild(const Command& command, v1::Command& rebuilt) {
     if (const auto* since = std::get_if<Position>(&subscribe->start))
       Rebuild(*since, *out.mutable_since());
     if (const auto* last = std::get_if<Last>(&subscribe->start)) out.set_last(last->count);
+    if (const auto* cursor = std::get_if<Cursor>(&subscribe->start)) out.set_cursor(cursor->value);
+    if (const auto* time = std::get_if<Since>(&subscribe->start))
+      out.set_since_unix_ms(time->unix_milliseconds());
+    out.set_resumable(subscribe->resumable);
   } else if (const auto* unsubscribe = command.As<commands::Unsubscribe>()) {
     rebuilt.mutable_unsubscribe()->set_topic(unsubscribe->topic);
   } else if (const auto* join = command.As<commands::Join>()) {
@@ -53,6 +58,7 @@ inline void Rebuild(const Command& command, v1::Command& rebuilt) {
     rebuilt.mutable_perform()->set_handle(perform->handle);
     rebuilt.mutable_perform()->set_action(perform->action);
     rebuilt.mutable_perform()->set_data(perform->data);
+    rebuilt.mutable_perform()->set_idempotency_key(perform->key);
   } else if (const auto* leave = command.As<commands::Leave>()) {
     rebuilt.mutable_leave()->set_handle(leave->handle);
   }
@@ -69,6 +75,14 @@ inline size_t Rebuild(const Frame& frame, v1::ClientFrame& rebuilt) {
       command.set_id(publication->command_id);
       *command.mutable_publish() = AsDelivered(*publication);
     }
+  }
+  if (frame.numbering) {
+    v1::Numbering& out = *rebuilt.mutable_numbering();
+    out.set_publisher(frame.numbering->publisher);
+    out.set_stream(frame.numbering->stream);
+    out.set_first(frame.numbering->first);
+    out.set_unanswered(frame.numbering->unanswered);
+    out.set_first_sent_unix_ms(frame.numbering->first_sent);
   }
   return rebuilt.commands_size();
 }
@@ -88,7 +102,14 @@ std::string DifferenceFromProtobuf(const std::string& bytes) {
   constexpr auto kScan = std::is_same_v<Message, v1::ClientFrame> ? protobuf::ParseClientFrame
                                                                   : protobuf::ParsePublishRequest;
   Message expected;
-  const bool valid = expected.ParseFromString(bytes);
+  bool valid = expected.ParseFromString(bytes);
+  if constexpr (std::is_same_v<Message, v1::ClientFrame>) {
+    const v1::Numbering& said = expected.numbering();
+    valid &= !expected.has_numbering() || Numbering{said.publisher(), said.stream(), said.first(),
+                                                    said.unanswered(), said.first_sent_unix_ms()}
+                                              .Validate()
+                                              .ok();
+  }
   const absl::StatusOr<Frame> frame = kScan(Bytes::Copy(bytes), Options());
   if (frame.ok() != valid) return valid ? "refused a valid frame" : "accepted an invalid frame";
   if (!valid) return "";

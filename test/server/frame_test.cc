@@ -23,10 +23,12 @@ const std::vector<v1::Command>& OtherCommands() {
              "subscribe { topic: 'a.*' }",
              "subscribe { topic: 'a' since { epoch: 7 offset: 3 } presence: PRESENCE_JOIN }",
              "subscribe { topic: 'a' last: 0 } traceparent: 't'",
+             "subscribe { topic: '*' cursor: 'c' resumable: true }",
+             "subscribe { topic: 'a' since_unix_ms: -5 }",
              "unsubscribe { topic: 'a' }",
              "join { channel: 'c' handle: 'h' params { key: 'k' value: 'v' } }",
              "join { since { key: 'a' value { epoch: 1 offset: 2 } } }",
-             "perform { handle: 'h' action: 'a' data: 'd' }",
+             "perform { handle: 'h' action: 'a' data: 'd' idempotency_key: 'k' }",
              "leave { handle: 'h' }",
          }) {
       HAWSER_CHECK(google::protobuf::TextFormat::ParseFromString(text, &commands.emplace_back()));
@@ -51,6 +53,15 @@ std::string RandomFrame(std::mt19937& random) {
     for (size_t h = random() % 3; h > 0; --h) {
       (*publication.mutable_headers())[std::string(h - 1, 'k')] = std::string(random() % 2, 'v');
     }
+    if (random() % 4 == 0) publication.set_idempotency_key("é");
+  }
+  if (random() % 4 == 0) {
+    v1::Numbering& numbering = *frame.mutable_numbering();
+    numbering.set_publisher(std::string(16, 'p'));
+    numbering.set_stream(random() % 300);
+    numbering.set_first(random());
+    numbering.set_unanswered(random() % 3);
+    numbering.set_first_sent_unix_ms(static_cast<int64_t>(random() % 3));
   }
   return frame.SerializeAsString();
 }

@@ -25,15 +25,19 @@ bool Eventually(const Condition& condition) {
   return true;
 }
 
-// Does an I/O thread's part: takes the outbox's next frame, and decodes it.
-inline v1::ServerFrame TakeFrame(Outbox& outbox) {
-  std::vector<std::shared_ptr<const Parcel>> parcels;
-  outbox.Take(parcels);
+inline v1::ServerFrame Decode(const Parcels& parcels) {
   std::string bytes;
   for (const auto& parcel : parcels) bytes += parcel->RenderedIn(protobuf::ServerFrames()).view();
   v1::ServerFrame frame;
   HAWSER_CHECK(frame.ParseFromString(bytes));
   return frame;
+}
+
+// Does an I/O thread's part: takes the outbox's next frame, and decodes it.
+inline v1::ServerFrame TakeFrame(Outbox& outbox) {
+  Parcels parcels;
+  outbox.Take(parcels);
+  return Decode(parcels);
 }
 
 }  // namespace hawser

@@ -9,6 +9,9 @@
 namespace hawser::soak {
 namespace {
 
+// One for each partition that loses messages, and one for a cursor from before.
+constexpr uint64_t kPatternGapsPerLoss = 5;
+
 std::string At(std::string_view topic, Position position) {
   return fmt::format("{} at {}:{}", topic, position.epoch, position.offset);
 }
@@ -58,8 +61,10 @@ absl::Status Checker::CheckDelivery(Subscription& subscription, std::string_view
   const std::optional<MessageId> id = ParsePayload(data);
   if (!id) return absl::DataLossError("damaged");
   HAWSER_RETURN_IF_ERROR(ledgers_.at(topic).Witness(position, *id));
-  const std::vector<uint32_t>& ends = connection_ends_[id->publisher];
-  const size_t connection = std::lower_bound(ends.begin(), ends.end(), id->sequence) - ends.begin();
+  // What a failover has lost is published again, if it was not yet acknowledged.
+  if (Cursor& at = cursor->second; at.excused && position.epoch != at.last.epoch && forks_ > 0) {
+    at.sequences.clear();
+  }
   // A fork needs no Gap, unless it is earlier than the subscriber had come.
   if (Cursor& at = cursor->second; !at.excused && position.epoch != at.last.epoch &&
                                    position.offset == at.last.offset + 1 &&
@@ -67,10 +72,10 @@ absl::Status Checker::CheckDelivery(Subscription& subscription, std::string_view
     HAWSER_RETURN_IF_ERROR(ledgers_.at(topic).BeginEpoch(position));
     at.excused = true;
   }
-  return cursor->second.Advance(position, {id->publisher, connection}, id->sequence);
+  return cursor->second.Advance(position, *id);
 }
 
-absl::Status Checker::Cursor::Advance(Position next, Origin origin, uint32_t sequence) {
+absl::Status Checker::Cursor::Advance(Position next, MessageId id) {
   if (last == Position()) last.epoch = next.epoch;
   const Position previous = std::exchange(last, next);
   const auto violation = [&](std::string_view what) {
@@ -85,7 +90,7 @@ absl::Status Checker::Cursor::Advance(Position next, Origin origin, uint32_t seq
   if (!std::exchange(excused, false) && next != Position{previous.epoch, previous.offset + 1}) {
     return violation("a hole without a Gap");
   }
-  if (std::exchange(sequences[origin], sequence) >= sequence) {
+  if (std::exchange(sequences[id.publisher], id.sequence) >= id.sequence) {
     return violation("published twice or out of order");
   }
   return absl::OkStatus();
@@ -105,21 +110,20 @@ void Checker::Gap(int subscription, std::string_view topic_or_pattern) {
   } else if (topic_or_pattern == to.pattern) {
     ++counts_.pattern_gaps;
     for (auto& [topic, matched] : to.cursors) matched.excused = true;
-    has_cause = ++to.pattern_gaps <= losses_ + to.disconnects;
+    has_cause = ++to.pattern_gaps <= losses_ * kPatternGapsPerLoss;
   }
   if (has_cause) return;
   status_.Update(Error(Code::kDataLoss, "subscription {} ({}) got a Gap without a cause on {}",
                        subscription, to.pattern, where));
 }
 
-void Checker::Disconnected(int subscription) {
+void Checker::PublishFailed(const absl::Status& why) {
   MutexLock lock(mu_);
-  ++subscriptions_[subscription].disconnects;
-}
-
-void Checker::PublisherDisconnected(MessageId last) {
-  MutexLock lock(mu_);
-  connection_ends_[last.publisher].push_back(last.sequence);
+  ++counts_.failed_publishes;
+  if (losses_ + forks_ > 0 &&
+      (absl::IsUnknown(why) || absl::IsUnavailable(why) || absl::IsAborted(why)))
+    return;
+  status_.Update(Blame("a publish failed without a cause", why));
 }
 
 void Checker::ExpectHistoryLoss() {

@@ -20,13 +20,15 @@ namespace hawser::soak {
 // Holds what each subscription receives against what the publishers were told, as it happens. Its
 // memory does not grow with the number of messages. Any thread may call it.
 //
-// A Gap excuses one hole, so a Gap needs a cause itself: a loss of history, or for a pattern, a
-// reconnect. Otherwise the client, which reports any hole that it sees, would cover for the broker.
+// A Gap excuses one hole, so a Gap needs a cause itself: a loss of history. A reconnect is none,
+// for a pattern either. Otherwise the client, which reports any hole that it sees, would cover for
+// the broker.
 class Checker {
  public:
   struct Counts {
     uint64_t deliveries = 0;
     uint64_t acknowledgements = 0;
+    uint64_t failed_publishes = 0;
     uint64_t topic_gaps = 0;
     uint64_t pattern_gaps = 0;
   };
@@ -41,10 +43,9 @@ class Checker {
   void Delivered(int subscription, std::string_view topic, Position position,
                  std::string_view data);
   void Gap(int subscription, std::string_view topic_or_pattern);
-  void Disconnected(int subscription);
-  // A publisher lost its connection, and what follows `last` goes on another. Order holds only
-  // within a connection: the lost one's messages in doubt may still be queued, and land later.
-  void PublisherDisconnected(MessageId last);
+  // A publish may fail only once the message log has had a fault. A cut is no cause, nor is the
+  // death of a broker on Redis.
+  void PublishFailed(const absl::Status& why);
   // Call these before the fault. After a fork, a topic goes on under a new epoch without a Gap.
   void ExpectHistoryLoss();
   void ExpectFork();
@@ -60,25 +61,21 @@ class Checker {
   double fan_out() const;
 
  private:
-  // A publisher, and which of its connections.
-  using Origin = std::pair<uint32_t, size_t>;
-
   // One subscription's progress through one topic.
   struct Cursor {
-    absl::Status Advance(Position next, Origin origin, uint32_t sequence);
+    absl::Status Advance(Position next, MessageId id);
 
     Position last;
     bool excused = false;  // A Gap has come since `last`.
     uint64_t gaps = 0;
     std::set<uint64_t> past_epochs;
-    std::map<Origin, uint32_t> sequences;  // The latest from each.
+    std::map<uint32_t, uint32_t> sequences;  // Each publisher's latest.
   };
 
   struct Subscription {
     std::string pattern;
     StringMap<Cursor> cursors;
     uint64_t pattern_gaps = 0;
-    uint64_t disconnects = 0;
   };
 
   absl::Status CheckDelivery(Subscription& subscription, std::string_view topic, Position position,
@@ -87,8 +84,6 @@ class Checker {
   mutable Mutex mu_;
   StringMap<Ledger> ledgers_ ABSL_GUARDED_BY(mu_);
   std::vector<Subscription> subscriptions_ ABSL_GUARDED_BY(mu_);
-  // For each publisher, the last sequence of each connection that it lost.
-  std::map<uint32_t, std::vector<uint32_t>> connection_ends_ ABSL_GUARDED_BY(mu_);
   uint64_t losses_ ABSL_GUARDED_BY(mu_) = 0;
   uint64_t forks_ ABSL_GUARDED_BY(mu_) = 0;
   Counts counts_ ABSL_GUARDED_BY(mu_);

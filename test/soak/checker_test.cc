@@ -40,7 +40,6 @@ TEST_F(CheckerTest, AcceptsHolesThatGapsAnnounce) {
   Acknowledge({1, 21}, 21);
   Restart();
   Deliver({2, 1}, 23);
-  checker_.Disconnected(subscription_);
   checker_.Gap(subscription_, "*");
   Acknowledge({2, 5}, 27);
   Deliver({2, 5}, 27);
@@ -73,14 +72,16 @@ TEST_F(CheckerTest, CatchesAPublishersMessagesOutOfOrder) {
   EXPECT_THAT(Verdict(), HasSubstr("out of order"));
 }
 
-TEST_F(CheckerTest, LetsALostConnectionsMessagesLandLateButOnlyOnce) {
+TEST_F(CheckerTest, CatchesAMessageThatLandsLate) {
   Deliver({1, 1}, 1);
-  checker_.PublisherDisconnected({0, 2});
   Deliver({1, 2}, 3);
   Deliver({1, 3}, 2);
-  EXPECT_TRUE(checker_.status().ok());
-  Deliver({1, 4}, 2);
-  EXPECT_THAT(Verdict(), HasSubstr("published twice"));
+  EXPECT_THAT(Verdict(), HasSubstr("out of order"));
+}
+
+TEST_F(CheckerTest, CatchesAPublishThatFailsThoughTheLogIsSound) {
+  checker_.PublishFailed(absl::UnknownError("cut"));
+  EXPECT_THAT(Verdict(), HasSubstr("failed without a cause"));
 }
 
 TEST_F(CheckerTest, CatchesAMissingStart) {
@@ -155,12 +156,11 @@ TEST_F(CheckerTest, CatchesANewEpochWithoutACause) {
 }
 
 TEST_F(CheckerTest, CatchesAGapOnATopicThatCouldHaveResumed) {
-  checker_.Disconnected(subscription_);
   checker_.Gap(subscription_, "t");
   EXPECT_THAT(Verdict(), HasSubstr("Gap without a cause"));
 }
 
-TEST_F(CheckerTest, CatchesAGapOnAPatternThatStayedConnected) {
+TEST_F(CheckerTest, CatchesAGapOnAPatternThatCouldHaveResumed) {
   checker_.Gap(subscription_, "*");
   EXPECT_THAT(Verdict(), HasSubstr("Gap without a cause"));
 }

@@ -33,16 +33,8 @@ Publisher::Publisher(uint32_t number, const client::Endpoint& proxy, Checker& ch
     : checker_(checker),
       topics_(std::move(topics)),
       last_{.publisher = number},
-      client_(Connect(proxy, OptionsFor(number))),
+      client_(Connect(proxy, {})),
       thread_([this, rate, seed](const std::stop_token& stop) { Run(stop, rate, seed); }) {}
-
-client::Options Publisher::OptionsFor(uint32_t number) {
-  client::Options options;
-  options.on_state = [this, number](client::State state, const absl::Status& /*cause*/) {
-    if (state == client::State::kReconnecting) checker_.PublisherDisconnected({number, settled_});
-  };
-  return options;
-}
 
 void Publisher::Finish() {
   thread_.request_stop();
@@ -69,14 +61,8 @@ void Publisher::Run(const std::stop_token& stop, double rate, uint64_t seed) {
 void Publisher::Publish(const std::string& topic) {
   ++last_.sequence;
   const auto done = [this, &topic, id = last_](const absl::StatusOr<Position>& position) {
-    settled_ = id.sequence;
-    if (position.ok()) {
-      checker_.Acknowledged(topic, *position, id);
-    } else if (absl::IsUnknown(position.status()) || absl::IsUnavailable(position.status())) {
-      ++unacknowledged_;
-    } else {
-      checker_.Fail(Blame("publishing", position.status()));
-    }
+    position.ok() ? checker_.Acknowledged(topic, *position, id)
+                  : checker_.PublishFailed(position.status());
   };
   if (const absl::Status status = client_->Publish(topic, Payload(last_), {}, done); !status.ok()) {
     done(status);
@@ -90,11 +76,8 @@ Reader::Reader(const client::Endpoint& proxy, Checker& checker,
     subscriptions[i] = checker.AddSubscription(patterns[i]);
 
   client::Options options;
-  options.on_state = [this, &checker, subscriptions](client::State state,
-                                                     const absl::Status& cause) {
-    if (state != client::State::kReconnecting) return;
-    if (absl::IsResourceExhausted(cause)) ++evictions_;
-    for (const int subscription : subscriptions) checker.Disconnected(subscription);
+  options.on_state = [this](client::State state, const absl::Status& cause) {
+    if (state == client::State::kReconnecting && absl::IsResourceExhausted(cause)) ++evictions_;
   };
   options.on_frame_end = [this] { std::this_thread::sleep_until(stalled_until_.load()); };
   client_ = Connect(proxy, std::move(options));

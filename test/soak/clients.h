@@ -25,19 +25,13 @@ class Publisher {
   // Returns when every message has its outcome.
   void Finish();
 
-  // Publishes that a lost connection left in doubt, or that were refused as unavailable.
-  uint64_t unacknowledged() const { return unacknowledged_; }
-
  private:
-  client::Options OptionsFor(uint32_t number);
   void Run(const std::stop_token& stop, double rate, uint64_t seed);
   void Publish(const std::string& topic);
 
   Checker& checker_;
   const std::vector<std::string> topics_;
   MessageId last_;
-  std::atomic<uint32_t> settled_ = 0;  // The latest sequence that has its outcome.
-  std::atomic<uint64_t> unacknowledged_ = 0;
   const std::unique_ptr<client::Client> client_;
   std::jthread thread_;
 };

@@ -22,7 +22,8 @@ int Main(int argc, char** argv) {
   app.add_option_function<std::string>("--duration", set_duration, "Such as 10s or 10m");
   app.add_option("--rate", plan.deliveries_per_second, "Deliveries a second")
       ->check(CLI::PositiveNumber);
-  app.add_flag("--lossless", plan.lossless, "Leaves out the faults that excuse a Gap on a topic");
+  app.add_flag("--lossless", plan.lossless, "Leaves out the faults that excuse a Gap");
+  app.add_flag("--steady-log", plan.steady_log, "Also those that excuse a failed publish");
   const std::map<std::string, std::unique_ptr<Deployment> (*)()> deployments = {
       {"single", StartSingleBroker},
       {"sentinel", StartOnSentinel},

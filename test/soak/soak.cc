@@ -64,10 +64,13 @@ class Soak {
     });
   }
 
-  absl::Status Run(Duration duration, bool lossless) {
+  absl::Status Run(const Plan& plan) {
+    const Duration duration = plan.duration;
     std::vector<Fault> faults = Faults();
-    if (lossless)
-      std::erase_if(faults, [](const Fault& fault) { return fault.history_losses > 0; });
+    std::erase_if(faults, [&](const Fault& fault) {
+      return ((plan.lossless || plan.steady_log) && fault.history_losses > 0) ||
+             (plan.steady_log && fault.forks > 0);
+    });
     std::vector<const Fault*> round;
     for (Duration at = kFaultInterval; at < duration && checker_.status().ok();
          at += kFaultInterval) {
@@ -156,16 +159,14 @@ class Soak {
   }
 
   void Report() const {
-    uint64_t unacknowledged = 0;
-    for (const Publisher& publisher : publishers_) unacknowledged += publisher.unacknowledged();
     uint64_t evictions = 0;
     for (const Reader& reader : readers_) evictions += reader.evictions();
     const Checker::Counts counts = checker_.counts();
     fmt::print(
-        "{:.0f} s: {} deliveries, {} acknowledgements, {} publishes in doubt, {} gaps on topics, "
+        "{:.0f} s: {} deliveries, {} acknowledgements, {} failed publishes, {} gaps on topics, "
         "{} on patterns, at least {} slow readers cut\n",
         ToSeconds(Clock::now() - began_), counts.deliveries, counts.acknowledgements,
-        unacknowledged, counts.topic_gaps, counts.pattern_gaps, evictions);
+        counts.failed_publishes, counts.topic_gaps, counts.pattern_gaps, evictions);
     std::fflush(stdout);
   }
 
@@ -183,7 +184,7 @@ class Soak {
 }  // namespace
 
 absl::Status RunSoak(Deployment& deployment, const Plan& plan) {
-  return Soak(deployment, plan).Run(plan.duration, plan.lossless);
+  return Soak(deployment, plan).Run(plan);
 }
 
 }  // namespace hawser::soak

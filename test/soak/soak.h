@@ -15,7 +15,8 @@ struct Plan {
   uint64_t seed = 1;
   Duration duration = std::chrono::seconds(10);
   double deliveries_per_second = 300'000;
-  bool lossless = false;  // No fault may lose history.
+  bool lossless = false;    // No fault may lose history.
+  bool steady_log = false;  // None may touch the message log at all, so no publish may fail.
 };
 
 // Runs publishers and readers against the brokers while it injects faults, and prints its counts.

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "proto/topic.h"
+#include "server/codec/retention.h"
 
 namespace hawser {
 namespace {
@@ -218,6 +219,15 @@ std::vector<OptionSpec> OptionTable() {
       "Memory for history. Dead topics give theirs up first, and then the largest.");
   add("history-ttl", Period(&Options::history_ttl, Duration::zero()),
       "How long a message is kept, and the position of a topic that is not in use.");
+  add("retain", List("PATTERN=TIME", &Options::retain, Retention::Validate),
+      "Matching topics keep their newest message that long. An empty message clears it. "
+      "Repeatable.");
+  add("retain-size", Budget(&Options::retain_size, 1),
+      "Memory for retained messages, here or in Redis. Past it, the oldest go.");
+  add("dedupe-window", Period(&Options::dedupe_window, milliseconds(1)),
+      "How long a repeated idempotency key, or a publish that is sent again, is recognized.");
+  add("dedupe-size", Budget(&Options::dedupe_size, 64 * kKiB),
+      "Memory for that, here or in Redis. Past it, the sender with the most loses its oldest.");
 
   add("redis", Text("URL", &Options::redis),
       "Joins the brokers on this Redis, or Redis Cluster: "

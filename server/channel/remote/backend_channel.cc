@@ -73,6 +73,7 @@ absl::StatusOr<std::string> BackendChannel::Call(std::string_view method, Time b
   call.mutable_params()->insert(params().begin(), params().end());
   call.set_state(state_);
   call.set_traceparent(std::string(traceparent()));
+  call.set_idempotency_key(std::string(idempotency_key()));
   v1::Effects answer;
   HAWSER_RETURN_IF_ERROR(route_.backend->Call(method, call, answer, {by, traceparent()}));
   size_t largest_state = state_.size();
@@ -118,6 +119,8 @@ absl::Status BackendChannel::Validate(const v1::Effect& effect) const {
       if (v1::Presence_IsValid(effect.stream().presence())) return absl::OkStatus();
       return absl::InvalidArgumentError("unknown presence");
     case v1::Effect::kBroadcast:
+      HAWSER_RETURN_IF_ERROR(
+          CheckSize("idempotency key", effect.broadcast().idempotency_key().size(), kMaxKeySize));
       return CheckSize("broadcast", SizeOf(effect.broadcast()), route_.max_message_size);
     case v1::Effect::kState:
       return CheckSize("state", effect.state().size(), kMaxStateSize);
@@ -137,7 +140,8 @@ absl::Status BackendChannel::Apply(const v1::Effect& effect, std::string& reply)
     case v1::Effect::kBroadcast: {
       const v1::Publication& message = effect.broadcast();
       return Broadcast(message.topic(), message.data(),
-                       {message.headers().begin(), message.headers().end()});
+                       {message.headers().begin(), message.headers().end()},
+                       message.idempotency_key());
     }
     case v1::Effect::kReply:
       reply = effect.reply();

@@ -34,9 +34,39 @@ bool AddPublication(std::string_view bytes, uint64_t id, std::string_view tracep
 Position PositionOf(const v1::Position& position) { return {position.epoch(), position.offset()}; }
 
 Start StartOf(const v1::Subscribe& subscribe) {
-  if (subscribe.has_since()) return PositionOf(subscribe.since());
-  if (subscribe.start_case() == v1::Subscribe::kLast) return Last{subscribe.last()};
+  switch (subscribe.start_case()) {
+    case v1::Subscribe::kSince:
+      return PositionOf(subscribe.since());
+    case v1::Subscribe::kLast:
+      return Last{subscribe.last()};
+    case v1::Subscribe::kCursor:
+      return Cursor{subscribe.cursor()};
+    case v1::Subscribe::kSinceUnixMs:
+      return Since::UnixMilliseconds(subscribe.since_unix_ms());
+    case v1::Subscribe::START_NOT_SET:
+      break;
+  }
   return FromNow();
+}
+
+// Takes the numbering if that is next. Returns false if it is not encoded in the usual way.
+bool ScanNumbering(wire::Reader& frame_fields, Frame& frame) {
+  std::string_view bytes;
+  if (!frame_fields.Bytes(v1::ClientFrame::kNumberingFieldNumber, bytes)) return true;
+  wire::Reader fields(bytes);
+  Numbering& numbering = frame.numbering.emplace();
+  std::string_view publisher;
+  uint64_t stream = 0;
+  uint64_t first_sent = 0;
+  fields.Bytes(v1::Numbering::kPublisherFieldNumber, publisher);
+  fields.Varint(v1::Numbering::kStreamFieldNumber, stream);
+  fields.Varint(v1::Numbering::kFirstFieldNumber, numbering.first);
+  fields.Varint(v1::Numbering::kUnansweredFieldNumber, numbering.unanswered);
+  fields.Varint(v1::Numbering::kFirstSentUnixMsFieldNumber, first_sent);
+  numbering.publisher = publisher;
+  numbering.stream = static_cast<uint32_t>(stream);
+  numbering.first_sent = static_cast<int64_t>(first_sent);
+  return fields.done();
 }
 
 commands::Join TakeJoin(v1::Join& from) {
@@ -52,7 +82,8 @@ std::unique_ptr<Command> TakeCommand(v1::Command& from) {
   switch (from.kind_case()) {
     case v1::Command::kSubscribe:
       command->kind = commands::Subscribe{from.subscribe().topic(), StartOf(from.subscribe()),
-                                          static_cast<Presence>(from.subscribe().presence())};
+                                          static_cast<Presence>(from.subscribe().presence()),
+                                          from.subscribe().resumable()};
       break;
     case v1::Command::kUnsubscribe:
       command->kind = commands::Unsubscribe{from.unsubscribe().topic()};
@@ -61,8 +92,10 @@ std::unique_ptr<Command> TakeCommand(v1::Command& from) {
       command->kind = TakeJoin(*from.mutable_join());
       break;
     case v1::Command::kPerform:
-      command->kind = commands::Perform{from.perform().handle(), from.perform().action(),
-                                        std::move(*from.mutable_perform()->mutable_data())};
+      command->kind =
+          commands::Perform{from.perform().handle(), from.perform().action(),
+                            std::move(*from.mutable_perform()->mutable_data()),
+                            std::move(*from.mutable_perform()->mutable_idempotency_key())};
       break;
     case v1::Command::kLeave:
       command->kind = commands::Leave{from.leave().handle()};
@@ -124,6 +157,8 @@ absl::StatusOr<Frame> Parse(Bytes bytes, const Options& limits, const ScanEntry&
       uint64_t report_each = 0;
       entries.Varint(Message::kReportEachFieldNumber, report_each);
       frame.report_each = report_each != 0;
+    } else if (!ScanNumbering(entries, frame)) {
+      return false;
     }
     return entries.done();
   };
@@ -158,10 +193,9 @@ absl::StatusOr<Frame> Parse(Bytes bytes, const Options& limits, const ScanEntry&
 }  // namespace
 
 absl::StatusOr<Frame> ParseClientFrame(Bytes bytes, const Options& limits) {
-  return Parse<v1::ClientFrame>(std::move(bytes), limits,
-                                [](std::string_view entry, size_t& room_in_maps, Frame& frame) {
-                                  return AddCommand(entry, room_in_maps, frame);
-                                });
+  absl::StatusOr<Frame> parsed = Parse<v1::ClientFrame>(std::move(bytes), limits, AddCommand);
+  if (parsed.ok() && parsed->numbering) HAWSER_RETURN_IF_ERROR(parsed->numbering->Validate());
+  return parsed;
 }
 
 absl::StatusOr<Frame> ParsePublishRequest(Bytes bytes, const Options& limits) {

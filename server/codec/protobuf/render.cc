@@ -31,14 +31,15 @@ void Set(v1::Position& out, Position position) {
 size_t VarintFieldSize(uint64_t value) { return 1 + wire::VarintSize(value); }
 
 // Written in place, because a publisher may ask for millions of these a second.
-void Append(const events::Reply& reply, std::string& frame) {
+void Append(const events::Reply& reply, bool duplicate, std::string& frame) {
   const std::string error = reply.status.ok() ? "" : ErrorOf(reply.status).SerializeAsString();
   const size_t position_size = reply.position ? 9 + VarintFieldSize(reply.position->offset) : 0;
   const size_t size = VarintFieldSize(reply.id) + VarintFieldSize(reply.sequence) +
                       (error.empty() ? 0 : wire::FieldSize(error.size())) +
                       (reply.position ? wire::FieldSize(position_size) : 0) +
                       (reply.data.empty() ? 0 : wire::FieldSize(reply.data.size())) +
-                      (reply.head == 0 ? 0 : VarintFieldSize(reply.head));
+                      (reply.head == 0 ? 0 : VarintFieldSize(reply.head)) +
+                      (duplicate ? VarintFieldSize(1) : 0);
   const size_t start = frame.size();
   frame.resize(start + wire::FieldSize(wire::FieldSize(size)));
 
@@ -55,6 +56,7 @@ void Append(const events::Reply& reply, std::string& frame) {
   if (!reply.data.empty()) out.Bytes(v1::Reply::kDataFieldNumber, reply.data);
   out.Varint(v1::Reply::kSequenceFieldNumber, reply.sequence);
   if (reply.head != 0) out.Varint(v1::Reply::kHeadFieldNumber, reply.head);
+  if (duplicate) out.Varint(v1::Reply::kDuplicateFieldNumber, 1);
 }
 
 void Fill(const events::Welcome& welcome, v1::Event& event) {
@@ -66,6 +68,12 @@ void Fill(const events::Welcome& welcome, v1::Event& event) {
   out.set_max_frame_size(welcome.max_frame_size);
   out.set_max_frame_commands(welcome.max_frame_commands);
   out.set_identity(welcome.identity);
+  out.set_log_id(welcome.log_id);
+  out.set_unix_ms(welcome.unix_milliseconds);
+}
+
+void Fill(const events::CaughtUp& caught_up, v1::Event& event) {
+  event.mutable_caught_up()->set_pattern(caught_up.pattern);
 }
 
 void Fill(const events::Gap& gap, v1::Event& event) {
@@ -108,17 +116,32 @@ struct Renderer {
 
   Bytes operator()(const events::Heartbeat& /*heartbeat*/) const { return {}; }
 
+  Bytes operator()(const events::Interlude& /*interlude*/) const { return {}; }
+
+  // There may be one in every frame.
+  Bytes operator()(const events::Cursor& cursor) const {
+    const size_t size =
+        wire::FieldSize(cursor.pattern.size()) + wire::FieldSize(cursor.value.size());
+    return Bytes::Build(wire::FieldSize(wire::FieldSize(size)), [&](char* start) {
+      wire::Writer out(start);
+      out.Begin(v1::ServerFrame::kEventsFieldNumber, wire::FieldSize(size));
+      out.Begin(v1::Event::kCursorFieldNumber, size);
+      out.Bytes(v1::Cursor::kPatternFieldNumber, cursor.pattern);
+      out.Bytes(v1::Cursor::kValueFieldNumber, cursor.value);
+    });
+  }
+
   Bytes operator()(const events::Reply& reply) const {
     std::string frame;
-    Append(reply, frame);
+    Append(reply, /*duplicate=*/false, frame);
     return Bytes::Copy(frame);
   }
 
   Bytes operator()(const events::PublishReplies& replies) const {
     std::string frame;
-    for (const auto& [id, sequence, result] : replies.entries) {
+    for (const auto& [id, sequence, result, duplicate] : replies.entries) {
       Append({id, sequence, result.status(), result.ok() ? std::optional(*result) : std::nullopt},
-             frame);
+             duplicate, frame);
     }
     return Bytes::Copy(frame);
   }
@@ -154,6 +177,7 @@ Bytes RenderPublishResponse(const PublishOutcome& outcome) {
     *failure.mutable_error() = ErrorOf(cause);
     failure.mutable_indexes()->Add(indexes.begin(), indexes.end());
   }
+  response.mutable_duplicates()->Add(outcome.duplicates.begin(), outcome.duplicates.end());
   return Serialize(response);
 }
 

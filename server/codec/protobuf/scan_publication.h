@@ -28,7 +28,10 @@ inline bool ScanPublication(std::string_view bytes, Publication& publication) {
     publication.size += name.size() + value.size();
     ++publication.header_count;
   }
-  return fields.done();
+  if (fields.done()) return true;
+  publication.headers.remove_suffix(fields.rest().size());
+  return fields.Bytes(v1::Publication::kIdempotencyKeyFieldNumber, publication.key) &&
+         fields.done() && IsUtf8(publication.key);
 }
 
 }  // namespace hawser::protobuf

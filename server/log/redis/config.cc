@@ -53,6 +53,10 @@ absl::Status ReadUrl(const Options& options, Config& config) {
   return errors.status();
 }
 
+size_t OrElse(size_t budget, size_t automatic) {
+  return budget == Options::kAuto ? automatic : budget;
+}
+
 }  // namespace
 
 absl::StatusOr<Config> Config::From(const Options& options, const Credentials& credentials) {
@@ -63,7 +67,13 @@ absl::StatusOr<Config> Config::From(const Options& options, const Credentials& c
                 .max_size = options.redis_max_size,
                 .history_size = options.redis_history_size,
                 .history_ttl = options.history_ttl,
-                .most_pending = options.max_queue_size};
+                .most_pending = options.max_queue_size,
+                .retention = Retention(options.retain),
+                .retain_size = options.retain.empty()
+                                   ? 0
+                                   : OrElse(options.retain_size, options.redis_max_size / 2),
+                .dedupe_window = options.dedupe_window,
+                .dedupe_size = OrElse(options.dedupe_size, options.redis_max_size / 8)};
   Errors errors;
   errors.Add(ReadUrl(options, config));
   if (!RE2::FullMatch(config.prefix, R"([\w.:-]+)")) {

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "base/clock.h"
 #include "server/auth/credentials.h"
+#include "server/codec/retention.h"
 #include "server/options.h"
 
 namespace hawser::redis {
@@ -24,6 +25,10 @@ struct Config {
 
   // How long Redis keeps a topic that nobody uses, and the log that a broker catches up from.
   Duration lifetime() const { return std::max<Duration>(history_ttl, std::chrono::seconds(30)); }
+  // How long it keeps anything once no broker runs.
+  Duration keys_lifetime() const {
+    return std::max({lifetime(), dedupe_window, retention.longest()});
+  }
 
   const Credentials& credentials;
   std::string host;  // With sentinels, the name that they know the primary by.
@@ -39,6 +44,10 @@ struct Config {
   size_t history_size = 0;  // Of one topic.
   Duration history_ttl{};
   size_t most_pending = 0;  // Memory for the publishes that await their outcome.
+  Retention retention;
+  size_t retain_size = 0;
+  Duration dedupe_window{};
+  size_t dedupe_size = 0;
 };
 
 }  // namespace hawser::redis

@@ -19,14 +19,17 @@ void HistoryReader::Work() {
     const std::shared_ptr<Trail> trail = queue_.front().trail.lock();
     if (trail == nullptr) continue;
     Walk& walk = walks.emplace_back(std::move(queue_.front()));
-    walk.after = std::max(walk.after, trail->floor);
-    const auto mark = trail->marks.upper_bound(walk.after);
+    walk.cut |= walk.bound.offset < trail->floor;
+    walk.bound.offset = std::max(walk.bound.offset, trail->floor);
+    const auto mark = trail->marks.upper_bound(walk.bound.offset);
     const bool marked = mark != trail->marks.end();
     walk.from = marked ? mark->first : 0;
     words.push_back(trail->topic);
     std::string& numbers = words.emplace_back();
     Pack(marked ? static_cast<double>(mark->second) : 0, numbers);
-    Pack(static_cast<double>(walk.after), numbers);
+    Pack(static_cast<double>(walk.bound.offset), numbers);
+    Pack(static_cast<double>(walk.bound.address), numbers);
+    Pack(static_cast<double>(walk.bound.unix_milliseconds), numbers);
   }
   if (walks.empty()) return;
   busy_ = true;
@@ -50,16 +53,18 @@ void HistoryReader::Work() {
 }
 
 bool HistoryReader::Take(Walk& walk, Trail& trail, const Reply& reply, Wakeups& wakeups) {
-  constexpr size_t kFirstRun = 3;
+  constexpr size_t kFirstRun = 4;
   Unpacker fields(reply[0].text());
-  const Position head = TakeHead(fields);
+  const Position head = Head::Take(fields).position;
   Page page{head.epoch, reply[1].integer(), walk.from == 0 ? head.offset : walk.from};
   int64_t next = reply[2].integer();
+  bool reached = reply[3].integer() != 0;
   for (size_t i = kFirstRun; i < reply.size(); ++i) {
     const std::optional<KeptRun> run = KeptRun::Parse(reply[i].text());
     if (!run || run->topic != trail.topic || run->last.offset != page.after || run->count == 0 ||
         run->count > page.after) {
       next = 0;
+      reached = false;
       break;
     }
     page.after -= run->count;
@@ -67,17 +72,20 @@ bool HistoryReader::Take(Walk& walk, Trail& trail, const Reply& reply, Wakeups& 
   }
   std::ranges::reverse(page.runs);
 
-  if (page.after > walk.after && next != 0) {
+  reached |= page.after <= walk.bound.offset;
+  if (!reached && next != 0) {
     if (trail.marks.size() >= kMostMarks) trail.marks.erase(std::prev(trail.marks.end()));
     trail.marks[page.after] = next;
     return false;
   }
-  if (page.after > walk.after) {
+  if (!reached) {
+    walk.cut = true;
     trail.floor = page.after;
     trail.marks.erase(trail.marks.begin(), trail.marks.upper_bound(trail.floor));
     // The mark was out of date, and history may end well before it is reached.
     if (page.runs.empty() && walk.from != 0) return false;
   }
+  page.cut = walk.cut;
   walk.done(page, wakeups);
   return true;
 }

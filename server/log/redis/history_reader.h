@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_LOG_REDIS_HISTORY_READER_H_
 #define HAWSER_SERVER_LOG_REDIS_HISTORY_READER_H_
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -25,22 +26,31 @@ class HistoryReader {
     uint64_t floor = 0;                 // Redis has no message up to this offset.
   };
 
+  // Which messages are wanted: those that come after all three.
+  struct Bound {
+    uint64_t offset = 0;
+    int64_t address = -(int64_t{1} << 53);
+    int64_t unix_milliseconds = 0;  // Those of this very time are wanted too.
+  };
+
   // Consecutive runs. It is valid only during the callback.
   struct Page {
     uint64_t epoch = 0;             // The topic's newest, or 0 if Redis does not have the topic.
     int64_t unix_milliseconds = 0;  // By Redis's clock, when it was read.
     uint64_t after = 0;             // The offset before the first run.
     std::vector<KeptRun> runs;      // Oldest first.
+    bool cut = false;  // Some that were wanted may have come before them, and are gone.
   };
 
   using Done = absl::AnyInvocable<void(const Page&, Wakeups&)>;
 
   explicit HistoryReader(PartitionLink& link) : link_(link) {}
 
-  // Gets the page that has the message after that offset or, if Redis no longer has it, the oldest
-  // page. It sits out an outage, and is dropped once the trail has been destroyed.
-  void Read(std::weak_ptr<Trail> trail, uint64_t after, Done done) {
-    queue_.push_back({std::move(trail), after, std::move(done)});
+  // Gets the page that has the first message that is wanted or, if Redis no longer has it, the
+  // oldest page. With more than an offset, the trail must be new, and the page may only say where
+  // those messages begin. It sits out an outage, and is dropped once the trail has been destroyed.
+  void Read(std::weak_ptr<Trail> trail, Bound bound, Done done) {
+    queue_.push_back({std::move(trail), bound, std::move(done)});
   }
 
   // REQUIRES: the partition is ready.
@@ -49,8 +59,9 @@ class HistoryReader {
  private:
   struct Walk {
     std::weak_ptr<Trail> trail;
-    uint64_t after;
+    Bound bound;
     Done done;
+    bool cut = false;
     uint64_t from = 0;  // The mark at which the page that is on its way starts, or 0 for the head.
   };
 
@@ -61,6 +72,10 @@ class HistoryReader {
   std::deque<Walk> queue_;
   bool busy_ = false;
 };
+
+inline HistoryReader::Bound BoundAt(Since since) {
+  return {.unix_milliseconds = std::clamp<int64_t>(since.unix_milliseconds(), 1, int64_t{1} << 52)};
+}
 
 }  // namespace hawser::redis
 

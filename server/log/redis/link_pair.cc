@@ -78,20 +78,28 @@ void LinkPair::Inspect(absl::AnyInvocable<void(absl::StatusOr<Facts>)> done) {
 
 void LinkPair::FitBudget(std::string_view memory_info) {
   constexpr size_t kLeastToFit = 16 * kMiB;
-  budget_ = config_.max_size;
+  const auto wanted =
+      static_cast<double>(config_.max_size + config_.dedupe_size + config_.retain_size);
+  double scale = 1;
   if (size_t most = 0; absl::SimpleAtoi(FieldOf(memory_info, "maxmemory"), &most) && most > 0) {
-    budget_ = std::min(budget_, std::max(most / 2, kLeastToFit));
+    scale = std::min(scale, static_cast<double>(std::max(most / 2, kLeastToFit)) / wanted);
   }
   // The smallest cluster has three primaries.
-  if (on_cluster()) budget_ /= kClusterPartitions / 3;
+  if (on_cluster()) scale *= 3.0 / kClusterPartitions;
+  const auto fit = [&](size_t size) {
+    return static_cast<size_t>(scale * static_cast<double>(size));
+  };
+  budgets_ = {fit(config_.max_size), fit(config_.dedupe_size), fit(config_.retain_size)};
 }
 
 void LinkPair::Run(Script script, const Link::Command& arguments, OnAnswer done,
                    std::span<const std::string> more_keys) {
   // JavaScript's numbers are exact below 2^53.
   const std::string terms =
-      Terms{tail_.timeline(),   tail_.seen(), Fresh(53),           config_.history_ttl,
-            config_.lifetime(), budget_,      config_.history_size}
+      Terms{tail_.timeline(),     tail_.seen(),          Fresh(53),
+            config_.history_ttl,  config_.lifetime(),    budgets_,
+            config_.history_size, config_.dedupe_window, config_.keys_lifetime(),
+            UnixMilliseconds()}
           .Pack();
   const std::string key_count = std::to_string(keys_.size() + more_keys.size());
   Link::Command command = {"EVALSHA", hashes_[std::to_underlying(script)], key_count};

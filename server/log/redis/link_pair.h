@@ -86,7 +86,7 @@ class LinkPair {
   const std::unique_ptr<Link> reader_;
   std::array<std::string, kScripts> hashes_;
   absl::Status loading_;
-  size_t budget_ = 0;
+  Budgets budgets_;
   std::optional<Target> redirect_;
   absl::BitGen random_;
 };

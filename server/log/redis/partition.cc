@@ -9,13 +9,16 @@ Partition::Partition(const Shared& shared, size_t number)
       topics(link, shared.mirror, shared.config.lifetime(),
              kRoomToHoldRuns / shared.locator.partitions()),
       presence(link, shared.board),
+      frontier_(shared.mirror.frontier()),
       patterns_(shared.patterns),
       inquiries_(shared.inquiries) {}
 
 void Partition::Work(Time now, std::string_view report, bool wants_reports) {
   link.Work(now);
+  FollowTimeline();
   heartbeat.Work(now, {report, wants_reports, presence.HasSent(heartbeat.name())});
   if (!link.ready() || heartbeat.has_left()) return;
+  names.Work();
   topics.Work(now);
   presence.Work(heartbeat.name());
 }
@@ -23,6 +26,7 @@ void Partition::Work(Time now, std::string_view report, bool wants_reports) {
 bool Partition::OnBatch(const Batch& batch, Wakeups& wakeups) {
   switch (batch.kind) {
     case Batch::kMessages:
+      FollowTimeline();
       return topics.OnMessages(batch, patterns_.size() > 0, wakeups);
     case Batch::kMembers:
       return presence.OnChanges(batch.text);
@@ -42,7 +46,16 @@ void Partition::OnLoss(Tail::Loss loss, Wakeups& wakeups) {
   presence.OnLoss();
   if (loss == Tail::Loss::kMembers) return;
   topics.OnLoss();
+  // A pattern either gets the Gap, or begins after the loss.
+  const ReaderLock delivering(frontier_.gate());
   patterns_.OnLoss(wakeups);
+  frontier_.Settle(link.settled());
+}
+
+void Partition::FollowTimeline() {
+  if (std::exchange(timeline_, link.tail().timeline()) != link.tail().timeline()) {
+    frontier_.Settle(link.settled());
+  }
 }
 
 }  // namespace hawser::redis

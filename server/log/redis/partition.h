@@ -3,6 +3,7 @@
 
 #include "server/log/redis/heartbeat.h"
 #include "server/log/redis/inquiries.h"
+#include "server/log/redis/name_reader.h"
 #include "server/log/redis/partition_link.h"
 #include "server/log/redis/pattern_feed.h"
 #include "server/log/redis/presence_feed.h"
@@ -33,11 +34,16 @@ class Partition final : private Tail::Reader {
   Heartbeat heartbeat{link};
   TopicFeed topics;
   PresenceFeed presence;
+  NameReader names{link};
 
  private:
   bool OnBatch(const Batch& batch, Wakeups& wakeups) override;
   void OnLoss(Tail::Loss loss, Wakeups& wakeups) override;
+  // Tells the hub of a new timeline, before any run has that in its mark.
+  void FollowTimeline();
 
+  Frontier& frontier_;
+  uint64_t timeline_ = 0;
   PatternFeed& patterns_;
   Inquiries& inquiries_;
 };

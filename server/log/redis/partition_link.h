@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "server/codec/mark.h"
 #include "server/log/redis/link_pair.h"
 #include "server/log/redis/migration.h"
 #include "server/log/redis/net/locator.h"
@@ -50,7 +51,14 @@ class PartitionLink {
   // UNAVAILABLE, with the cause, during an outage.
   const absl::Status& outage() const { return outage_; }
   const std::string& address() const { return target_.address; }
+  size_t number() const { return partition_; }
+  Duration timeout() const { return config_.timeout; }
   Tail& tail() { return tail_; }
+  // The mark of an address that has been read.
+  Mark MarkAt(uint64_t address) const {
+    return {address, partition_, static_cast<uint32_t>(tail_.timeline())};
+  }
+  Mark settled() const { return MarkAt(LastAddressIn(tail_.settled())); }
 
  private:
   enum class Phase { kClosed, kOpening, kOpen, kClosing };

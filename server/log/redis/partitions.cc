@@ -25,8 +25,9 @@ void Partitions::Feed(uint64_t id, std::string pattern, const Start& start, uint
     };
   }
   Hold(id, flow, [this, pattern = std::move(pattern), start, ready = std::move(ready)]() mutable {
-    return HasWildcard(pattern) ? patterns_.Feed(pattern, std::move(ready))
-                                : Of(pattern).topics.Feed(pattern, start, std::move(ready));
+    return HasWildcard(pattern)
+               ? patterns_.Feed(pattern, !std::holds_alternative<FromNow>(start), std::move(ready))
+               : Of(pattern).topics.Feed(pattern, start, std::move(ready));
   });
 }
 
@@ -110,6 +111,7 @@ void Partitions::Work(Time now) {
 }
 
 void Partitions::Create() {
+  shared_.mirror.frontier().Follow(locator_->partitions());
   for (size_t i = 0; i < locator_->partitions(); ++i) {
     PartitionLink& link = partitions_.emplace_back(shared_, i).link;
     links_.push_back(&link);
@@ -163,6 +165,7 @@ BackplaneStats Partitions::Read() const {
                        .published_bytes = publisher_.published_bytes.Get(),
                        .round_trip = publisher_.round_trip.Read(),
                        .refused_as_full = publisher_.refused_as_full.Get(),
+                       .retained_evictions = publisher_.retained_evictions.Get(),
                        .oldest_wait = ToSeconds(oldest_wait_.Get()),
                        .probe_delay = ToSeconds(beat_delay_.Get())};
   health_.Read(stats);

@@ -10,6 +10,7 @@
 #include "metrics/instruments.h"
 #include "server/log/redis/health.h"
 #include "server/log/redis/partition.h"
+#include "server/log/redis/pattern_past.h"
 #include "server/log/redis/publisher.h"
 
 namespace hawser::redis {
@@ -45,6 +46,10 @@ class Partitions {
 
   // Any thread may call the rest.
   BackplaneStats Read() const;
+  // The result belongs to the Redis thread.
+  std::shared_ptr<PatternPast> MakePast(PastReader::Query query) {
+    return std::make_shared<PatternPast>(partitions_, shared_.config.retention, std::move(query));
+  }
   const Health& health() const { return health_; }
   Publisher& publisher() { return publisher_; }
   const Publisher& publisher() const { return publisher_; }

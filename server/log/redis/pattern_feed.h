@@ -23,8 +23,8 @@ class PatternFeed {
   void AddPartition(PartitionLink& link) { partitions_.push_back({&link}); }
 
   // Calls `ready` once all that was published before has been read, so that none of it is
-  // delivered. It does not wait for a partition that is away, unless all are.
-  Lease Feed(const std::string& pattern, absl::AnyInvocable<void()> ready);
+  // delivered. Unless it has a replay, it waits for a partition that is away only if all are.
+  Lease Feed(const std::string& pattern, bool replays, absl::AnyInvocable<void()> ready);
 
   void Work();
   // Gives every pattern a Gap.
@@ -33,16 +33,21 @@ class PatternFeed {
   size_t size() const { return leases_.size(); }
 
  private:
+  using Waiters = std::map<uint64_t, absl::AnyInvocable<void()>>;
+
   struct Progress {
     PartitionLink* link;
     uint64_t read_for = 0;  // The last waiter for whom its log has been read.
     bool asking = false;
   };
 
+  static void CallUpTo(Waiters& waiters, uint64_t last);
+
   Mirror& mirror_;
   std::vector<Progress> partitions_;
   StringMap<int> leases_;
-  std::map<uint64_t, absl::AnyInvocable<void()>> waiters_;
+  Waiters waiters_;
+  Waiters replays_;
   uint64_t last_waiter_ = 0;
 };
 

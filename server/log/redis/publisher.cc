@@ -8,6 +8,8 @@
 namespace hawser::redis {
 namespace {
 
+using State = PublishRequest::Run::State;
+
 // Redis serves nobody else while a script runs, and a run costs it as much as this many bytes do.
 constexpr size_t kWeightOfRun = 768;
 constexpr size_t kWeightOfSlice = 64 * kKiB;
@@ -76,15 +78,28 @@ void Publisher::Queue(Requests::iterator request) {
     slice.number = ++slices_;
     lane.waiting.push(slice);
   }
-  if (runs.empty()) Settle(request, 0);
+  if (runs.empty()) Finish(request);
+}
+
+template <typename Visit>
+void Publisher::ForEachTaken(Lane& lane, const Visit& visit) {
+  size_t left = 0;
+  for (const Slice& slice : lane.taken) {
+    bool settled = true;
+    for (PublishRequest::Run& run : slice.runs()) {
+      if (run.state != State::kSettled) visit(slice.request, run);
+      settled &= run.state == State::kSettled;
+    }
+    if (!settled) lane.taken[left++] = slice;
+  }
+  lane.taken.resize(left);
 }
 
 void Publisher::Work() {
   for (Lane& lane : lanes_) {
-    if (lane.waiting.empty() || !lane.sent.empty()) continue;
+    if (lane.busy || (lane.waiting.empty() && lane.taken.empty())) continue;
     if (!lane.link->outage().ok()) {
-      const absl::Status error = Explain(lane.link->outage());
-      for (; !lane.waiting.empty(); lane.waiting.pop()) Fail(lane.waiting.top(), error);
+      FailForOutage(lane);
     } else if (lane.link->ready()) {
       if (std::exchange(lane.opening, lane.link->openings()) != lane.link->openings()) {
         lane.last_batch = lane.batch_before = 0;
@@ -97,15 +112,24 @@ void Publisher::Work() {
 }
 
 void Publisher::Send(Lane& lane) {
-  BatchWriter writer;
-  for (size_t weight = 0; !lane.waiting.empty() && weight < kWeightOfScript; lane.waiting.pop()) {
-    const Slice& slice = lane.sent.emplace_back(lane.waiting.top());
-    for (const PublishRequest::Run& run : slice.runs()) {
-      writer.Add(slice.request->TopicOf(run), run.count, slice.request->BytesOf(run));
+  if (lane.taken.empty()) {
+    for (size_t weight = 0; !lane.waiting.empty() && weight < kWeightOfScript; lane.waiting.pop()) {
+      const Slice& slice = lane.taken.emplace_back(lane.waiting.top());
+      weight += slice.weight;
+      lane.clock = std::max(lane.clock, slice.turn);
     }
-    weight += slice.weight;
-    lane.clock = std::max(lane.clock, slice.turn);
   }
+  BatchWriter writer;
+  ForEachTaken(lane, [&](Requests::iterator request, PublishRequest::Run& run) {
+    const std::optional<Claim> claim = request->ClaimOf(run);
+    run.state = !claim || writer.MakeClaim(*claim) ? State::kSent : State::kWaiting;
+    if (run.state != State::kSent) return;
+    writer.Add(request->TopicOf(run), run.count, request->BytesOf(run));
+    if (!run.is_retained) return;
+    const auto [time, start, size] = request->retained[run.group];
+    writer.Retain(run.count, time, std::string_view(request->bytes).substr(start, size));
+  });
+  lane.busy = true;
   lane.link->Run(Script::kPublish, writer.Arguments(),
                  [this, &lane, sent = Clock::now()](const absl::StatusOr<Answer>& answer) {
                    if (!absl::IsUnknown(answer.status())) round_trip.Observe(Clock::now() - sent);
@@ -114,52 +138,94 @@ void Publisher::Send(Lane& lane) {
 }
 
 void Publisher::OnAnswer(Lane& lane, const absl::StatusOr<Answer>& answer) {
-  if (answer.ok()) {
-    lane.batch_before = std::exchange(lane.last_batch, answer->batch);
-    Succeed(lane.sent, answer->result);
-  } else if (absl::IsAborted(answer.status())) {
-    for (const Slice& slice : lane.sent) lane.waiting.push(slice);
+  constexpr size_t kStopping = 4;
+  lane.busy = false;
+  if (!answer.ok()) {
+    OnFailure(lane, answer.status());
+  } else if (answer->result[kStopping].size() > 0) {
+    ApplyReceipts(lane, answer->result);
   } else {
-    if (absl::IsResourceExhausted(answer.status())) refused_as_full.Add();
-    const absl::Status error = Explain(answer.status());
-    for (const Slice& slice : lane.sent) Fail(slice, error);
+    lane.batch_before = std::exchange(lane.last_batch, answer->batch);
+    Succeed(lane, answer->result);
   }
-  lane.sent.clear();
   CallBack();
 }
 
-void Publisher::Succeed(const std::vector<Slice>& slices, const Reply& heads) {
+void Publisher::Succeed(Lane& lane, const Reply& result) {
   const Time now = Clock::now();
-  Unpacker batch("");
-  size_t next_batch = 0;
-  for (const Slice& slice : slices) {
-    PublishRequest& request = *slice.request;
-    for (const PublishRequest::Run& run : slice.runs()) {
-      if (batch.rest().empty()) batch = Unpacker(heads[next_batch++].text());
-      const Position last = TakeHead(batch);
-      absl::StatusOr<Position>& result = request.groups[run.group].result;
-      if (!batch.ok()) {
-        result = Explain(absl::UnknownError("Redis's answer makes no sense"));
-        continue;
-      }
-      if (result.ok() && result->epoch == 0)
-        result = Position{last.epoch, last.offset + 1 - run.count};
-      published.Add(run.count);
-      published_bytes.Add(run.size);
-      busy_topics.Add(request.TopicOf(run), last, run.count, run.size, now);
+  Unpacker heads(result[0].text());
+  receipt_evictions.Add(result[1].integer());
+  retained_evictions.Add(result[2].integer());
+  ForEachTaken(lane, [&](Requests::iterator request, PublishRequest::Run& run) {
+    if (run.state != State::kSent) return;
+    const Position last = Head::Take(heads).position;
+    if (!heads.ok()) return Fail(request, run, absl::UnknownError("Redis's answer makes no sense"));
+    published.Add(run.count);
+    published_bytes.Add(run.size);
+    busy_topics.Add(request->TopicOf(run), last, run.count, run.size, now);
+    Settle(request, run, Position{last.epoch, last.offset + 1 - run.count});
+  });
+}
+
+void Publisher::ApplyReceipts(Lane& lane, const Reply& result) {
+  const int64_t horizon = result[3].integer();
+  const auto receipts = ReadReceipts(result[4]);
+  bool any_stopped = false;
+  ForEachTaken(lane, [&](Requests::iterator request, PublishRequest::Run& run) {
+    const std::optional<Claim> claim = request->ClaimOf(run);
+    const auto found = claim ? receipts.find(claim->id) : receipts.end();
+    if (found == receipts.end() || !found->second.Stops(*claim, horizon)) return;
+    any_stopped = true;
+    absl::StatusOr<Position> verdict = found->second.Verdict(*claim, horizon);
+    // One that was in doubt has most likely met its own receipt.
+    if (verdict.ok() && !run.in_doubt) {
+      request->groups[run.group].duplicate = true;
+      duplicates.Add(run.count);
     }
-    Settle(slice.request, slice.count);
-  }
+    Settle(request, run, std::move(verdict));
+  });
+  if (any_stopped) return;
+  ForEachTaken(lane, [&](Requests::iterator request, PublishRequest::Run& run) {
+    Fail(request, run, absl::UnavailableError("Redis has a damaged receipt"));
+  });
 }
 
-void Publisher::Fail(const Slice& slice, const absl::Status& error) {
-  for (const PublishRequest::Run& run : slice.runs())
-    slice.request->groups[run.group].result = error;
-  Settle(slice.request, slice.count);
+void Publisher::OnFailure(Lane& lane, const absl::Status& cause) {
+  if (absl::IsAborted(cause)) return;  // It did not run, and goes again where the partition is.
+  if (absl::IsResourceExhausted(cause)) refused_as_full.Add();
+  lane.patient_until = Clock::now() + lane.link->timeout();
+  ForEachTaken(lane, [&](Requests::iterator request, PublishRequest::Run& run) {
+    // If Redis is back soon, a receipt will say whether it ran.
+    if (absl::IsUnknown(cause) && !run.in_doubt && request->ClaimOf(run)) {
+      run.in_doubt = true;
+    } else {
+      Fail(request, run, cause);
+    }
+  });
 }
 
-void Publisher::Settle(Requests::iterator request, size_t runs) {
-  if ((request->unanswered -= runs) > 0) return;
+void Publisher::FailForOutage(Lane& lane) {
+  for (; !lane.waiting.empty(); lane.waiting.pop()) lane.taken.push_back(lane.waiting.top());
+  const bool patient = Clock::now() < lane.patient_until;
+  ForEachTaken(lane, [&](Requests::iterator request, PublishRequest::Run& run) {
+    if (!run.in_doubt || !patient) Fail(request, run, lane.link->outage());
+  });
+}
+
+void Publisher::Fail(Requests::iterator request, PublishRequest::Run& run,
+                     const absl::Status& cause) {
+  Settle(request, run, Explain(run.in_doubt ? absl::UnknownError(cause.message()) : cause));
+}
+
+void Publisher::Settle(Requests::iterator request, PublishRequest::Run& run,
+                       absl::StatusOr<Position> outcome) {
+  run.state = State::kSettled;
+  absl::StatusOr<Position>& result = request->groups[run.group].result;
+  if (!outcome.ok() || (result.ok() && run.before == 0)) result = std::move(outcome);
+  if (--request->unanswered == 0) Finish(request);
+}
+
+void Publisher::Finish(Requests::iterator request) {
   const auto flow = flows_.find(request->flow);
   if (flow == flows_.end()) return finished_.splice(finished_.end(), requests_, request);
   Fifo<Requests::iterator>& in_order = flow->second.requests;

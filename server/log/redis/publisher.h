@@ -20,6 +20,10 @@ namespace hawser::redis {
 // A partition has one script in flight, and what gathers meanwhile, from any number of callers, is
 // the next. With one, a script that is redirected can be sent again without overtaking another.
 // Flows take turns by weighted fair queuing, so a lone message never waits behind another's bulk.
+//
+// A script does nothing if a receipt stops any of its runs. Those are then answered from the
+// receipts, and the others are sent again by themselves, so repeats cannot keep a partition from
+// its work.
 class Publisher {
  public:
   using Requests = std::list<PublishRequest>;
@@ -45,6 +49,9 @@ class Publisher {
   Counter published;
   Counter published_bytes;
   Counter refused_as_full;
+  Counter duplicates;
+  Counter receipt_evictions;
+  Counter retained_evictions;
   Histogram round_trip;
   BusyTopics busy_topics;
 
@@ -55,12 +62,12 @@ class Publisher {
     bool operator<(const Slice& other) const {
       return std::pair(turn, number) > std::pair(other.turn, other.number);
     }
-    std::span<const PublishRequest::Run> runs() const {
+    std::span<PublishRequest::Run> runs() const {
       return std::span(request->runs).subspan(first, count);
     }
 
     Requests::iterator request;
-    size_t first;
+    size_t first = 0;
     size_t count = 0;
     size_t weight = 0;
     uint64_t turn = 0;  // By the lane's clock.
@@ -71,7 +78,9 @@ class Publisher {
   struct Lane {
     PartitionLink* link;
     std::priority_queue<Slice> waiting;
-    std::vector<Slice> sent;
+    std::vector<Slice> taken;  // They stay together until each of their runs is settled.
+    bool busy = false;
+    Time patient_until;  // With the runs that are in doubt.
     uint64_t clock = 0;  // The turn of the last slice that was sent.
     // The batches in which the last two scripts ended.
     uint64_t last_batch = 0;
@@ -87,10 +96,19 @@ class Publisher {
   void Queue(Requests::iterator request);
   void Send(Lane& lane);
   void OnAnswer(Lane& lane, const absl::StatusOr<Answer>& answer);
-  void Succeed(const std::vector<Slice>& slices, const Reply& heads);
-  void Fail(const Slice& slice, const absl::Status& error);
-  // Notes that some of a request's runs have their outcome.
-  void Settle(Requests::iterator request, size_t runs);
+  // Calls `visit` with each request and run of the lane's taken slices that is not yet settled.
+  template <typename Visit>
+  void ForEachTaken(Lane& lane, const Visit& visit);
+  void Succeed(Lane& lane, const Reply& result);
+  void ApplyReceipts(Lane& lane, const Reply& result);
+  void OnFailure(Lane& lane, const absl::Status& cause);
+  void FailForOutage(Lane& lane);
+  void Fail(Requests::iterator request, PublishRequest::Run& run, const absl::Status& cause);
+  // Gives a run its outcome: where its first message landed, or an error.
+  void Settle(Requests::iterator request, PublishRequest::Run& run,
+              absl::StatusOr<Position> outcome);
+  // Passes on a request whose runs are all settled, after its flow's earlier ones.
+  void Finish(Requests::iterator request);
   void CallBack();
 
   std::vector<Lane> lanes_;

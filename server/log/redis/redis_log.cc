@@ -1,6 +1,7 @@
 #include "server/log/redis/redis_log.h"
 
 #include <atomic>
+#include <boost/crc.hpp>
 #include <thread>
 
 #include "absl/synchronization/notification.h"
@@ -12,6 +13,13 @@ namespace hawser::redis {
 namespace {
 
 using std::chrono::milliseconds;
+
+uint64_t IdOf(const Config& config) {
+  const std::string name = fmt::format("{}/{}", config.database, config.prefix);
+  boost::crc_32_type crc;
+  crc.process_bytes(name.data(), name.size());
+  return uint64_t{crc.checksum()} + 1;
+}
 
 // One thread owns the links to Redis and the parts that use them. Other threads only post to it.
 class RedisLog final : public MessageLog {
@@ -32,9 +40,13 @@ class RedisLog final : public MessageLog {
 
   bool immediate() const override { return false; }
 
+  // Redis's horizon tells one that has been emptied from the one that it was.
+  uint64_t id() const override { return id_; }
+
   void Publish(std::vector<Group> groups, const Source& source, Published done) override {
     Publisher::Requests one;
-    const PublishRequest& request = one.emplace_back(std::move(groups), source, std::move(done));
+    const PublishRequest& request =
+        one.emplace_back(std::move(groups), source, std::move(done), config_.retention);
     partitions_.publisher().pending_bytes.Add(static_cast<int64_t>(request.memory));
     Deliver([&](Inbox& inbox) { inbox.requests.splice(inbox.requests.end(), one); });
   }
@@ -55,6 +67,10 @@ class RedisLog final : public MessageLog {
                  done = std::move(done)](uint64_t id) mutable {
       partitions_.Feed(id, std::move(name), start, flow, in_outage, std::move(done));
     });
+  }
+
+  std::unique_ptr<PastReader> ReadPast(PastReader::Query query) override {
+    return std::make_unique<Past>(*this, partitions_.MakePast(std::move(query)));
   }
 
   Lease AddMember(std::string_view topic, std::string_view member) override {
@@ -94,9 +110,32 @@ class RedisLog final : public MessageLog {
 
   absl::Status health() const override { return partitions_.health().status(); }
   BackplaneStats Read() const override { return partitions_.Read(); }
+  ReceiptStats ReadReceipts() const override {
+    const Publisher& publisher = partitions_.publisher();
+    return {publisher.duplicates.Get(), publisher.receipt_evictions.Get()};
+  }
 
  private:
   using Task = absl::AnyInvocable<void()>;
+
+  // Takes a reader's calls to the thread, and ends it there.
+  class Past final : public PastReader {
+   public:
+    Past(RedisLog& log, std::shared_ptr<PatternPast> past) : log_(log), past_(std::move(past)) {}
+    ~Past() override {
+      log_.Post([past = std::move(past_)] {});
+    }
+
+    void Next(size_t room, Done done) override {
+      log_.Post([past = past_, room, done = std::move(done)]() mutable {
+        past->Next(room, std::move(done));
+      });
+    }
+
+   private:
+    RedisLog& log_;
+    std::shared_ptr<PatternPast> past_;
+  };
 
   struct Inbox {
     std::vector<Task> tasks;
@@ -153,6 +192,7 @@ class RedisLog final : public MessageLog {
   }
 
   const Config config_;
+  const uint64_t id_ = IdOf(config_);
   PresenceBoard& board_;
   const std::unique_ptr<EventLoop> loop_ = EventLoop::Make(config_);
   std::atomic<uint64_t> last_id_ = 0;

@@ -28,6 +28,7 @@ void Tail::Resume(uint64_t timeline, std::vector<Position> forks, uint64_t newes
   if (timeline_ != 0 && now.Shared(before, seen_) != seen_) {
     Log(LogLevel::kWarning, "Redis has lost writes that it had acknowledged");
   }
+  settled_ = timeline_ == 0 ? newest : std::min(settled_, shared.value_or(0));
   timeline_ = timeline;
   forks_ = std::move(forks);
   cursor_ = shared.value_or(0);
@@ -37,6 +38,10 @@ void Tail::Resume(uint64_t timeline, std::vector<Position> forks, uint64_t newes
   last_entry_.clear();
   Wakeups wakeups;
   if (lost_place) reader_.OnLoss(lost_messages ? Loss::kAnything : Loss::kMembers, wakeups);
+}
+
+std::optional<uint64_t> Tail::Shared(Position place) const {
+  return Lineage{timeline_, forks_}.Shared(place);
 }
 
 void Tail::ReportLoss() {
@@ -78,7 +83,7 @@ bool Tail::TakeFirstEntry(uint64_t number, const Reply& fields, Wakeups& wakeups
     SkipTo(number, wakeups);
     return true;
   }
-  if (Lineage{timeline_, forks_}.Shared(place) != number && number > resumed_at_) return false;
+  if (Shared(place) != number && number > resumed_at_) return false;
   if (number != cursor_ + 1) SkipTo(number - 1, wakeups);
   fields_ = fields;
   kind_ = kind;
@@ -98,11 +103,12 @@ void Tail::Deliver(std::string_view body, Wakeups& wakeups) {
                        wakeups)) {
     return SkipTo(cursor_, wakeups);
   }
+  settled_ = std::max(settled_, newest_with_messages_);
   Release(&wakeups);
 }
 
 void Tail::SkipTo(uint64_t batch, Wakeups& wakeups) {
-  Saw(cursor_ = skipped_to_ = batch);
+  Saw(cursor_ = settled_ = skipped_to_ = batch);
   pieces_ = 0;
   reader_.OnLoss(Loss::kAnything, wakeups);
   Release(&wakeups);

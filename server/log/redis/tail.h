@@ -2,6 +2,7 @@
 #define HAWSER_SERVER_LOG_REDIS_TAIL_H_
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,11 @@ class Tail {
   uint64_t seen() const { return seen_; }
   // The newest batch that has been read.
   uint64_t cursor() const { return cursor_; }
+  // The same, but it stays at the last batch that had messages. So a fork that undoes no message
+  // leaves no pattern's cursor beyond it.
+  uint64_t settled() const { return settled_; }
+  // As Lineage::Shared, for a batch on some timeline.
+  std::optional<uint64_t> Shared(Position place) const;
   // True while it reads what was appended before the last Resume.
   bool catching_up() const { return cursor_ <= resumed_at_; }
 
@@ -74,6 +80,7 @@ class Tail {
   std::vector<Position> forks_;
   uint64_t seen_ = 0;
   uint64_t cursor_ = 0;
+  uint64_t settled_ = 0;
   uint64_t resumed_at_ = 0;
   uint64_t newest_with_messages_ = 0;
   uint64_t skipped_to_ = 0;  // An answer as of an earlier batch is out of date.

@@ -26,9 +26,11 @@ Lease TopicFeed::Feed(const std::string& topic, const Start& start,
   }
   const std::shared_ptr<Watch> watch = found->second;
   ++watch->leases;
-  watch->waiters[++last_waiter_] = {start, std::move(ready)};
+  const auto moment = std::holds_alternative<Since>(start) ? std::make_shared<Lease>() : nullptr;
+  watch->waiters[++last_waiter_] = {start, std::move(ready), nullptr, moment};
   WantLook(*watch);
-  return MakeLease([this, watch, waiter = last_waiter_] {
+  return MakeLease([this, watch, moment, waiter = last_waiter_] {
+    if (moment != nullptr) moment->reset();
     watch->waiters.erase(waiter);
     if (--watch->leases == 0) Advance(*watch);
   });
@@ -40,7 +42,22 @@ void TopicFeed::Recall(std::string_view topic) {
 }
 
 bool TopicFeed::OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeups) {
-  if (watches_.empty() && !has_patterns) return true;
+  std::vector<std::shared_ptr<Watch>> changed;
+  bool whole = true;
+  {
+    const ReaderLock delivering(mirror_.frontier().gate());
+    if (!watches_.empty() || has_patterns) whole = Deliver(batch, has_patterns, changed, wakeups);
+    if (whole) mirror_.frontier().Settle(link_.MarkAt(LastAddressIn(batch.number)));
+  }
+  // Only now, since this may end a watch, and call its waiters.
+  for (const std::shared_ptr<Watch>& watch : changed) {
+    if (watches_.contains(watch->topic)) Advance(*watch);
+  }
+  return whole;
+}
+
+bool TopicFeed::Deliver(const Batch& batch, bool has_patterns,
+                        std::vector<std::shared_ptr<Watch>>& changed, Wakeups& wakeups) {
   // With many topics, a run costs mostly waits for memory. In two passes, those overlap.
   wanted_runs_.clear();
   const bool whole = batch.ForEachRun([&](const PlacedRun& run) {
@@ -52,17 +69,12 @@ bool TopicFeed::OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeu
   });
   constexpr size_t kLookAhead = 3;
   const Time now = Clock::now();
-  std::vector<std::shared_ptr<Watch>> changed;
   for (size_t i = 0; i < wanted_runs_.size(); ++i) {
     if (i + kLookAhead < wanted_runs_.size() && wanted_runs_[i + kLookAhead].second != nullptr) {
       wanted_runs_[i + kLookAhead].second->pinned.Anticipate();
     }
     const auto& [run, watch] = wanted_runs_[i];
     if (OnRun(run, watch, batch.number, now, wakeups)) changed.push_back(watch->shared_from_this());
-  }
-  // Only now, since this may end a watch.
-  for (const std::shared_ptr<Watch>& watch : changed) {
-    if (watches_.contains(watch->topic)) Advance(*watch);
   }
   return whole;
 }
@@ -78,9 +90,10 @@ bool TopicFeed::OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time n
     ForgetTrail(*watch);
   }
   if (!whole && copy == Copy::kLeftOver) mirror_.Skip(topic, run.last, wakeups);
-  const bool in_step = whole ? mirror_.Append(topic, decoded_.publications, decoded_.sender,
-                                              run.first(), copy, now, wakeups)
-                             : copy == Copy::kLeftOver;
+  const bool in_step =
+      whole ? mirror_.Append(topic, decoded_.publications, decoded_.sender, run.first(),
+                             link_.MarkAt(run.address), copy, now, wakeups)
+            : copy == Copy::kLeftOver;
   if (watch == nullptr) return false;
   (in_step ? watch->appended_in : watch->misfit_in) = batch;
   SetInStep(*watch, in_step);
@@ -94,9 +107,9 @@ bool TopicFeed::AppendHeld(Watch& watch, Wakeups& wakeups) {
   bool appended = false;
   for (; watch.held != nullptr && !watch.held->empty(); watch.held->Pop()) {
     const PlacedRun run = watch.held->Oldest(watch.topic);
-    appended =
-        decoded_.Decode(run) && mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender,
-                                               run.first(), Copy::kInDoubt, Clock::now(), wakeups);
+    appended = decoded_.Decode(run) &&
+               mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(),
+                              Mark(), Copy::kInDoubt, Clock::now(), wakeups);
     // Unless history has brought it already, there is still a hole before it.
     if (!appended && run.last.offset > mirror_.ExtentOf(watch.pinned).head) return false;
   }
@@ -161,7 +174,7 @@ void TopicFeed::OnLook(Watch& watch, std::string_view head, uint64_t batch, uint
                        Wakeups& wakeups) {
   if (watch.look == Watch::Look::kSent) watch.look = Watch::Look::kNone;
   Unpacker fields(head);
-  Position newest = TakeHead(fields);
+  Position newest = Head::Take(fields).position;
   const std::vector<Position> forks = TakeForks(fields);
   // The log may have been read past the answer, and the hub then knows better.
   if (watch.appended_in > batch) {
@@ -200,7 +213,7 @@ void TopicFeed::CatchUp(Watch& watch, const HistoryReader::Page& page, Wakeups& 
   for (const KeptRun& run : page.runs) {
     if (run.first().offset != head() + 1) continue;
     if (!decoded_.Decode(run) ||
-        !mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(),
+        !mirror_.Append(watch.pinned, decoded_.publications, decoded_.sender, run.first(), Mark(),
                         Copy::kInDoubt, Clock::now(), wakeups)) {
       mirror_.Skip(watch.pinned, {page.epoch, run.last.offset}, wakeups);
     }
@@ -221,11 +234,9 @@ void TopicFeed::Supply(Watch& watch, const HistoryReader::Page& page, Wakeups& w
     }
     const Time published =
         now - std::chrono::milliseconds(page.unix_milliseconds - kept.unix_milliseconds);
-    Position first = kept.first();
-    for (std::span<const Publication> rest = decoded_.publications; !rest.empty();) {
-      const Run& run = runs.emplace_back(Run::Encode(rest, first, decoded_.sender, published));
-      rest = rest.subspan(run.count);
-      first.offset += run.count;
+    decoded_.AppendRuns(kept.first(), published, runs);
+    if (mirror_.retention().IsClearedBy(decoded_.publications.back())) {
+      mirror_.NoteCleared(watch.pinned, kept.last.offset);
     }
   }
   mirror_.Supply(watch.pinned, runs, watch.trail->floor, wakeups);
@@ -261,7 +272,7 @@ void TopicFeed::Advance(Watch& watch, uint64_t reached) {
     watch.trail = std::make_shared<HistoryReader::Trail>(HistoryReader::Trail{watch.topic});
   }
   history_.Read(
-      watch.trail, *after,
+      watch.trail, {*after},
       [this, weak = watch.weak_from_this()](const HistoryReader::Page& page, Wakeups& wakeups) {
         if (const auto alive = weak.lock()) OnPage(*alive, page, wakeups);
       });
@@ -271,6 +282,10 @@ std::optional<uint64_t> TopicFeed::ServeWaiters(Watch& watch, uint64_t reached) 
   std::optional<uint64_t> needed;
   for (auto next = watch.waiters.begin();
        next != watch.waiters.end() && next->first <= watch.looked_for;) {
+    if (!Locate(watch, next->second)) {
+      ++next;
+      continue;
+    }
     const uint64_t after = mirror_.BeginningOf(watch.pinned, next->second.start);
     if (after < reached) {
       needed = std::min(after, needed.value_or(after));
@@ -281,6 +296,20 @@ std::optional<uint64_t> TopicFeed::ServeWaiters(Watch& watch, uint64_t reached) 
     }
   }
   return needed;
+}
+
+bool TopicFeed::Locate(Watch& watch, Waiter& waiter) {
+  if (waiter.moment == nullptr || waiter.moment->use_count() > 0) return true;
+  if (waiter.search != nullptr) return false;
+  const Since since = std::get<Since>(waiter.start);
+  waiter.search = std::make_shared<HistoryReader::Trail>(HistoryReader::Trail{watch.topic});
+  // The waiter owns the trail, so it and its watch are still there.
+  history_.Read(waiter.search, BoundAt(since),
+                [this, &watch, &waiter, since](const HistoryReader::Page& page, Wakeups&) {
+                  *waiter.moment = mirror_.NoteMoment(watch.pinned, since, {page.after, page.cut});
+                  Advance(*watch.shared_from_this());
+                });
+  return false;
 }
 
 }  // namespace hawser::redis

@@ -46,6 +46,7 @@ class TopicFeed {
   bool OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeups);
   void OnLoss();
 
+  HistoryReader& history() { return history_; }
   size_t size() const { return watches_.size(); }
   uint64_t catch_ups() const { return catch_ups_; }
 
@@ -53,6 +54,10 @@ class TopicFeed {
   struct Waiter {
     Start start;
     absl::AnyInvocable<void()> ready;
+    // For a start that is a time: the search for its offset, and where to keep the hub's note of
+    // it.
+    std::shared_ptr<HistoryReader::Trail> search;
+    std::shared_ptr<Lease> moment;
   };
 
   // A topic that is being kept in step.
@@ -84,6 +89,9 @@ class TopicFeed {
 
   // The watch may be null. Returns true if it must be advanced.
   bool OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time now, Wakeups& wakeups);
+  // Returns false if the batch is damaged. Adds the watches that must be advanced.
+  bool Deliver(const Batch& batch, bool has_patterns, std::vector<std::shared_ptr<Watch>>& changed,
+               Wakeups& wakeups);
   // Returns true if the hub's copy is in step with the log after that.
   bool AppendHeld(Watch& watch, Wakeups& wakeups);
   static void SetInStep(Watch& watch, bool in_step);
@@ -99,6 +107,8 @@ class TopicFeed {
   void Advance(Watch& watch, uint64_t reached = UINT64_MAX);
   // Calls the waiters whose history is there. Returns the offset from which the others need it.
   std::optional<uint64_t> ServeWaiters(Watch& watch, uint64_t reached);
+  // Returns false until the hub knows where a waiter that starts from a time begins.
+  bool Locate(Watch& watch, Waiter& waiter);
 
   PartitionLink& link_;
   Mirror& mirror_;

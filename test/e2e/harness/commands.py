@@ -12,14 +12,15 @@ def _position(place):
     return pb.Position(epoch=place.epoch, offset=place.offset)
 
 
-def publish(topic, data=b"", headers=None):
-    return pb.Command(publish=pb.Publication(topic=topic, data=_bytes(data), headers=headers))
+def publish(topic, data=b"", headers=None, key=None):
+    message = pb.Publication(topic=topic, data=_bytes(data), headers=headers, idempotency_key=key)
+    return pb.Command(publish=message)
 
 
-def subscribe(topic, since=None, last=None, presence=None):
+def subscribe(topic, since=None, last=None, presence=None, **more):
     since = None if since is None else _position(since)
     return pb.Command(
-        subscribe=pb.Subscribe(topic=topic, since=since, last=last, presence=presence)
+        subscribe=pb.Subscribe(topic=topic, since=since, last=last, presence=presence, **more)
     )
 
 
@@ -32,8 +33,9 @@ def join(channel, handle="", since=None, **params):
     return pb.Command(join=pb.Join(channel=channel, handle=handle, since=since, params=params))
 
 
-def perform(handle, action, data=b""):
-    return pb.Command(perform=pb.Perform(handle=handle, action=action, data=_bytes(data)))
+def perform(handle, action, data=b"", key=None):
+    action = pb.Perform(handle=handle, action=action, data=_bytes(data), idempotency_key=key)
+    return pb.Command(perform=action)
 
 
 def leave(handle):

@@ -31,19 +31,18 @@ struct FakeServer {
 
   std::string Publish(std::span<const std::string> arguments) {
     Words& topics = scripts.emplace_back();
-    std::vector<std::string> batches;
+    std::string heads;
+    arguments = arguments.subspan(2);  // It keeps no receipts, and retains nothing.
     while (!arguments.empty()) {
-      std::string heads;
       size_t next = 1;
       size_t bytes = 0;
       for (Unpacker sizes(arguments[0]); !sizes.rest().empty(); bytes = sizes.Small()) {
         const std::string& topic = topics.emplace_back(arguments[next++]);
         heads += Doubles({0, 7, offsets[topic] += sizes.Small(), 0, 0, 0});
       }
-      batches.push_back(Text(heads));
       arguments = arguments.subspan(next + (bytes + kPieceSize - 1) / kPieceSize);
     }
-    return List({Integer(newest += growth), List(batches)});
+    return List({Integer(newest += growth), List({Text(heads)})});
   }
 
   std::string role = "master";

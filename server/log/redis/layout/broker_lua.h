@@ -88,7 +88,7 @@ end
 -- After a time in which no broker could reach Redis, each is given a while to come back.
 local function bury_brokers(tidied)
   if now - tidied > LIVENESS / 2 then call('HSET', state, 'mercy', decimal(now + LIVENESS / 2)) end
-  local merciful, all = now < tonumber(call('HGET', state, 'mercy') or 0), call('HGETALL', brokers)
+  local merciful, all = now < number_in_state('mercy'), call('HGETALL', brokers)
   for i = 1, #all, 2 do
     local expiry = all[i] ~= '' and parse(BROKER, all[i + 1])
     if expiry and (expiry == 0 or (expiry < now and not merciful)) and bury(all[i]) then
@@ -129,8 +129,8 @@ local function sweep(key, name, visit)
 end
 
 local function expire_topic(topic, head)
-  if #head < HEAD_SIZE or (select(2, parse(HEAD, head)) + 1) * 1000 < now - lifetime then
-    forget_topic(topic)
+  if (#head < HEAD_SIZE or (select(2, parse(HEAD, head)) + 1) * 1000 < now - lifetime) and not is_retained(topic) then
+    forget_topics({topic}, {[topic] = head})
   end
 end
 
@@ -151,7 +151,7 @@ end
 
 -- Returns true if it should be called again soon.
 local function tidy(urgent)
-  local tidied = tonumber(call('HGET', state, 'tidied') or 0)
+  local tidied = number_in_state('tidied')
   local due = math.abs(now - tidied) >= 900
   local unfinished = (due or urgent) and bury_brokers(tidied)
   if due then
@@ -159,7 +159,11 @@ local function tidy(urgent)
     expire_batches()
     sweep(topics, 'topics_cursor', expire_topic)
     sweep(kept, 'kept_cursor', expire_run)
-    for i = 1, 6 do call('PEXPIRE', KEYS[i], decimal(lifetime)) end
+    sweep(receipts, 'receipts_cursor', expire_receipt)
+    save_receipts()
+    expire_latest()
+    save_latest()
+    renew_keys()
   end
   return unfinished
 end

@@ -9,8 +9,9 @@ namespace hawser::redis::lua {
 // Reads the caller's terms and the partition's counts.
 inline constexpr std::string_view kState = R"lua(
 local call, pack, parse, floor = redis.call, struct.pack, struct.unpack, math.floor
-local state, log, topics, kept, members, brokers = unpack(KEYS, 1, 6)
-local callers_timeline, seen, fresh, ttl, lifetime, budget, depth = parse('<ddddddd', ARGV[1])
+local state, log, topics, kept, members, brokers, names, receipts, latest, deadlines = unpack(KEYS, 1, 10)
+local callers_timeline, seen, fresh, ttl, lifetime, budget, depth, keys_lifetime,
+  receipts_budget, latest_budget, window, callers_now = parse('<dddddddddddd', ARGV[1])
 local clock = call('TIME')
 local now = clock[1] * 1000 + floor(clock[2] / 1000)
 
@@ -22,11 +23,14 @@ local KEPT = '<dI4I4c0'
 -- A batch's header: kind, timeline, time, pieces, and the log's bytes and entries so far.
 local HEADER = '<dddddd'
 -- What Redis spends on each, beyond the bytes that it is given.
-local TOPIC_COST, KEPT_COST, BATCH_COST = 144, 96, 128
+local TOPIC_COST, NAME_COST, KEPT_COST, BATCH_COST = 144, 112, 96, 128
 
 -- The log has the batches from `oldest` to `newest`, and `written - dropped` bytes.
 local timeline, oldest, newest, written, dropped, entries, topic_bytes, kept_bytes
-local counts = call('EXISTS', unpack(KEYS, 1, 6)) == 6 and call('HGET', state, 'counts')
+-- A partition may lack the last four keys until it is opened. It has no horizon then.
+local counts = (call('EXISTS', unpack(KEYS, 1, 10)) == 10 or
+  call('EXISTS', unpack(KEYS, 1, 6)) == 6 and call('HEXISTS', state, 'horizon') == 0) and
+  call('HGET', state, 'counts')
 if counts and #counts == 64 then
   timeline, oldest, newest, written, dropped, entries, topic_bytes, kept_bytes =
     parse('<dddddddd', counts)
@@ -38,6 +42,10 @@ local function save()
 end
 
 local function decimal(number) return string.format('%d', number) end
+local function number_in_state(name) return tonumber(call('HGET', state, name) or 0) end
+local function renew_keys()
+  for i = 1, 10 do call('PEXPIRE', KEYS[i], decimal(keys_lifetime)) end
+end
 )lua";
 
 // Refuses a caller that has not heard of a reset, a failover or a rollback.
@@ -49,7 +57,7 @@ end
 
 // A full server judges a script by its first write, and allows this one.
 inline constexpr std::string_view kEvenIfFull = R"lua(
-call('PEXPIRE', state, decimal(lifetime))
+call('PEXPIRE', state, decimal(keys_lifetime))
 )lua";
 
 // Reading runs back from the log.
@@ -120,13 +128,13 @@ local function rescue(batch)
   local _, header, _, text, _, sizes, _, heads = unpack(entry_of(batch, 0))
   local kind, _, time = parse(HEADER, header)
   if kind ~= MESSAGES or time < now - ttl then return end
-  local names, share, from = {}, fair_share(), 0
-  for name in text:gmatch('[^\n]+') do names[#names + 1] = name end
-  for i, head in ipairs(call('HMGET', topics, unpack(names))) do
+  local named, share, from = {}, fair_share(), 0
+  for name in text:gmatch('[^\n]+') do named[#named + 1] = name end
+  for i, head in ipairs(call('HMGET', topics, unpack(named))) do
     local to = parse('<I4', sizes, 8 * i - 3)
     local since = head and parse('<d', head, 25) - parse('<d', heads, HEAD_SIZE * (i - 1) + 25)
     if since and since >= 0 and since + to - from <= share then
-      local run = run_in(batch, i - 1, names[i])
+      local run = run_in(batch, i - 1, named[i])
       call('HSET', kept, pack('<d', batch * RUNS + i - 1), run)
       kept_bytes = kept_bytes + KEPT_COST + #run
       share = fair_share()
@@ -139,8 +147,9 @@ local function drop_through(batch)
   local entry = entry_of(batch, 0)
   oldest = batch + 1
   if not entry then return end
-  local _, _, _, _, bytes, count = parse(HEADER, entry[2])
+  local _, _, time, _, bytes, count = parse(HEADER, entry[2])
   call('XTRIM', log, 'MAXLEN', decimal(entries - count))
+  call('HSET', state, 'dropped_at', decimal(time))
   dropped = bytes
 end
 
@@ -188,8 +197,46 @@ local function scan(key, name, count)
   return page[2], page[1] == '0'
 end
 
-local function forget_topic(topic)
-  topic_bytes = topic_bytes - call('HDEL', topics, topic) * (TOPIC_COST + #topic)
+-- Lists topics that have a message, so that patterns can find them.
+local function index(begun)
+  for _, topic in ipairs(begun) do
+    topic_bytes = topic_bytes + call('ZADD', names, '0', topic) * (NAME_COST + #topic)
+  end
+end
+
+-- A grave has the newest address and time of the topics that were forgotten, among those whose first
+-- token has one hash. The grave "g" is for all topics.
+local function grave_of(topic) return 'g' .. redis.sha1hex(topic:match('^[^.]*')):sub(1, 3) end
+local function read_grave(grave) return parse('<dd', call('HGET', state, grave) or pack('<dd', 0, 0)) end
+
+-- Takes up to a few thousand topics, and their heads by name.
+local function forget_topics(doomed, heads)
+  if #doomed == 0 then return end
+  local graves = {}
+  local function dig(grave, address, time)
+    local own = graves[grave] or {read_grave(grave)}
+    graves[grave], own[1], own[2] = own, math.max(own[1], address), math.max(own[2], time)
+  end
+  call('HDEL', topics, unpack(doomed))
+  for _, topic in ipairs(doomed) do
+    local used, offset, address, _ = second, 1, (newest + 1) * RUNS - 1
+    if #heads[topic] >= HEAD_SIZE then _, used, _, offset, _, address = parse(HEAD, heads[topic]) end
+    topic_bytes = topic_bytes - TOPIC_COST - #topic
+    if offset > 0 then
+      topic_bytes = topic_bytes - call('ZREM', names, topic) * (NAME_COST + #topic)
+      local time = math.min(1000 * used + 999, now)
+      dig('g', address, time)
+      dig(grave_of(topic), address, time)
+    end
+  end
+  for grave, own in pairs(graves) do call('HSET', state, grave, pack('<dd', own[1], own[2])) end
+end
+
+-- A topic that has a retained message is never forgotten.
+local any_retained
+local function is_retained(topic)
+  if any_retained == nil then any_retained = call('HLEN', latest) > 1 end
+  return any_retained and call('HEXISTS', latest, topic) == 1
 end
 
 -- Forgets up to half of a sample of the topics. Those without a message go first, and then those
@@ -203,11 +250,16 @@ local function evict_among(count)
     end
   end
   table.sort(ranks)
-  while #victims < #ranks / 2 and topic_bytes > budget / 4 do
-    local topic = page[ranks[#victims + 1] % 65536]
-    victims[#victims + 1], topic_bytes = topic, topic_bytes - TOPIC_COST - #topic
+  local excess, heads = topic_bytes - budget / 4, {}
+  for _, rank in ipairs(ranks) do
+    if #victims >= #ranks / 2 or excess <= 0 then break end
+    local topic = page[rank % 65536]
+    if not heads[topic] and not is_retained(topic) then
+      victims[#victims + 1], heads[topic] = topic, page[rank % 65536 + 1]
+      excess = excess - TOPIC_COST - #topic - (rank >= 2 ^ 48 and NAME_COST + #topic or 0)
+    end
   end
-  if #victims > 0 then call('HDEL', topics, unpack(victims)) end
+  forget_topics(victims, heads)
 end
 
 -- Makes room for the topics that were created past the budget.

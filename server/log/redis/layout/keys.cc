@@ -30,7 +30,8 @@ int SlotOf(size_t partition) {
 Keys KeysOf(std::string_view prefix, size_t partition, size_t partitions) {
   const std::string tag =
       partitions == 1 ? "all" : fmt::format("{}-{}", partition, kTagNumbers.at(partition));
-  Keys keys = {"state", "log", "topics", "kept", "members", "brokers"};
+  Keys keys = {"state",   "log",   "topics",   "kept",   "members",
+               "brokers", "names", "receipts", "latest", "deadlines"};
   for (std::string& key : keys) key = fmt::format("{}:v2:{{{}}}:{}", prefix, tag, key);
   return keys;
 }

@@ -19,7 +19,7 @@ int SlotOf(size_t partition);
 
 // All that one partition has, in the order in which the scripts take them. Every one always exists:
 // while a slot is being moved, a script may touch no key that is missing.
-using Keys = std::array<std::string, 6>;
+using Keys = std::array<std::string, 10>;
 inline constexpr size_t kLogKey = 1;
 Keys KeysOf(std::string_view prefix, size_t partition, size_t partitions);
 

@@ -28,11 +28,17 @@ elseif call('HGET', state, 'server') ~= ARGV[2] or (timeline == callers_timeline
   call('HSET', state, 'server', ARGV[2], 'forks', forks:sub(-64 * 16))
   timeline = tonumber(ARGV[3])
 end
+if call('HEXISTS', state, 'horizon') == 0 then
+  for _, key in ipairs({receipts, latest}) do call('HSET', key, '', '') end
+  for _, key in ipairs({names, deadlines}) do call('ZADD', key, '0', '') end
+  call('HSET', state, 'horizon', decimal(now))
+  if newest > 0 then call('HSET', state, 'names_cursor', '0', 'dropped_at', decimal(now)) end
+end
 append(MARKER, '')
 trim()
 save()
-for i = 1, 6 do call('PEXPIRE', KEYS[i], decimal(lifetime)) end
-local in_use = now - (call('HGET', state, 'tidied') or 0) < 3000
+renew_keys()
+local in_use = now - number_in_state('tidied') < 3000
 return {newest, {timeline, call('HGET', state, 'forks'), in_use and 1 or 0}}
 )lua";
 
@@ -67,6 +73,7 @@ local function migrate(topic, old_state, old_log)
   local is_new = call('HEXISTS', topics, topic) == 0
   if epoch and offset and (offset > 0 or is_new) then
     if is_new then topic_bytes = topic_bytes + TOPIC_COST + #topic end
+    if offset > 0 then index({topic}) end
     -- What was written on another server may have lost its end, and forks at its first use.
     call('HSET', topics, topic,
       pack(HEAD, old[1] == server and timeline or 0, floor(now / 1000), epoch, offset, bytes, address, 0))
@@ -76,11 +83,12 @@ local function migrate(topic, old_state, old_log)
 end
 
 local finished = 0
-while finished < #ARGV - 1 and migrate(ARGV[finished + 2], unpack(KEYS, 2 * finished + 7, 2 * finished + 8)) do
+while finished < #ARGV - 1 and migrate(ARGV[finished + 2], unpack(KEYS, 2 * finished + 11, 2 * finished + 12)) do
   finished = finished + 1
 end
+call('HSET', state, 'dropped_at', decimal(now))
 save()
-for i = 1, 6 do call('PEXPIRE', KEYS[i], decimal(lifetime)) end
+renew_keys()
 return {newest, finished}
 )lua";
 

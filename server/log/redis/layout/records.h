@@ -24,6 +24,11 @@ void Pack(Number number, std::string& out) {
   out.append(reinterpret_cast<const char*>(&number), sizeof(number));
 }
 
+inline void PackText(std::string_view text, std::string& out) {
+  Pack(static_cast<uint32_t>(text.size()), out);
+  out += text;
+}
+
 // Takes fields off the front of some bytes. Past their end it gives zeros, and is no longer ok.
 class Unpacker {
  public:
@@ -65,13 +70,26 @@ inline constexpr size_t kRunsPerBatch = 256;
 // With Redis's own header, one is just within a size class of its allocator.
 inline constexpr size_t kPieceSize = 32 * kKiB - 256;
 
-// Takes a topic's head, as it is now or was after some run, and returns its position.
-inline Position TakeHead(Unpacker& fields) {
-  fields.Bytes(2 * sizeof(uint32_t));
-  const Position head{static_cast<uint64_t>(fields.Large()), static_cast<uint64_t>(fields.Large())};
-  fields.Bytes(3 * sizeof(double));
-  return head;
-}
+// A run's address is its batch's number, and its place in that.
+inline uint64_t LastAddressIn(uint64_t batch) { return (batch + 1) * kRunsPerBatch - 1; }
+
+// A topic's head, as it is now or was after some run.
+struct Head {
+  static Head Take(Unpacker& fields) {
+    Head head;
+    fields.Small();
+    head.used_until = fields.Small();
+    head.position = {static_cast<uint64_t>(fields.Large()), static_cast<uint64_t>(fields.Large())};
+    fields.Bytes(sizeof(double));
+    head.address = fields.Large();
+    fields.Bytes(sizeof(double));
+    return head;
+  }
+
+  int64_t used_until = 0;  // The Unix second. No message is newer.
+  Position position;
+  int64_t address = 0;  // That of a migrated run is negative.
+};
 
 // Takes all that is left: the earlier epochs of a topic, or the earlier timelines of a partition.
 inline std::vector<Position> TakeForks(Unpacker& fields) {
@@ -90,6 +108,7 @@ struct PlacedRun {
   Position last;
   uint32_t count = 0;
   std::string_view bytes;  // A StoredRun.
+  int64_t address = 0;
 };
 
 // A run from a topic's history.
@@ -97,7 +116,9 @@ struct KeptRun : PlacedRun {
   static std::optional<KeptRun> Parse(std::string_view record) {
     Unpacker fields(record);
     KeptRun run;
-    run.last = TakeHead(fields);
+    const Head head = Head::Take(fields);
+    run.last = head.position;
+    run.address = head.address;
     run.unix_milliseconds = fields.Large();
     run.count = fields.Small();
     run.topic = fields.Bytes(fields.Small());
@@ -119,9 +140,11 @@ struct Batch {
     Unpacker each_head(heads);
     std::string_view topics = text;
     for (size_t start = 0; !each_size.rest().empty();) {
+      const Head head = Head::Take(each_head);
       PlacedRun run{.topic = topics.substr(0, topics.find('\n')),
-                    .last = TakeHead(each_head),
-                    .count = each_size.Small()};
+                    .last = head.position,
+                    .count = each_size.Small(),
+                    .address = head.address};
       const size_t end = each_size.Small();
       if (!each_size.ok() || !each_head.ok() || end < start || end > body.size()) return false;
       run.bytes = body.substr(start, end - start);

@@ -3,8 +3,10 @@
 #include "fmt/core.h"
 #include "server/log/redis/layout/broker_lua.h"
 #include "server/log/redis/layout/common_lua.h"
+#include "server/log/redis/layout/latest_lua.h"
 #include "server/log/redis/layout/message_lua.h"
 #include "server/log/redis/layout/opening_lua.h"
+#include "server/log/redis/layout/receipt_lua.h"
 #include "server/log/redis/layout/records.h"
 
 namespace hawser::redis {
@@ -23,32 +25,36 @@ std::string SourceOf(Script script) {
   using namespace lua;  // NOLINT(google-build-using-namespace)
   switch (script) {
     case Script::kPublish:
-      return Join(kGuard, kRuns, kLog, kHeads, kPublish);
+      return Join(kGuard, kRuns, kLog, kHeads, kLatest, kReceipts, kClaims, kPublish);
     case Script::kLook:
       return Join(kGuard, kEvenIfFull, kHeads, kLook);
     case Script::kRead:
       return Join(kGuard, kRuns, kRead);
+    case Script::kList:
+      return Join(kGuard, kEvenIfFull, kHeads, kList);
     case Script::kPresence:
       return Join(kGuard, kEvenIfFull, kRuns, kLog, kBrokers, kPresence);
     case Script::kTell:
       return Join(kGuard, kEvenIfFull, kRuns, kLog, kBrokers, kTell);
     case Script::kBeat:
-      return Join(kGuard, kEvenIfFull, kRuns, kLog, kHeads, kBrokers, kTidy, kBeat);
+      return Join(kGuard, kEvenIfFull, kRuns, kLog, kHeads, kLatest, kReceipts, kBrokers, kTidy,
+                  kBeat);
     case Script::kOpen:
       return Join(kEvenIfFull, kRuns, kLog, kOpen);
     case Script::kMigrate:
-      return Join(kGuard, kEvenIfFull, kMigrate);
+      return Join(kGuard, kEvenIfFull, kHeads, kMigrate);
   }
   return "";
 }
 
 std::string Terms::Pack() const {
   std::string packed;
-  for (const uint64_t number :
-       {timeline, seen, fresh, static_cast<uint64_t>(ToMilliseconds(history_ttl)),
-        static_cast<uint64_t>(ToMilliseconds(lifetime)), budget, history_size}) {
-    redis::Pack(static_cast<double>(number), packed);
-  }
+  const auto add = [&](auto... numbers) {
+    (redis::Pack(static_cast<double>(numbers), packed), ...);
+  };
+  add(timeline, seen, fresh, ToMilliseconds(history_ttl), ToMilliseconds(lifetime),
+      budgets.messages, history_size, ToMilliseconds(keys_lifetime), budgets.receipts,
+      budgets.retained, ToMilliseconds(dedupe_window), unix_milliseconds);
   return packed;
 }
 

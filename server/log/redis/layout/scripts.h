@@ -11,10 +11,17 @@ namespace hawser::redis {
 // Every script takes a partition's keys, and its Terms as the first argument. It returns the number
 // of the log's newest batch, and then a result of its own. The files next to this one have the Lua,
 // and say what each takes and returns.
-enum class Script { kPublish, kLook, kRead, kPresence, kTell, kBeat, kOpen, kMigrate };
-inline constexpr size_t kScripts = 8;
+enum class Script { kPublish, kLook, kRead, kList, kPresence, kTell, kBeat, kOpen, kMigrate };
+inline constexpr size_t kScripts = 9;
 
 std::string SourceOf(Script script);
+
+// What one partition may keep, in bytes.
+struct Budgets {
+  size_t messages = 0;  // With their topics.
+  size_t receipts = 0;
+  size_t retained = 0;
+};
 
 // What a script needs to know of its caller.
 struct Terms {
@@ -27,8 +34,11 @@ struct Terms {
   uint64_t fresh = 0;  // An epoch that nobody has used.
   Duration history_ttl{};
   Duration lifetime{};
-  size_t budget = 0;        // For the partition.
+  Budgets budgets;
   size_t history_size = 0;  // For one topic.
+  Duration dedupe_window{};
+  Duration keys_lifetime{};
+  int64_t unix_milliseconds = 0;  // By the caller's clock.
 };
 
 }  // namespace hawser::redis

@@ -23,8 +23,12 @@ void StoredRun::Encode(std::span<const Publication>& rest, std::string_view send
                        std::string& to) {
   size_t size = wire::FieldSize(sender.size());
   size_t count = 0;
-  for (; count < rest.size() && size < kRunSize; ++count)
-    size += wire::FieldSize(SizeOf(rest[count]));
+  const size_t repeated = rest.front().topic.size() + sender.size() + Run::kMostFraming;
+  for (; count < rest.size() && size < kRunSize; ++count) {
+    const size_t grown = size + wire::FieldSize(SizeOf(rest[count]));
+    if (count > 0 && grown + (count + 1) * repeated > Run::kSize) break;
+    size = grown;
+  }
   to.resize(to.size() + size);
   wire::Writer out(&to[to.size() - size]);
   out.Bytes(kSenderField, sender);
@@ -52,6 +56,14 @@ bool StoredRun::Decode(const PlacedRun& run) {
   }
   Log(LogLevel::kError, "Redis has a damaged message on topic {}", Quoted(run.topic));
   return false;
+}
+
+void StoredRun::AppendRuns(Position first, Time published, std::vector<Run>& runs) const {
+  for (std::span rest = publications; !rest.empty();) {
+    const Run& run = runs.emplace_back(Run::Encode(rest, first, sender, published));
+    rest = rest.subspan(run.count);
+    first.offset += run.count;
+  }
 }
 
 }  // namespace hawser::redis
