@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,12 +23,20 @@ class NameReader {
     // Unless they are zero, topics without a message in these batches may be left out.
     uint64_t first_batch = 0;
     uint64_t last_batch = 0;
+    // Or else, how many bytes of retained messages should come along. The list ends with those.
+    size_t retained_bytes = 0;
   };
 
   // It is valid only during the callback.
   struct Listing {
-    std::vector<std::pair<std::string_view, Head>>
-        topics;  // In order. Some may come before `from`.
+    struct Topic {
+      std::string_view name;
+      Head head;
+      std::optional<KeptRun>
+          retained;  // Only if it is still the newest message, and within its time.
+    };
+
+    std::vector<Topic> topics;  // In order. Some may come before `from`.
     bool complete = false;
     // No forgotten topic with that prefix had a later message.
     int64_t forgotten_address = 0;

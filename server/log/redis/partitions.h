@@ -48,7 +48,8 @@ class Partitions {
   BackplaneStats Read() const;
   // The result belongs to the Redis thread.
   std::shared_ptr<PatternPast> MakePast(PastReader::Query query) {
-    return std::make_shared<PatternPast>(partitions_, shared_.config.retention, std::move(query));
+    return std::make_shared<PatternPast>(partitions_, shared_.config.retention, replays_,
+                                         std::move(query));
   }
   const Health& health() const { return health_; }
   Publisher& publisher() { return publisher_; }
@@ -90,6 +91,7 @@ class Partitions {
   std::vector<const PartitionLink*> links_;
   std::map<uint64_t, Impatient> impatient_;  // Those that fail in an outage.
   absl::flat_hash_map<uint64_t, Holding> holdings_;
+  const Lease replays_ = MakeLease([] {});
   std::string report_;
   std::optional<std::vector<std::string>> reports_;
   const Time deadline_;  // For the first word from Redis.

@@ -11,7 +11,7 @@ namespace hawser::redis {
 namespace {
 
 constexpr size_t kLongestList = 2048;
-constexpr size_t kWidestWindow = 8192;
+constexpr size_t kWidestWindow = 32768;
 
 size_t BytesOf(const std::vector<Event>& events) {
   size_t bytes = 0;
@@ -100,6 +100,9 @@ void PatternPast::List(const TopicPast::Range& range) {
     request.first_batch = (bound->address + 1) / kRunsPerBatch;
     request.last_batch = range.until / kRunsPerBatch;
   }
+  const auto* last = std::get_if<Last>(&range.from);
+  // With much in hand that waits for an earlier topic, they are left to the window.
+  if (last != nullptr && last->count == 1 && held_ < room_) request.retained_bytes = room_;
   partitions_[query_.place.part].names.List(
       weak_from_this(), std::move(request),
       [this](const NameReader::Listing& listing) { OnListing(listing); });
@@ -115,15 +118,19 @@ void PatternPast::OnListing(const NameReader::Listing& listing) {
   page_.lost |= bound != nullptr &&
                 may_be_wanted(listing.forgotten_address, listing.forgotten_unix_milliseconds);
   size_t looked_at = 0;
-  for (const auto& [name, head] : listing.topics) {
+  StoredRun decoded;
+  for (const auto& [name, head, retained] : listing.topics) {
     if (!seek_) break;
     if (name < *seek_) continue;
     ++looked_at;
     seek_ = NextCandidate(query_.pattern, name);
     if (Covers(query_.pattern, name) && head.position.offset > 0 &&
         may_be_wanted(head.address, 1000 * head.used_until + 999)) {
-      listed_.emplace_back(name, head, name == query_.place.topic ? query_.place.offset : 0,
-                           retention_);
+      TopicPast& topic = listed_.emplace_back(
+          name, head, name == query_.place.topic ? query_.place.offset : 0, retention_);
+      if (!retained || !range || retained->address > range->until) continue;
+      topic.TakeNewest(*retained, decoded);
+      held_ += BytesOf(topic.events);
     }
   }
   if (listing.complete) seek_.reset();
@@ -156,7 +163,7 @@ void PatternPast::OnPage(TopicPast& topic, const HistoryReader::Page& page) {
     brought_ += run.bytes.size() + run.count * (run.topic.size() + Run::kMostFraming / 2);
   }
   const std::optional<TopicPast::Range> range = CurrentRange();
-  if (range && (held_ < 2 * room_ || &topic == &listed_.front())) {
+  if (range && (held_ < 2 * WindowBytes() || &topic == &listed_.front())) {
     page_.lost |= topic.Take(page, *range);
     held_ += BytesOf(topic.events);
   } else {
@@ -164,9 +171,16 @@ void PatternPast::OnPage(TopicPast& topic, const HistoryReader::Page& page) {
   }
   if (--unanswered_ > 0) return;
   const size_t asked = std::min(window_, listed_.size());
-  window_ =
-      std::clamp<size_t>(asked * room_ / (brought_ + 1), 1, std::min(8 * window_, kWidestWindow));
+  window_ = std::clamp<size_t>(asked * WindowBytes() / (brought_ + 1), 1,
+                               std::min(8 * window_, kWidestWindow));
   Step();
+}
+
+size_t PatternPast::WindowBytes() const {
+  // A narrow window fetches each batch of the log many times over. A few replays can afford a wide
+  // one.
+  constexpr int64_t kFew = 4;
+  return replays_.use_count() <= kFew + 1 ? 6 * room_ : room_;
 }
 
 void PatternPast::HandOver(bool over) {

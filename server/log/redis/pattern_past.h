@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/lease.h"
 #include "server/codec/past.h"
 #include "server/log/redis/partition.h"
 #include "server/log/redis/topic_past.h"
@@ -18,11 +19,13 @@ namespace hawser::redis {
 // always in a shared_ptr.
 class PatternPast : public std::enable_shared_from_this<PatternPast> {
  public:
-  // It keeps `partitions` and `retention`.
-  PatternPast(std::deque<Partition>& partitions, const Retention& retention,
+  // It keeps `partitions` and `retention`. All of a broker's replays share one `replays`, to count
+  // each other.
+  PatternPast(std::deque<Partition>& partitions, const Retention& retention, Lease replays,
               PastReader::Query query)
       : partitions_(partitions),
         retention_(retention),
+        replays_(std::move(replays)),
         query_(std::move(query)),
         seek_(query_.place.topic) {}
 
@@ -42,10 +45,12 @@ class PatternPast : public std::enable_shared_from_this<PatternPast> {
   void OnListing(const NameReader::Listing& listing);
   void ReadWindow(const TopicPast::Range& range);
   void OnPage(TopicPast& topic, const HistoryReader::Page& page);
+  size_t WindowBytes() const;
   void HandOver(bool over);
 
   std::deque<Partition>& partitions_;
   const Retention& retention_;
+  const Lease replays_;
   PastReader::Query query_;  // Its place moves on.
 
   std::optional<std::string> seek_;  // The name to list from, unless the partition has no more.

@@ -2,13 +2,23 @@
 
 #include <algorithm>
 
-#include "server/log/redis/layout/stored_run.h"
-
 namespace hawser::redis {
 
 TopicPast::TopicPast(std::string_view topic, Head head, uint64_t sent, const Retention& retention)
-    : trail_(NewTrail(topic)), head_(head), retention_(&retention), reached_(sent) {
+    : topic_(topic), head_(head), retention_(&retention), reached_(sent) {
   if (sent > 0) after_ = sent;
+}
+
+const std::shared_ptr<HistoryReader::Trail>& TopicPast::trail() {
+  if (trail_ == nullptr) trail_ = std::make_shared<HistoryReader::Trail>(topic_);
+  return trail_;
+}
+
+void TopicPast::TakeNewest(const KeptRun& newest, StoredRun& decoded) {
+  if (reached_ > 0 || !decoded.Decode(newest)) return;
+  events.emplace_back(Run::Encode(decoded.publications, newest.first(), decoded.sender, Time()));
+  reached_ = newest.last.offset;
+  complete_ = true;
 }
 
 HistoryReader::Bound TopicPast::Wanted(const Range& range) {

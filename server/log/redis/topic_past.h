@@ -9,6 +9,7 @@
 #include "server/codec/event.h"
 #include "server/codec/retention.h"
 #include "server/log/redis/history_reader.h"
+#include "server/log/redis/layout/stored_run.h"
 
 namespace hawser::redis {
 
@@ -26,16 +27,18 @@ class TopicPast {
   // `sent` is the offset that an earlier replay has come to, or zero.
   TopicPast(std::string_view topic, Head head, uint64_t sent, const Retention& retention);
 
-  const std::string& topic() const { return trail_->topic; }
-  const std::shared_ptr<HistoryReader::Trail>& trail() const { return trail_; }
+  const std::string& topic() const { return topic_; }
+  const std::shared_ptr<HistoryReader::Trail>& trail();
   int64_t address() const { return head_.address; }
 
   // REQUIRES: !complete().
   HistoryReader::Bound Wanted(const Range& range);
   // Takes the answer to that. Returns true if messages are lost and no position can be given.
   bool Take(const HistoryReader::Page& page, const Range& range);
+  // For a pass that has only the newest message, which is this one. `decoded` is for its memory.
+  void TakeNewest(const KeptRun& newest, StoredRun& decoded);
   // For an answer that there is no room for: it will be asked for again.
-  void Forget() { trail_ = NewTrail(topic()); }
+  void Forget() { trail_ = nullptr; }
 
   // True if nothing is left to read.
   bool complete() const { return complete_; }
@@ -45,14 +48,11 @@ class TopicPast {
   std::vector<Event> events;  // The caller takes them.
 
  private:
-  static std::shared_ptr<HistoryReader::Trail> NewTrail(std::string_view topic) {
-    return std::make_shared<HistoryReader::Trail>(std::string(topic));
-  }
-
   // Returns false unless the last ones can be read now.
   bool TakeEnd(const HistoryReader::Page& page, Last last);
   bool TakeMessages(const HistoryReader::Page& page, const Range& range);
 
+  std::string topic_;
   std::shared_ptr<HistoryReader::Trail> trail_;
   Head head_;
   const Retention* retention_;

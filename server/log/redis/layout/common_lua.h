@@ -66,14 +66,15 @@ local fetched, fetched_bytes = {}, 0
 
 -- The fields of a batch's first entry, or of one of its pieces.
 local function entry_of(batch, piece)
-  local id = batch .. '-' .. piece
-  if not fetched[id] then
+  local of_batch = fetched[batch] or {}
+  if not of_batch[piece] then
+    local id = batch .. '-' .. piece
     local entry = call('XRANGE', log, id, id)[1]
     if not entry then return nil end
-    fetched[id] = entry[2]
+    fetched[batch], of_batch[piece] = of_batch, entry[2]
     for _, field in ipairs(entry[2]) do fetched_bytes = fetched_bytes + #field end
   end
-  return fetched[id]
+  return of_batch[piece]
 end
 
 -- A batch's run, counted from 0, in the form in which runs are kept.

@@ -136,10 +136,11 @@ end
 return {newest, pages}
 )lua";
 
-// Lists topics that have a message. The arguments are what their names begin with, the name to
-// start at, how many to list, and the first and last of the batches that matter, or zeros. Returns
-// the names, their heads, whether the list is complete, and the address and time of their grave. A
-// list that is not complete is in order. It returns nothing if it must be asked again.
+// Lists topics that have a message. The arguments are what their names begin with, the name to start
+// at, how many to list, the first and last of the batches that matter or zeros, and how many bytes of
+// retained messages are wanted. Returns the names, their heads, whether the list is complete, the
+// address and time of their grave, the time, and the retained messages. A list that is not complete is
+// in order. It returns nothing if it must be asked again.
 inline constexpr std::string_view kList = R"lua(
 local prefix, from, count, first, last = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
 local beyond = '(' .. prefix .. '\255'
@@ -176,8 +177,21 @@ if not found then
   found = call('ZRANGEBYLEX', names, from == '' and '(' or '[' .. from, beyond, 'LIMIT', '0', count)
   complete = #found < tonumber(count)
 end
+
+-- Their sizes are not known beforehand, so the steps grow only while they are small.
+local retained, room, step = {}, tonumber(ARGV[7]), 1
+if room > 0 and call('HLEN', latest) > 1 then
+  while #retained < #found and room > 0 do
+    local before = room
+    for _, run in ipairs(call('HMGET', latest, unpack(found, #retained + 1, math.min(#retained + step, #found)))) do
+      retained[#retained + 1], room = run or '', room - (run and #run or 0)
+    end
+    step = before - room < 16384 and math.min(2 * step, 32) or 1
+  end
+  if #retained < #found then found, complete = {unpack(found, 1, #retained)}, false end
+end
 local address, time = read_grave(prefix == '' and 'g' or grave_of(prefix))
-return {newest, {found, #found > 0 and call('HMGET', topics, unpack(found)) or {}, complete and 1 or 0, address, time}}
+return {newest, {found, #found > 0 and call('HMGET', topics, unpack(found)) or {}, complete and 1 or 0, address, time, now, retained}}
 )lua";
 
 }  // namespace hawser::redis::lua
