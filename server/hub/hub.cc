@@ -29,7 +29,7 @@ Position Hub::Publish(std::span<const Publication> publications, std::string_vie
     Topic& topic = shard.FindOrCreate(publications.front().topic);
     topic.history.PrepareToAppend();
     first = {topic.epoch, topic.history.head() + 1};
-    if (first.offset == 1) shard.Index(topic);
+    if (first.offset == 1) shard.names.Add(topic);
     shard.published.Add(publications.size());
     const Duration retain_for = options_.retention.Of(topic.name);
     uint64_t stamp_before = 0;

@@ -48,8 +48,8 @@ void HubPast::Next(size_t room, Done done) {
     Shard& shard = hub_.topics_.shard(place.part);
     const MutexLock lock(shard.mu);
     const std::string from = place.topic;
-    const auto rest =
-        shard.Scan(query_.pattern, from, steps, [&](Topic& topic) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    const auto rest = shard.names.Scan(
+        query_.pattern, from, steps, [&](Topic& topic) ABSL_NO_THREAD_SAFETY_ANALYSIS {
           if (after != nullptr && topic.history.head_stamp() <= *after) return true;
           shard.Expire(topic, now, hub_.options_.history_ttl);
           return ReadTopic(topic, room, page);

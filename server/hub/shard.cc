@@ -121,25 +121,6 @@ void Shard::Expire(Topic& topic, Time now, Duration ttl) {
   Account(topic);
 }
 
-std::optional<std::string> Shard::Scan(std::string_view pattern, std::string_view from,
-                                       size_t& steps, absl::FunctionRef<bool(Topic&)> visit) {
-  auto next = by_name_.lower_bound(std::max(from, LiteralPrefix(pattern)));
-  for (; next != by_name_.end(); --steps) {
-    Topic& topic = **next++;
-    if (steps == 0) return topic.name;
-    if (Covers(pattern, topic.name)) {
-      if (!visit(topic)) return topic.name;
-      continue;
-    }
-    const std::optional<std::string> candidate = NextCandidate(pattern, topic.name);
-    if (!candidate) break;
-    if (next != by_name_.end() && (*next)->name < *candidate) {
-      next = by_name_.lower_bound(std::string_view(*candidate));
-    }
-  }
-  return std::nullopt;
-}
-
 void Shard::ForEach(absl::FunctionRef<void(const Topic&)> visit) {
   for (const auto& topic : topics_) visit(*topic);
 }
@@ -149,7 +130,7 @@ void Shard::Erase(Topic& topic) {
   if (topic.size_class == kDead)
     totals_.dead_footprint.Subtract(static_cast<int64_t>(topic.charged));
   by_size_[topic.size_class].erase(topic.place);
-  if (!by_name_.empty() && by_name_.erase(&topic) > 0) {
+  if (topic.history.head() > 0 && names.Remove(topic)) {
     totals_.graves.Bury(topic.name, topic.history.head_stamp());
   }
   topics_.erase(topics_.find(topic.name));

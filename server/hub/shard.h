@@ -6,7 +6,6 @@
 #include <memory>
 #include <string_view>
 
-#include "absl/container/btree_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/random/random.h"
 #include "base/clock.h"
@@ -14,6 +13,7 @@
 #include "base/string_map.h"
 #include "metrics/instruments.h"
 #include "server/hub/graves.h"
+#include "server/hub/name_index.h"
 #include "server/hub/topic.h"
 
 namespace hawser {
@@ -58,18 +58,10 @@ class alignas(64) Shard {
   void Expire(Time now, Duration ttl) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
   void Expire(Topic& topic, Time now, Duration ttl) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
-  // Lists the topic by name, for as long as it exists. To be called before its first message.
-  void Index(Topic& topic) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu) { by_name_.insert(&topic); }
-  // Visits the listed topics that match, in order and from that name on, while `visit` returns
-  // true. Each topic that it looks at takes one from `steps`. Returns the name to go on from, if it
-  // has stopped early.
-  std::optional<std::string> Scan(std::string_view pattern, std::string_view from, size_t& steps,
-                                  absl::FunctionRef<bool(Topic&)> visit)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
-
   void ForEach(absl::FunctionRef<void(const Topic&)> visit) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
 
   Mutex mu;
+  NameIndex names ABSL_GUARDED_BY(mu);  // On a lone broker, of the topics that have had a message.
   Gauge topic_count;
   Counter published;
   Counter published_bytes;
@@ -85,18 +77,9 @@ class alignas(64) Shard {
 
     static std::string_view Name(std::string_view name) { return name; }
     static std::string_view Name(const std::unique_ptr<Topic>& topic) { return topic->name; }
-    static std::string_view Name(const Topic* topic) { return topic->name; }
 
     size_t operator()(const auto& key) const { return StringHash()(Name(key)); }
     bool operator()(const auto& a, const auto& b) const { return Name(a) == Name(b); }
-  };
-
-  struct InNameOrder {
-    using is_transparent = void;
-
-    bool operator()(const auto& a, const auto& b) const {
-      return ByName::Name(a) < ByName::Name(b);
-    }
   };
 
   void NoteOldestRetained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu);
@@ -107,7 +90,6 @@ class alignas(64) Shard {
   Cell<uint8_t>& largest_;
   absl::flat_hash_set<std::unique_ptr<Topic>, ByName, ByName> topics_ ABSL_GUARDED_BY(mu);
   std::array<std::list<Topic*>, kSizeClasses> by_size_ ABSL_GUARDED_BY(mu);
-  absl::btree_set<Topic*, InNameOrder> by_name_ ABSL_GUARDED_BY(mu);
   std::list<Topic::Retained> retained_ ABSL_GUARDED_BY(mu);  // Oldest first.
   absl::InsecureBitGen random_ ABSL_GUARDED_BY(mu);
 };

@@ -55,7 +55,7 @@ struct alignas(64) Topic {
   static constexpr uint64_t kLive = std::numeric_limits<uint64_t>::max();
 
   // This struct, its entries in the shard's containers, and their allocations' headers.
-  static constexpr size_t kOverhead = 440;
+  static constexpr size_t kOverhead = 472;
 
   // What it takes of history's budget. While it is in use, its subscribers are charged for the
   // struct, so that they cannot crowd out other topics' messages. So is the budget for retained

@@ -91,7 +91,7 @@ def test_a_frame_that_is_sent_again_lands_once_on_every_topic(nodes):
     here, there = (node.connect() for node in nodes)
     assert here.welcome.log_id == there.welcome.log_id != 0
     commands = [publish(f"t{n % 20}", n) for n in range(100)]
-    before = send_numbered(here, 1, *commands[:70])
+    before = send_numbered(here, 1, *commands[:30]) + send_numbered(here, 31, *commands[30:70])
     again = {"stream": 2, "unanswered": 11, "first_sent_unix_ms": here.welcome.unix_ms}
     after = send_numbered(there, 11, *commands[10:], **again)
     assert [reply.duplicate for reply in after] == [True] * 60 + [False] * 30
@@ -135,6 +135,16 @@ def test_a_publish_that_redis_did_not_answer_is_settled_by_its_receipt(proxy, st
     reply = client.reply(id)
     assert (code_of(reply), reply.position.offset) == (Code.OK, 1)
     assert everything_on(node, "a") == ["once"]
+
+
+def test_a_publishers_receipt_shrinks_as_it_is_answered(redis, node):
+    client = node.connect()
+    frame = [publish(f"t{n}") for n in range(100)]
+    for first in range(1, 2000, 100):
+        send_numbered(client, first, *frame, unanswered=max(first - 200, 1))
+    send_numbered(client, 2001, publish("t"), unanswered=2001)
+    assert redis("HLEN", "hawser:v2:{all}:receipts") == 2  # One is always there.
+    assert int(redis("HGET", "hawser:v2:{all}:state", "receipt_bytes")) < 300
 
 
 def test_what_was_sent_before_redis_was_emptied_is_unknown(redis, node):

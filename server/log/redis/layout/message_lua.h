@@ -136,11 +136,11 @@ end
 return {newest, pages}
 )lua";
 
-// Lists topics that have a message. The arguments are what their names begin with, the name to start
-// at, how many to list, the first and last of the batches that matter or zeros, and how many bytes of
-// retained messages are wanted. Returns the names, their heads, whether the list is complete, the
-// address and time of their grave, the time, and the retained messages. A list that is not complete is
-// in order. It returns nothing if it must be asked again.
+// Lists topics that have a message. The arguments are what their names begin with, the name to
+// start at, how many to list, the first and last of the batches that matter or zeros, and how many
+// bytes of retained messages are wanted. Returns the names, their heads, whether the list is
+// complete, the address and time of their grave, the time, and the retained messages. A list that
+// is not complete is in order. It returns nothing if it must be asked again.
 inline constexpr std::string_view kList = R"lua(
 local prefix, from, count, first, last = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
 local beyond = '(' .. prefix .. '\255'

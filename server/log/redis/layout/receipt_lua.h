@@ -9,7 +9,9 @@ namespace hawser::redis::lua {
 // A receipt's field is its id, which begins with its sender's 8 bytes. Its record is the time, the
 // stream, the lowest unanswered number, the last number, and the numbers of its oldest page and of
 // this one. Then come each run's first number and count, and then each run's head. A record that
-// may still be needed when the next is written becomes a page, under the id and its number.
+// may still be needed when the next is written becomes a page, under the id and its number. Many
+// runs are stored apart, with "r" after that and the same beginning, so that they are read only for
+// a publish that comes again.
 inline constexpr std::string_view kReceipts = R"lua(
 local RECEIPT, RECEIPT_SIZE, RECEIPT_COST = '<dI4ddI4I4', 36, 112
 local receipt_bytes, receipt_evictions = nil, 0
@@ -76,6 +78,11 @@ local CLAIM, MOST_PAGES = '<c24I4ddddI4I4c0', 65536
 local stored = {}
 
 local function page_of(id, number) return id .. pack('<I4', number) end
+local function apart_of(id, number) return page_of(id, number) .. 'r' end
+
+local function drop_apart(id, number)
+  set_receipt(apart_of(id, number), call('HSTRLEN', receipts, apart_of(id, number)))
+end
 
 -- Returns the horizon, by the caller's clock, and the receipts that stop a claim. Each is its id and
 -- then its records, oldest first.
@@ -92,10 +99,12 @@ local function check_claims(claims)
         local _, its_stream, unanswered, last, oldest_page, page = parse(RECEIPT, record)
         if stream < its_stream or first <= last or first < unanswered then
           local whole = {id}
-          for number = oldest_page, page - 1 do
-            whole[#whole + 1] = call('HGET', receipts, page_of(id, number)) or nil
+          for number = oldest_page, page do
+            local part = number == page and record or call('HGET', receipts, page_of(id, number))
+            if part and #part == RECEIPT_SIZE then part = call('HGET', receipts, apart_of(id, number)) or part end
+            whole[#whole + 1] = part or nil
           end
-          whole[#whole + 1], stopping[#stopping + 1] = record, whole
+          stopping[#stopping + 1] = whole
         end
       elseif first_sent ~= 0 and first_sent < horizon then
         stopping[#stopping + 1] = {id}
@@ -114,9 +123,13 @@ local function turn_page(id, record, unanswered)
     local its_last = #old >= RECEIPT_SIZE and select(4, parse(RECEIPT, old)) or 0
     if its_last >= unanswered and page - oldest_page < MOST_PAGES then break end
     set_receipt(page_of(id, oldest_page), #old)
+    if #old == RECEIPT_SIZE then drop_apart(id, oldest_page) end
     unanswered, oldest_page = math.max(unanswered, its_last + 1), oldest_page + 1
   end
-  if last < unanswered then return unanswered, 0, 0 end
+  if last < unanswered then
+    if #record == RECEIPT_SIZE then drop_apart(id, page) end
+    return unanswered, 0, 0
+  end
   set_receipt(page_of(id, page), call('HSTRLEN', receipts, page_of(id, page)), record)
   return unanswered, oldest_page, page + 1
 end
@@ -128,8 +141,10 @@ local function grant_claims(claims, heads)
     local id, stream, _, last, unanswered, _, run, runs, after = parse(CLAIM, claims, at)
     local old, oldest_page, page = stored[id], 0, 0
     if is_current(old) then unanswered, oldest_page, page = turn_page(id, old, unanswered) end
-    stored[id] = pack(RECEIPT, now, stream, unanswered, last, oldest_page, page) .. runs ..
-      heads:sub(HEAD_SIZE * run + 1, HEAD_SIZE * (run + #runs / 12))
+    local header, size = pack(RECEIPT, now, stream, unanswered, last, oldest_page, page), HEAD_SIZE * #runs / 12
+    local whole = header .. runs .. (size == #heads and heads or heads:sub(HEAD_SIZE * run + 1, HEAD_SIZE * run + size))
+    stored[id] = #whole > 1024 and header or whole
+    if #whole > 1024 then set_receipt(apart_of(id, page), call('HSTRLEN', receipts, apart_of(id, page)), whole) end
     set_receipt(id, old and #old or 0, stored[id])
     at = after
   end
