@@ -37,7 +37,7 @@ class Frontier {
 
    private:
     template <void (Mutex::*kCall)()>
-    void ForEach() {
+    void ForEach() ABSL_NO_THREAD_SAFETY_ANALYSIS {
       for (unsigned rest = stripes_; rest != 0; rest &= rest - 1) {
         (frontier_.stripes_[std::countr_zero(rest)].mu.*kCall)();
       }

@@ -90,5 +90,8 @@ def start_one(system: str, on_redis: bool, flags: Sequence[str]) -> Iterator[Ser
     """One broker, alone or on a Redis."""
     with contextlib.ExitStack() as stack:
         if on_redis:
-            flags = (*flags, f"--redis=redis://127.0.0.1:{stack.enter_context(start('redis')).port}")
+            flags = (
+                *flags,
+                f"--redis=redis://127.0.0.1:{stack.enter_context(start('redis')).port}",
+            )
         yield stack.enter_context(start(system, *flags))

@@ -78,7 +78,9 @@ def _interface(
 def _on_both_logs(name: str, unit: str, job: str, *flags: str) -> list[Scenario]:
     timed = _interface(name, unit, interfaces.library, job=job)
     return [
-        replace(timed, name=f"{name}{end}", start=partial(start_one, on_redis=bool(end), flags=flags))
+        replace(
+            timed, name=f"{name}{end}", start=partial(start_one, on_redis=bool(end), flags=flags)
+        )
         for end in ("", "-redis")
     ]
 

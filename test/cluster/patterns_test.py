@@ -249,6 +249,15 @@ def test_retained_messages_outlive_every_broker(redis, start_node):
     assert latest(start_node(*flags), "a.*") == ["kept"]
 
 
+def test_a_broker_that_has_no_rules_yet_leaves_retained_messages_alone(redis, start_node):
+    first = start_node("--retain", "a.*=1h", "--retain", "b.*=1s")
+    first.publish(publish("a.b", "kept"), publish("b.b", "brief"))
+    first.kill()
+    start_node()
+    wait_until(lambda: not redis("HEXISTS", "hawser:v2:{all}:latest", "b.b"))
+    assert redis("HEXISTS", "hawser:v2:{all}:latest", "a.b")
+
+
 @pytest.mark.parametrize("recording", ["layout_v1.json.gz", "layout_v2.json.gz"])
 def test_patterns_find_the_topics_that_were_stored_before(redis, start_node, recording):
     restore(recording, redis)

@@ -127,11 +127,10 @@ def test_an_actions_key_reaches_its_handler_which_runs_every_time(nodes):
 def test_a_publish_that_redis_did_not_answer_is_settled_by_its_receipt(proxy, start_node):
     node = start_node(via=proxy)
     client = node.connect()
-    with contextlib.ExitStack() as fault:
-        with proxy.holding("publish"):
-            (id,) = client.request(publish("a", "once", key="k"))
-            wait_until(proxy.held.is_set)
-            fault.enter_context(proxy.down())
+    with contextlib.ExitStack() as fault, proxy.holding("publish"):
+        (id,) = client.request(publish("a", "once", key="k"))
+        wait_until(proxy.held.is_set)
+        fault.enter_context(proxy.down())
     reply = client.reply(id)
     assert (code_of(reply), reply.position.offset) == (Code.OK, 1)
     assert everything_on(node, "a") == ["once"]

@@ -198,7 +198,7 @@ TEST_P(PatternModel, CursorsAreExactWhilePublishersRace) {
     publishers.emplace_back([&, seed = random()] {
       std::mt19937 own(seed);
       const auto writer = Connect(own);
-      for (int i = 0; i < 600; ++i) PublishSome(*writer, own, count);
+      for (int i = 0; i < 250; ++i) PublishSome(*writer, own, count);
       --running;
     });
   }

@@ -48,11 +48,11 @@ local function expire_latest()
   end
 end
 
--- Those that would expire first make room.
+-- Those that would expire first make room. A broker without rules has no budget, and evicts none.
 local function save_latest()
   if not latest_bytes then return end
   for _ = 1, 2 * 65536 do
-    local topic = latest_bytes > latest_budget and call('ZRANGE', deadlines, '1', '1')[1]
+    local topic = latest_budget > 0 and latest_bytes > latest_budget and call('ZRANGE', deadlines, '1', '1')[1]
     if not topic then break end
     set_latest(topic)
     latest_evictions = latest_evictions + 1
