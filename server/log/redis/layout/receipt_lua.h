@@ -42,6 +42,8 @@ local function evict_receipts(count)
       expire_receipt(page[i], page[i + 1])
     end
   end
+  -- The last page of a round may be too short to show whose flood it is.
+  if #page < math.min(count, call('HLEN', receipts)) then return end
   table.sort(by_age)
   for age, key in ipairs(by_age) do
     local sender = page[key % 65536]:sub(1, 8)
