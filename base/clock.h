@@ -1,6 +1,7 @@
 #ifndef HAWSER_BASE_CLOCK_H_
 #define HAWSER_BASE_CLOCK_H_
 
+#include <algorithm>
 #include <chrono>
 
 namespace hawser {
@@ -23,6 +24,12 @@ constexpr int64_t ToMilliseconds(Duration duration) {
 
 inline double UnixSeconds() {
   return ToSeconds(std::chrono::system_clock::now().time_since_epoch());
+}
+
+// A time that is more than a century away counts as a century away, so that it cannot overflow.
+inline Time TimeOfUnixSeconds(double seconds) {
+  constexpr double kCentury = 3e9;
+  return Clock::now() + FromSeconds(std::clamp(seconds - UnixSeconds(), -kCentury, kCentury));
 }
 
 inline int64_t UnixMilliseconds() {

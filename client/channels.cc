@@ -83,6 +83,13 @@ void Channels::OnStreamChange(const v1::StreamChange& change) {
   }
 }
 
+void Channels::OnRevoked(std::string_view handle, const absl::Status& cause) {
+  const auto instance = Addressee(handle);
+  if (instance == nullptr) return;
+  instance->listener->End(cause);
+  Forget(*instance);
+}
+
 void Channels::EndAll(const absl::Status& cause) {
   while (!instances_.empty()) {
     const std::shared_ptr<Instance> instance = instances_.begin()->second;

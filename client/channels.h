@@ -37,6 +37,7 @@ class Channels {
 
   void OnTransmission(const v1::Transmission& transmission);
   void OnStreamChange(const v1::StreamChange& change);
+  void OnRevoked(std::string_view handle, const absl::Status& cause);
   void EndAll(const absl::Status& cause);
 
  private:

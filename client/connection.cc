@@ -95,8 +95,9 @@ Connection::Ending Connection::RunAttempt() {
     } else {
       const Time retry = attempt_->welcomed ? restore_timer_.next() : Time::max();
       if (now >= retry) Restore();
+      if (now >= attempt_->renewal.next()) Renew();
       Send();
-      Poll(std::min({silence_deadline, retry, close_deadline_.load()}));
+      Poll(std::min({silence_deadline, retry, attempt_->renewal.next(), close_deadline_.load()}));
     }
   }
   return Conclude();
@@ -108,6 +109,19 @@ void Connection::Restore() {
   attempt_->pipeline.AddRestores(subscriptions_.RestoreTopics());
   attempt_->pipeline.AddRestores(channels_.Restore());
   attempt_->pipeline.AddRestores(subscriptions_.RestorePatterns());
+}
+
+void Connection::Renew() {
+  attempt_->renewal.Started();
+  const Time asked = Clock::now();
+  const absl::StatusOr<std::string> token = TokenOf(options_.endpoint);
+  attempt_->last_heard += Clock::now() - asked;  // That was not the broker's silence.
+  if (!token.ok()) return attempt_->renewal.Schedule();
+  Request request{.done = [this](const absl::Status& status, const v1::Reply& /*reply*/) {
+    if (!status.ok()) attempt_->renewal.Schedule();
+  }};
+  request.command.mutable_authenticate()->set_token(*token);
+  attempt_->pipeline.AddRestores({std::move(request)});
 }
 
 void Connection::Send() {
@@ -220,6 +234,12 @@ void Connection::OnEvent(const v1::Event& event) {
     case v1::Event::kPresence:
       OnPresence(event.presence());
       break;
+    case v1::Event::kAuthenticated:
+      attempt_->renewal.ExpiresIn(event.authenticated().expires_in_ms());
+      break;
+    case v1::Event::kRevoked:
+      OnRevoked(event.revoked());
+      break;
     case v1::Event::kGoodbye:
       attempt_->goodbye = event.goodbye();
       break;
@@ -239,6 +259,12 @@ void Connection::OnPresence(const v1::PresenceChange& part) {
   attempt_->presence.erase(part.topic());
 }
 
+void Connection::OnRevoked(const v1::Revoked& revoked) {
+  const absl::Status cause = absl::PermissionDeniedError(revoked.error().message());
+  revoked.has_topic() ? subscriptions_.OnRevoked(revoked.topic(), cause)
+                      : channels_.OnRevoked(revoked.handle(), cause);
+}
+
 void Connection::OnWelcome(const v1::Welcome& welcome) {
   if (welcome.log_id() != 0) attempt_->pipeline.Number(publisher_, ++streams_, welcome.unix_ms());
   if (welcome.log_id() != log_id_ || welcome.identity() != identity_) commands_.DoomDoubtful();
@@ -247,6 +273,7 @@ void Connection::OnWelcome(const v1::Welcome& welcome) {
   commands_.FailDoomed();
 
   attempt_->welcomed = Clock::now();
+  if (CanRenew(options_.endpoint)) attempt_->renewal.ExpiresIn(welcome.expires_in_ms());
   attempt_->patience =
       2 * std::chrono::milliseconds(welcome.heartbeat_interval_ms()) + kHeartbeatSlack;
   commands_.SetLimits({.message_size = welcome.max_message_size(),

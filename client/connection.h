@@ -20,6 +20,7 @@
 #include "client/event_loop.h"
 #include "client/options.h"
 #include "client/pipeline.h"
+#include "client/renewal_timer.h"
 #include "client/router.h"
 #include "client/stream.h"
 #include "client/subscriptions.h"
@@ -55,6 +56,7 @@ class Connection {
     Duration patience;
     Time last_heard = Clock::now();
     std::optional<Time> welcomed;
+    RenewalTimer renewal;
     std::optional<v1::Goodbye> goodbye;
     StringMap<v1::PresenceChange> presence;  // By topic: the parts so far of a long list.
   };
@@ -68,6 +70,8 @@ class Connection {
   Ending RunAttempt();
   // Asks for the subscriptions and instances that the broker lacks.
   void Restore();
+  // Offers the broker a fresh token.
+  void Renew();
   void Send();
   Ending Conclude();
   void Pause(Duration pause);
@@ -78,6 +82,7 @@ class Connection {
   void OnFrame(std::string_view frame);
   void OnEvent(const v1::Event& event);
   void OnPresence(const v1::PresenceChange& part);
+  void OnRevoked(const v1::Revoked& revoked);
   void OnWelcome(const v1::Welcome& welcome);
   void SetState(State state, const absl::Status& cause);
 

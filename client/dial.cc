@@ -59,17 +59,28 @@ absl::Status ValidateEndpoint(const Endpoint& endpoint) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::string> TokenOf(const Endpoint& endpoint) {
+  if (!endpoint.token) return "";
+  absl::StatusOr<std::string> token = endpoint.token();
+  HAWSER_RETURN_IF_ERROR(token.status());
+  absl::StripAsciiWhitespace(&*token);
+  if (std::ranges::all_of(*token, absl::ascii_isgraph)) return token;
+  return absl::InvalidArgumentError("the token is not one word of printable ASCII");
+}
+
+bool CanRenew(const Endpoint& endpoint) {
+  return endpoint.token || std::ranges::none_of(endpoint.metadata, [](const auto& entry) {
+           return absl::AsciiStrToLower(entry.first) == "authorization";
+         });
+}
+
 absl::StatusOr<CallSetup> Dial(const Endpoint& endpoint) {
   CallSetup setup;
   for (const auto& [key, value] : endpoint.metadata)
     setup.metadata.emplace_back(absl::AsciiStrToLower(key), value);
   if (endpoint.token) {
-    absl::StatusOr<std::string> token = endpoint.token();
+    const absl::StatusOr<std::string> token = TokenOf(endpoint);
     HAWSER_RETURN_IF_ERROR(token.status());
-    absl::StripAsciiWhitespace(&*token);
-    if (!std::all_of(token->begin(), token->end(), absl::ascii_isgraph)) {
-      return absl::InvalidArgumentError("the token is not one word of printable ASCII");
-    }
     setup.metadata.emplace_back("authorization", "Bearer " + *token);
   }
   const auto credentials = Credentials(endpoint.tls);

@@ -14,6 +14,11 @@ namespace hawser::client {
 // gRPC aborts the process on metadata that it cannot send, so this must pass first.
 absl::Status ValidateEndpoint(const Endpoint& endpoint);
 
+// Asks the endpoint for a token. It is empty if the endpoint has no source of them.
+absl::StatusOr<std::string> TokenOf(const Endpoint& endpoint);
+// False if the token is a fixed part of the metadata.
+bool CanRenew(const Endpoint& endpoint);
+
 // All that one call needs.
 struct CallSetup {
   void Prepare(grpc::ClientContext& context) const {

@@ -49,8 +49,8 @@ struct Handlers {
   std::function<void(const PresenceChange&)> on_presence;
   // Channel instances only: what the instance transmits to this client.
   std::function<void(std::string_view data)> on_transmission;
-  // The last call, if the broker refuses to restore it after a reconnect or dismisses the client
-  // for good. Unsubscribe, Leave and Close do not call it.
+  // The last call, if the broker refuses to restore it after a reconnect, a renewed token does not
+  // grant it, or the client is dismissed for good. Unsubscribe, Leave and Close do not call it.
   std::function<void(const absl::Status&)> on_end;
   // Subscriptions only: the replay is over, and live messages follow. It is called after the
   // subscribe and after each reconnect, even if there was nothing to replay.

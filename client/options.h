@@ -33,8 +33,8 @@ struct Endpoint {
   std::vector<std::pair<std::string, std::string>> metadata;
   // Unset: plain text.
   std::optional<Tls> tls;
-  // Gives a JWT. The client's thread calls it before each connection, so also when the previous
-  // token has expired. An error counts as a failed attempt.
+  // Gives a JWT. The client's thread calls it before each connection, and again before the token
+  // expires. An error counts as a failed attempt.
   std::function<absl::StatusOr<std::string>()> token;
 };
 

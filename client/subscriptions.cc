@@ -153,6 +153,10 @@ void Subscriptions::ReportGap(const std::string& pattern) {
   for (const auto& listener : listeners) listener->OnGap(pattern);
 }
 
+void Subscriptions::OnRevoked(const std::string& pattern, const absl::Status& cause) {
+  for (const SubscriptionId id : Confirmed(pattern)) End(id, cause);
+}
+
 void Subscriptions::EndAll(const absl::Status& cause) {
   std::vector<SubscriptionId> ids;
   for (const auto& [id, subscription] : by_id_) ids.push_back(id);

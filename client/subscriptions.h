@@ -45,6 +45,7 @@ class Subscriptions {
   std::optional<Cursor> CursorOf(SubscriptionId id) const;
 
   void OnGap(const std::string& pattern);
+  void OnRevoked(const std::string& pattern, const absl::Status& cause);
   void EndAll(const absl::Status& cause);
 
  private:

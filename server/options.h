@@ -25,10 +25,14 @@ struct Options {
   std::string tls_cert;
   std::string tls_key;
   std::string tls_client_ca;
-  std::string jwt_secret_file;
-  std::string jwt_public_key_file;
+  std::vector<std::string> jwt_secret_files;
+  std::vector<std::string> jwt_public_key_files;
+  std::string jwks_url;
+  std::string jwks_tls_ca;
+  Duration jwks_refresh = std::chrono::minutes(5);
   std::string jwt_issuer;
   std::string jwt_audience;
+  std::vector<std::string> grants;  // Each is a rule.
   bool allow_anonymous = false;
   bool allow_plaintext = false;
 
@@ -97,6 +101,9 @@ struct Options {
   LogFormat log_format = LogFormat::kText;
   Duration summary_interval = std::chrono::minutes(1);
 
+  bool has_token_keys() const {
+    return !jwt_secret_files.empty() || !jwt_public_key_files.empty() || !jwks_url.empty();
+  }
   // A frame always has room for the largest message.
   size_t frame_limit() const { return std::max(max_frame_size, max_message_size + 64 * kKiB); }
   // How many entries of maps, such as params, one frame may have parsed.

@@ -177,7 +177,7 @@ inline CLI::App& AddLoad(CLI::App& app, LoadOptions& options) {
 }
 
 inline CLI::App& AddToken(CLI::App& app, TokenOptions& options) {
-  CLI::App& token = *app.add_subcommand("token", "Print a signed token; it needs no broker");
+  CLI::App& token = AddCommand(app, "token", "Print a signed token, or ask the broker about one");
   token.add_option("--secret-file", options.secret_file, "The broker's --jwt-secret-file");
   token.add_option("--private-key-file", options.private_key_file,
                    "The other half of its --jwt-public-key-file");
@@ -190,6 +190,13 @@ inline CLI::App& AddToken(CLI::App& app, TokenOptions& options) {
   token.add_flag("--admin", claims.admin, "It may use the admin service");
   token.add_option("--issuer", claims.issuer, "For the broker's --jwt-issuer");
   AddList(token, "--audience", claims.audiences, "For the broker's --jwt-audience");
+  const std::vector<CLI::Option*> for_signing = token.get_options();
+  CLI::Option* inspect = token.add_flag(
+      "--inspect", options.inspect,
+      "Say if the broker admits the token in --token-file, $HAWSER_TOKEN or standard input");
+  for (CLI::Option* option : for_signing) {
+    if (option != token.get_help_ptr()) inspect->excludes(option);
+  }
   return token;
 }
 
@@ -248,6 +255,19 @@ inline CLI::App& AddDisconnect(CLI::App& app, DisconnectOptions& options) {
   disconnect.add_option("--reason", options.reason, "What to tell the client");
   disconnect.add_flag("--reconnect", options.reconnect, "Invite the client to come back");
   return disconnect;
+}
+
+inline CLI::App& AddBan(CLI::App& app, BanOptions& options) {
+  CLI::App& ban = AddCommand(app, "ban", "Disconnect an identity and refuse it, on every broker");
+  CLI::Option* name = ban.add_option_function<std::string>(
+      "NAME", [&](const std::string& identity) { options.identity = identity; }, "The identity");
+  AddMeasure(ban, "--for", options.duration, ParseDuration, "How long, as in 10m or 24h");
+  CLI::Option* duration = ban.get_option("--for")->type_name("TIME")->needs(name);
+  ban.add_option("--reason", options.reason, "What to tell the client")->needs(duration);
+  ban.add_flag("--lift", options.lift, "Let it in again")->needs(name)->excludes(duration);
+  ban.add_flag("--list")->description("List the bans, which is the default")->excludes(name);
+  AddPaging(ban, options.list);
+  return ban;
 }
 
 inline CLI::App& AddPool(CLI::App& app, PoolOptions& options) {

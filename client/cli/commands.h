@@ -80,9 +80,12 @@ struct TokenOptions {
   std::string private_key_file;
   Duration ttl = std::chrono::hours(1);
   Claims claims;
+  bool inspect = false;
 };
 
-ExitCode Token(const client::Endpoint& endpoint, const TokenOptions& options);
+ExitCode MakeToken(const client::Endpoint& endpoint, const TokenOptions& options);
+// `token --inspect`, for the endpoint's token or else the one on standard input.
+ExitCode Inspect(const client::Endpoint& endpoint);
 
 // The rest, in admin/, talk to the broker's admin listener.
 
@@ -116,6 +119,17 @@ struct DisconnectOptions {
 };
 
 ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& options);
+
+struct BanOptions {
+  std::optional<std::string> identity;  // Unset: list the bans.
+  std::optional<Duration> duration;
+  std::string reason;
+  bool lift = false;
+  ListOptions list;
+};
+
+ExitCode Ban(const client::Endpoint& endpoint, const BanOptions& options);
+ExitCode ListBans(const client::Endpoint& endpoint, const ListOptions& options);
 
 struct PoolOptions {
   std::optional<uint32_t> min;

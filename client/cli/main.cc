@@ -28,7 +28,7 @@ namespace {
 struct Credentials {
   explicit Credentials(CLI::App& app) {
     app.add_option("--token-file", token_file,
-                   "Read for each connection; else the token is $HAWSER_TOKEN")
+                   "Read for each connection and renewal; else the token is $HAWSER_TOKEN")
         ->envname("HAWSER_TOKEN_FILE");
     app.add_flag("--tls", use_tls, "Use TLS, as any of the next options also does");
     app.add_option("--tls-ca", tls.ca_file, "Trust these authorities, not the system's")
@@ -101,12 +101,13 @@ ExitCode Run(int argc, char** argv) {
       {app, kClients, AddPerform, Perform},
       {app, kClients, AddPresence, ShowPresence},
       {app, kClients, AddLoad, Load},
-      {app, kAdmin, AddToken, Token},
+      {app, kClients, AddToken, MakeToken},
       {app, kAdmin, AddStats, Stats},
       {app, kAdmin, AddConnections, Connections},
       {app, kAdmin, AddTopics, Topics},
       {app, kAdmin, AddSlow, Slow},
       {app, kAdmin, AddDisconnect, Disconnect},
+      {app, kAdmin, AddBan, Ban},
       {app, kAdmin, AddPool, Pool},
   };
 

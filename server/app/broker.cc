@@ -32,12 +32,15 @@ absl::StatusOr<Descriptor> Bind(const char* option, const std::string& address,
   return socket;
 }
 
-Gatekeeper::Policy PolicyOf(const Options& options, const Application& application,
-                            const Credentials& credentials, Backends& backends) {
+Gatekeeper::Policy PolicyOf(const LiveOptions& options, const Application& application,
+                            const Credentials& credentials, Provider* provider,
+                            Backends& backends) {
   Gatekeeper::Policy policy{
       .connect_hook = application.connect_hook ? application.connect_hook : backends.hook(),
-      .has_channels = !application.channels.empty() || !options.channel_backends.empty()};
-  if (credentials.token_key.get()) policy.authenticator.emplace(credentials.token_key, options);
+      .has_channels = !application.channels.empty() || !options->channel_backends.empty()};
+  if (options->has_token_keys()) {
+    policy.authenticator.emplace(options, credentials.token_keys, provider);
+  }
   return policy;
 }
 
@@ -91,11 +94,20 @@ Broker::Broker(const Options& given, Application application,
     : application_(std::move(application)),
       options_(FitTo(Machine::Read(), given)),
       credentials_(std::move(credentials)),
+      provider_(given.jwks_url.empty()
+                    ? nullptr
+                    : std::make_unique<Provider>(given, credentials_->provider_tls)),
       backends_(options_, credentials_->backends),
-      core_(options_, PolicyOf(given, application_, *credentials_, backends_),
+      core_(options_, PolicyOf(options_, application_, *credentials_, provider_.get(), backends_),
             RedisOf(*options_, *credentials_)),
       reloader_(given, application_, options_, core_.executor, core_.catalog, core_.registry) {
   watcher_.Every(milliseconds(500), [this] { credentials_->Refresh(/*patient=*/true); });
+}
+
+// Both call into the core, which goes first.
+Broker::~Broker() {
+  backends_.Stop();
+  if (provider_) provider_->Stop();
 }
 
 absl::Status Broker::AddChannels() {
@@ -137,7 +149,7 @@ absl::Status Broker::Listen() {
                                        MakePages(*monitor_, stats, [this] { return Readiness(); }));
   admin_ = std::make_unique<AdminServer>(
       AdminServer::Parts{core_.gatekeeper, stats, core_.registry, core_.hub, *core_.log,
-                         core_.outcomes.slow_log(), *resizer_, expeller_},
+                         core_.outcomes.slow_log(), *resizer_, expeller_, ban_desk_},
       options, *std::move(operators), MakeCredentials(credentials_->listeners));
   return absl::OkStatus();
 }
@@ -158,6 +170,7 @@ Snapshot Broker::Read() {
   snapshot.memory_budget = static_cast<double>(MemoryBudget(*options_));
   snapshot.reloads = credentials_->ReadReloads();
   snapshot.reloads.push_back(reloader_.Read());
+  snapshot.reloads.push_back(provider_ ? provider_->Read() : ReloadStats{"jwks"});
   snapshot.certificates = credentials_->ReadCertificates();
   return snapshot;
 }
@@ -182,6 +195,9 @@ v1::Stats Broker::Stats() const {
 absl::Status Broker::Readiness() {
   if (draining_) return ShutdownEnding().status;
   if (monitor_->Jammed()) return absl::UnavailableError("every worker is stuck in a handler");
+  if (provider_ && provider_->keys() == nullptr) {
+    return absl::UnavailableError("no keys have come from --jwks-url yet");
+  }
   return core_.log->health();
 }
 

@@ -11,6 +11,7 @@
 #include "metrics/monitor.h"
 #include "metrics/snapshot.h"
 #include "server/app/admin/admin_server.h"
+#include "server/app/admin/ban_desk.h"
 #include "server/app/admin/expeller.h"
 #include "server/app/admin/pool_resizer.h"
 #include "server/app/core.h"
@@ -18,6 +19,7 @@
 #include "server/app/listeners.h"
 #include "server/app/reloader.h"
 #include "server/auth/credentials.h"
+#include "server/auth/provider.h"
 #include "server/channel/remote/backends.h"
 
 namespace hawser {
@@ -30,7 +32,7 @@ class Broker {
   static absl::StatusOr<std::unique_ptr<Broker>> Start(const Options& options,
                                                        Application application);
 
-  ~Broker() { backends_.Stop(); }
+  ~Broker();
 
   // Reads the credentials' files now, and applies what it can of the options. See Reloader.
   absl::Status Reload(const absl::StatusOr<Options>& options);
@@ -59,10 +61,12 @@ class Broker {
   const Application application_;
   LiveOptions options_;
   const std::unique_ptr<Credentials> credentials_;
+  const std::unique_ptr<Provider> provider_;  // Null without --jwks-url.
   Backends backends_;
   Core core_;
   admin::Peers peers_{*core_.log};
   admin::Expeller expeller_{core_.registry, peers_};
+  admin::BanDesk ban_desk_{core_.bans, core_.registry, *core_.log, peers_};
   Reloader reloader_;
   std::atomic<bool> draining_ = false;
   CoreWaitMeter core_wait_meter_;  // The sampler's own.

@@ -12,8 +12,8 @@ namespace hawser {
 namespace {
 
 std::unique_ptr<MessageLog> MakeLog(const Options& options, std::optional<redis::Config> redis,
-                                    Hub& hub, PresenceBoard& presence, Timers& timers) {
-  if (redis) return redis::MakeLog(*std::move(redis), hub.mirror(), presence);
+                                    Hub& hub, PresenceBoard& presence, Bans& bans, Timers& timers) {
+  if (redis) return redis::MakeLog(*std::move(redis), hub.mirror(), presence, bans);
   auto log = std::make_unique<MemoryLog>(hub, presence, options.dedupe_window, options.dedupe_size);
   timers.Every(std::chrono::seconds(1), [&log = *log] { log.Sweep(); });
   return log;
@@ -31,13 +31,13 @@ Core::Core(const LiveOptions& options, Gatekeeper::Policy policy,
            .retention = Retention(options->retain),
            .retain_size = options->retain_size},
           backlog),
-      log(MakeLog(*options, std::move(redis), hub, presence, timers)),
+      log(MakeLog(*options, std::move(redis), hub, presence, bans, timers)),
       executor({.min_workers = options->min_workers,
                 .max_workers = options->max_workers,
                 .max_commands = static_cast<size_t>(options->max_queue),
                 .max_bytes = options->max_queue_size,
                 .cores = UsableCores()}),
-      gatekeeper(options, std::move(policy)) {
+      gatekeeper(options, bans, std::move(policy)) {
   // Every shard is swept within a quarter of the TTL, but not more often than is cheap.
   timers.Every(std::clamp<Duration>(options->history_ttl / (4 * Hub::kShards),
                                     std::chrono::milliseconds(10), std::chrono::seconds(1)),

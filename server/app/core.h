@@ -30,6 +30,7 @@ struct Core {
   Timers timers;
   Hub hub;
   PresenceBoard presence{timers, backlog};
+  Bans bans;
   const std::unique_ptr<MessageLog> log;
   Outcomes outcomes{options};
   Registry registry{options};

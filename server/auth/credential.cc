@@ -58,7 +58,7 @@ absl::Status CredentialFiles::TakeAll(const std::vector<TextFile>& files) {
 std::string CredentialFiles::Options() const {
   std::vector<std::string> set;
   for (const auto& [option, path] : sources_) {
-    if (!path.empty()) set.push_back(option);
+    if (!path.empty() && !std::ranges::contains(set, option)) set.push_back(option);
   }
   return absl::StrJoin(set, ", ");
 }

@@ -19,9 +19,26 @@ absl::StatusOr<TlsSet> ParseTls(Files files, const TlsSet* current) {
   return set;
 }
 
-// A secret or a public key.
-absl::StatusOr<TokenKey> ParseTokenKey(Files files, const TokenKey* /*current*/) {
-  return files[0].path.empty() ? TokenKey::FromPublicKey(files[1]) : TokenKey::FromSecret(files[0]);
+std::vector<CredentialFiles::Source> TokenKeySources(const Options& options) {
+  std::vector<CredentialFiles::Source> sources;
+  for (const auto& path : options.jwt_secret_files) sources.push_back({"--jwt-secret-file", path});
+  for (const auto& path : options.jwt_public_key_files) {
+    sources.push_back({"--jwt-public-key-file", path});
+  }
+  return sources;
+}
+
+// That many files of secrets come first, and then those of public keys.
+absl::StatusOr<TokenKeys> ParseTokenKeys(size_t secrets, Files files,
+                                         const TokenKeys* /*current*/) {
+  Errors errors;
+  TokenKeys all;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto keys = (i < secrets ? TokenKey::FromSecrets : TokenKey::FromPublicKeys)(files[i]);
+    if (errors.Add(keys.status())) all.insert(all.end(), keys->begin(), keys->end());
+  }
+  HAWSER_RETURN_IF_ERROR(errors.status());
+  return all;
 }
 
 absl::StatusOr<std::string> ParsePassword(Files files, const std::string* /*current*/) {
@@ -38,10 +55,11 @@ Credentials::Credentials(const Options& options)
                  {"--tls-key", options.tls_key},
                  {"--tls-client-ca", options.tls_client_ca}},
                 ParseTls),
-      token_key("jwt",
-                {{"--jwt-secret-file", options.jwt_secret_file},
-                 {"--jwt-public-key-file", options.jwt_public_key_file}},
-                ParseTokenKey),
+      token_keys("jwt", TokenKeySources(options),
+                 std::bind_front(ParseTokenKeys, options.jwt_secret_files.size())),
+      provider_tls(
+          "jwks-tls", {{"--jwks-tls-ca", options.jwks_tls_ca}},
+          [](Files files, const TlsSet* /*current*/) { return TlsSet::From({}, {}, files[0]); }),
       backends("backend-tls",
                {{"--backend-tls-cert", options.backend_tls_cert},
                 {"--backend-tls-key", options.backend_tls_key},

@@ -6,7 +6,7 @@
 
 #include "base/tls_files.h"
 #include "server/auth/credential.h"
-#include "server/auth/token.h"
+#include "server/auth/token_key.h"
 #include "server/options.h"
 
 namespace hawser {
@@ -26,15 +26,17 @@ class Credentials {
   std::vector<CertificateStats> ReadCertificates() const;
 
   Credential<TlsSet> listeners;
-  Credential<TokenKey> token_key;
+  Credential<TokenKeys> token_keys;
+  Credential<TlsSet> provider_tls;
   Credential<TlsSet> backends;
   Credential<TlsSet> redis_tls;
   Credential<std::string> redis_password;
   Credential<std::string> sentinel_password;
 
  private:
-  const std::vector<CredentialFiles*> all_ = {&listeners, &token_key,      &backends,
-                                              &redis_tls, &redis_password, &sentinel_password};
+  const std::vector<CredentialFiles*> all_ = {&listeners,        &token_keys, &provider_tls,
+                                              &backends,         &redis_tls,  &redis_password,
+                                              &sentinel_password};
   Mutex mu_;  // Held while files are read.
 };
 

@@ -21,25 +21,22 @@ absl::Status Check(const Endpoint& endpoint, const Options& options, bool authen
                endpoint.host, absl::StrJoin(missing, " and "));
 }
 
-bool HasKey(const Options& options) {
-  return !options.jwt_secret_file.empty() || !options.jwt_public_key_file.empty();
-}
-
 }  // namespace
 
 absl::Status CheckClientExposure(const Endpoint& endpoint, const Options& options,
                                  bool has_connect_hook) {
-  return Check(endpoint, options,
-               HasKey(options) || !options.tls_client_ca.empty() || has_connect_hook ||
-                   options.allow_anonymous,
-               "--jwt-secret-file, --jwt-public-key-file or --tls-client-ca, or waive it with "
-               "--allow-anonymous");
+  return Check(
+      endpoint, options,
+      options.has_token_keys() || !options.tls_client_ca.empty() || has_connect_hook ||
+          options.allow_anonymous,
+      "--jwks-url, --jwt-secret-file, --jwt-public-key-file or --tls-client-ca, or waive it with "
+      "--allow-anonymous");
 }
 
 // A certificate alone will not do, since it would make every client an operator.
 absl::Status CheckAdminExposure(const Endpoint& endpoint, const Options& options) {
-  return Check(endpoint, options, HasKey(options),
-               "--jwt-secret-file or --jwt-public-key-file; it cannot be waived");
+  return Check(endpoint, options, options.has_token_keys(),
+               "--jwks-url, --jwt-secret-file or --jwt-public-key-file; it cannot be waived");
 }
 
 }  // namespace hawser

@@ -22,6 +22,8 @@ struct Grants {
   std::vector<std::string> publish;
   std::vector<std::string> subscribe;
   std::vector<std::string> channels = {"*"};  // Names, or "*" for all.
+  // Only reports what the token says. The admin service runs no connect hook.
+  bool admin = false;
 };
 
 }  // namespace hawser

@@ -1,38 +1,37 @@
 #include "server/auth/token.h"
 
-#include <jwt.h>
-#include <openssl/pem.h>
-
-#include <array>
-#include <cstdlib>
-#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/status.h"
-#include "proto/topic.h"
+#include "base/text.h"
+#include "server/auth/personal.h"
 
 namespace hawser {
 namespace {
 
 using Json = nlohmann::json;
-using Jwt = std::unique_ptr<jwt_t, decltype(&jwt_free)>;
-using Text = std::unique_ptr<char, decltype(&std::free)>;
 
-// RFC 7518's minimums.
-constexpr size_t kShortestSecret = 32;
-constexpr int kFewestRsaBits = 2048;
-
-const unsigned char* BytesOf(const std::string& key) {
-  return reinterpret_cast<const unsigned char*>(key.data());
+// It is no object if the part is damaged.
+Json Decode(absl::string_view part) {
+  std::string text;
+  return absl::WebSafeBase64Unescape(part, &text) ? Json::parse(text, nullptr, false) : Json();
 }
 
-const char* AlgorithmOf(EVP_PKEY& key) {
-  if (EVP_PKEY_is_a(&key, "RSA") == 1)
-    return EVP_PKEY_get_bits(&key) >= kFewestRsaBits ? "RS256" : nullptr;
-  std::array<char, 64> curve{};
-  EVP_PKEY_get_group_name(&key, curve.data(), curve.size(), nullptr);
-  return std::string_view(curve.data()) == "prime256v1" ? "ES256" : nullptr;
+absl::Status CheckHeader(const Json& header) {
+  if (header.contains("crit")) {
+    return absl::UnauthenticatedError(
+        "the token's header demands an extension (`crit`), and this broker knows none");
+  }
+  // A provider signs other things with the same key, such as notices that a user has logged out.
+  const std::string type = absl::AsciiStrToLower(TextOf(header, "typ"));
+  const absl::string_view kind = absl::StripPrefix(type, "application/");
+  if (type.empty() || kind == "jwt" || kind == "at+jwt") return absl::OkStatus();
+  return Error(Code::kUnauthenticated, "the token's type (`typ`) is {}, not JWT or at+jwt",
+               Quoted(type));
 }
 
 template <typename Value>
@@ -52,7 +51,7 @@ absl::Status Read(const Json& json, const char* claim, const char* expected, Val
 absl::Status ReadPatterns(const Json& json, const char* claim, std::vector<std::string>& patterns) {
   HAWSER_RETURN_IF_ERROR(Read(json, claim, "a list of patterns", patterns));
   for (const std::string& pattern : patterns) {
-    if (const absl::Status status = ValidatePattern(pattern); !status.ok()) {
+    if (const absl::Status status = ValidateGrant(pattern); !status.ok()) {
       return Error(Code::kUnauthenticated, "in the token's claim `{}`: {}", claim,
                    MessageOf(status));
     }
@@ -60,63 +59,55 @@ absl::Status ReadPatterns(const Json& json, const char* claim, std::vector<std::
   return absl::OkStatus();
 }
 
+// Null if there is no such claim. A name may have dots of its own, as a URL does.
+const Json* Find(const Json& object, std::string_view name) {
+  if (const auto found = object.find(std::string(name)); found != object.end()) return &*found;
+  for (size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+    const auto inner = object.find(std::string(name.substr(0, dot)));
+    if (inner != object.end() && inner->is_object()) return Find(*inner, name.substr(dot + 1));
+  }
+  return nullptr;
+}
+
+void AddValues(const Json* claim, StringSet& values) {
+  if (claim == nullptr || claim->is_object()) return;
+  for (const Json& item : *claim) {  // What is not a list is its own only item.
+    if (item.is_primitive())
+      values.insert(item.is_string() ? item.get<std::string>() : item.dump());
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<TokenKey> TokenKey::FromSecret(const TextFile& file) {
-  std::string secret(absl::StripAsciiWhitespace(file.text));
-  // Whoever knows a public key could sign with it, if it were taken for a secret.
-  if (secret.contains("-----BEGIN")) {
-    return Error(Code::kInvalidArgument, "{} holds a PEM key, not a shared secret", file.path);
-  }
-  if (secret.size() < kShortestSecret) {
-    return Error(Code::kInvalidArgument,
-                 "the secret in {} is shorter than {} bytes; make one with: openssl rand -hex 32",
-                 file.path, kShortestSecret);
-  }
-  return TokenKey("HS256", std::move(secret));
+absl::Status TokenTooLarge(size_t size) {
+  return Error(Code::kUnauthenticated, "the token has {} bytes; the limit is {}", size,
+               kMaxTokenSize);
 }
 
-absl::StatusOr<TokenKey> TokenKey::FromPublicKey(const TextFile& file) {
-  return FromPem(file, false);
+absl::StatusOr<Token> Token::Parse(std::string_view text) {
+  if (text.size() > kMaxTokenSize) return TokenTooLarge(text.size());
+  const std::vector<absl::string_view> parts =
+      absl::StrSplit(absl::string_view(text.data(), text.size()), absl::MaxSplits('.', 3));
+  if (parts.size() != 3) {
+    return absl::UnauthenticatedError(
+        "the token is not a signed JWT, which has three parts; some providers give an opaque token "
+        "unless the client asks for an audience");
+  }
+  const Json header = Decode(parts[0]);
+  Token token;
+  token.claims_ = std::make_shared<const Json>(Decode(parts[1]));
+  if (!header.is_object() || !token.claims_->is_object()) {
+    return Error(Code::kUnauthenticated, "the token's {} is not a JSON object in base64url",
+                 header.is_object() ? "payload" : "header");
+  }
+  HAWSER_RETURN_IF_ERROR(CheckHeader(header));
+  token.algorithm_ = TextOf(header, "alg");
+  token.key_id_ = TextOf(header, "kid");
+  return token;
 }
 
-absl::StatusOr<TokenKey> TokenKey::FromPrivateKey(const TextFile& file) {
-  return FromPem(file, true);
-}
-
-absl::StatusOr<TokenKey> TokenKey::FromPem(const TextFile& file, bool is_private) {
-  const auto& [path, pem] = file;
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
-  std::string no_passphrase;
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      (is_private ? PEM_read_bio_PrivateKey : PEM_read_bio_PUBKEY)(input.get(), nullptr, nullptr,
-                                                                   no_passphrase.data()),
-      EVP_PKEY_free);
-  if (key == nullptr) {
-    return Error(Code::kInvalidArgument, "{} holds no {} in PEM form", path,
-                 is_private ? "unencrypted private key" : "public key (BEGIN PUBLIC KEY)");
-  }
-  const char* algorithm = AlgorithmOf(*key);
-  if (algorithm == nullptr) {
-    return Error(Code::kInvalidArgument,
-                 "the key in {} is neither P-256 nor RSA of {} bits or more", path, kFewestRsaBits);
-  }
-  return TokenKey(algorithm, pem);
-}
-
-absl::StatusOr<Claims> TokenKey::Decode(const std::string& token) const {
-  jwt_t* decoded = nullptr;
-  const int error =
-      jwt_decode(&decoded, token.c_str(), BytesOf(key_), static_cast<int>(key_.size()));
-  const Jwt jwt(decoded, jwt_free);
-  // The library verifies by whichever algorithm the token names.
-  if (error != 0 || jwt_get_alg(jwt.get()) != jwt_str_alg(algorithm_)) {
-    return Error(Code::kUnauthenticated, "the token is not a JWT signed with this broker's {} key",
-                 algorithm_);
-  }
-  const Text text(jwt_get_grants_json(jwt.get(), nullptr), std::free);
-  const Json json = Json::parse(text == nullptr ? "" : text.get(), nullptr, false);
+absl::StatusOr<Claims> Token::ReadClaims() const {
+  const Json& json = *claims_;
   Claims claims;
   HAWSER_RETURN_IF_ERROR(Read(json, "sub", "a string", claims.subject));
   HAWSER_RETURN_IF_ERROR(ReadPatterns(json, "publish", claims.publish));
@@ -130,28 +121,32 @@ absl::StatusOr<Claims> TokenKey::Decode(const std::string& token) const {
   return claims;
 }
 
-absl::StatusOr<std::string> TokenKey::Sign(const Claims& claims) const {
-  Json json = {{"exp", static_cast<int64_t>(claims.expires)}};
+StringSet Token::ValuesOf(std::string_view claim) const {
+  StringSet values;
+  AddValues(Find(*claims_, claim), values);
+  if (claim != "scope" && claim != "scp") return values;
+  AddValues(Find(*claims_, claim == "scope" ? "scp" : "scope"), values);
+  StringSet words;
+  for (const std::string& value : values) {
+    for (const absl::string_view word : absl::StrSplit(value, ' '))
+      words.emplace(std::string(word));
+  }
+  return words;
+}
+
+absl::StatusOr<std::string> Claims::SignWith(const TokenKey& key) const {
+  Json json = {{"exp", static_cast<int64_t>(expires)}};
   const auto add = [&](const char* claim, const auto& value) {
     if (!value.empty()) json[claim] = value;
   };
-  add("sub", claims.subject);
-  add("publish", claims.publish);
-  add("subscribe", claims.subscribe);
-  add("channels", claims.channels);
-  add("iss", claims.issuer);
-  add("aud", claims.audiences);
-  if (claims.admin) json["admin"] = true;
-
-  jwt_t* created = nullptr;
-  jwt_new(&created);
-  const Jwt jwt(created, jwt_free);
-  if (jwt_add_grants_json(created, json.dump().c_str()) == 0 &&
-      jwt_set_alg(created, jwt_str_alg(algorithm_), BytesOf(key_), static_cast<int>(key_.size())) ==
-          0) {
-    if (const Text token(jwt_encode_str(created), std::free); token != nullptr) return token.get();
-  }
-  return absl::InternalError("the token could not be signed");
+  add("sub", subject);
+  add("publish", publish);
+  add("subscribe", subscribe);
+  add("channels", channels);
+  add("iss", issuer);
+  add("aud", audiences);
+  if (admin) json["admin"] = true;
+  return key.Sign(json.dump());
 }
 
 }  // namespace hawser

@@ -1,17 +1,28 @@
 #ifndef HAWSER_SERVER_AUTH_TOKEN_H_
 #define HAWSER_SERVER_AUTH_TOKEN_H_
 
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "base/file.h"
+#include "base/string_map.h"
+#include "base/units.h"
+#include "server/auth/token_key.h"
 
 namespace hawser {
 
+// Three times what a token with 200 groups takes.
+inline constexpr size_t kMaxTokenSize = 32 * kKiB;
+absl::Status TokenTooLarge(size_t size);
+
 // What a JSON Web Token says. docs/security.md describes each claim.
 struct Claims {
+  // Makes a token. REQUIRES: the text is UTF-8, and the key is not a public one.
+  absl::StatusOr<std::string> SignWith(const TokenKey& key) const;
+
   std::string subject;
   std::vector<std::string> publish;
   std::vector<std::string> subscribe;
@@ -23,30 +34,29 @@ struct Claims {
   std::vector<std::string> audiences;
 };
 
-// A key, and the one algorithm that goes with it. No error quotes a key or a token. Any thread may
-// call it.
-class TokenKey {
+// A JSON Web Token, taken apart but not yet trusted. Its errors are UNAUTHENTICATED, and never
+// quote its text.
+class Token {
  public:
-  // HS256. The file holds at least 32 bytes of text; white space around them is ignored.
-  static absl::StatusOr<TokenKey> FromSecret(const TextFile& file);
-  // RS256 or ES256, as the PEM file's key is RSA or P-256.
-  static absl::StatusOr<TokenKey> FromPublicKey(const TextFile& file);
-  static absl::StatusOr<TokenKey> FromPrivateKey(const TextFile& file);
+  static absl::StatusOr<Token> Parse(std::string_view text);
 
-  // Checks the signature and the form of the claims, but not what they say. Fails as
-  // UNAUTHENTICATED.
-  absl::StatusOr<Claims> Decode(const std::string& token) const;
+  // From its header.
+  const std::string& algorithm() const { return algorithm_; }
+  const std::string& key_id() const { return key_id_; }
 
-  // REQUIRES: this is not a public key, and the claims' text is UTF-8.
-  absl::StatusOr<std::string> Sign(const Claims& claims) const;
+  std::string issuer() const { return TextOf(*claims_, "iss"); }
+  // Checks the form of the claims, but not what they say.
+  absl::StatusOr<Claims> ReadClaims() const;
+  // Any claim's value, or each value if it is a list. If no claim has that very name, dots in it
+  // lead into objects. "scope" gives the words of `scope` and of `scp`.
+  StringSet ValuesOf(std::string_view claim) const;
 
  private:
-  TokenKey(const char* algorithm, std::string key) : algorithm_(algorithm), key_(std::move(key)) {}
+  Token() = default;
 
-  static absl::StatusOr<TokenKey> FromPem(const TextFile& file, bool is_private);
-
-  const char* algorithm_;
-  std::string key_;
+  std::string algorithm_;
+  std::string key_id_;
+  std::shared_ptr<const nlohmann::json> claims_;
 };
 
 }  // namespace hawser

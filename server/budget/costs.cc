@@ -12,9 +12,14 @@ constexpr size_t kEntry = 128;
 
 }  // namespace
 
-size_t CostOf(const Handshake& handshake) {
-  size_t cost = 4096 + handshake.identity.size();
+size_t CostOfMetadata(const Handshake& handshake) {
+  size_t cost = 0;
   for (const auto& [name, value] : handshake.metadata) cost += kEntry + name.size() + value.size();
+  return cost;
+}
+
+size_t CostOf(const Handshake& handshake) {
+  size_t cost = 4096 + handshake.identity.size() + CostOfMetadata(handshake);
   const Grants& grants = handshake.grants;
   for (const auto* granted : {&grants.publish, &grants.subscribe, &grants.channels}) {
     for (const std::string& name : *granted) cost += kEntry + name.size();

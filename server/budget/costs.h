@@ -13,6 +13,8 @@ namespace hawser {
 
 // A connection, apart from its socket, with that handshake's metadata, identity and grants.
 size_t CostOf(const Handshake& handshake);
+// One copy of the metadata alone.
+size_t CostOfMetadata(const Handshake& handshake);
 
 // A subscription, with the topic or the pattern's place in the tree.
 size_t CostOfSubscription(std::string_view topic, Presence presence);

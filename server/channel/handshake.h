@@ -32,6 +32,10 @@ struct Handshake {
   std::string peer;
   std::string connection_id;  // As Channel::connection_id will have it. Empty for a unary Publish.
 
+  // The connection is open already, and has sent a new `authorization`. The rest of the metadata is
+  // as it was, and the hook must come to the same identity.
+  bool renewal = false;
+
   Time deadline;  // By when the hook should return.
 
   // A token, or else a client certificate, has already filled in the rest.
@@ -40,13 +44,13 @@ struct Handshake {
   std::string identity;
   // Add the topics and patterns that the client may use directly, without a channel.
   Grants grants;
-  // The connection ends then, and the client is told to come back.
+  // The connection ends then, unless the client has renewed it.
   Time expires = Time::max();
 };
 
 // Runs on a worker before anything else that the client asks for, on a stream or in a unary
-// Publish, and may block. An error rejects the client with that status; it is told to come back
-// only if the code is UNAVAILABLE. Many workers may be in the hook at once.
+// Publish, and again at each renewal. It may block. An error rejects the client with that status;
+// it is told to come back only if the code is UNAVAILABLE. Many workers may be in the hook at once.
 using ConnectHook = std::function<absl::Status(Handshake&)>;
 
 }  // namespace hawser

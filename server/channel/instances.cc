@@ -124,16 +124,19 @@ void Instances::ExitTurnstile() {
   if (entered_ != nullptr) std::exchange(entered_, nullptr)->turnstile().Leave();
 }
 
-StepKind* Instances::NextToLeave() const {
-  if (by_handle_.empty()) return nullptr;
-  const ChannelType& type = by_handle_.begin()->second->type();
-  return type.remote ? nullptr : type.leave;
+void Instances::ForEach(absl::FunctionRef<void(const Instance&)> visit) const {
+  for (const auto& [handle, instance] : by_handle_) visit(*instance);
 }
 
-bool Instances::LeaveOne(Lease until_left) {
-  if (by_handle_.empty()) return false;
-  const std::shared_ptr<Instance> instance =
-      std::move(by_handle_.extract(by_handle_.begin()).mapped());
+StepKind* Instances::KindOfEviction(std::string_view handle) const {
+  const Instance* instance = Find(handle);
+  return instance == nullptr || instance->type().remote ? nullptr : instance->type().leave;
+}
+
+bool Instances::Evict(std::string_view handle, Lease until_left) {
+  const auto found = by_handle_.find(handle);
+  if (found == by_handle_.end()) return false;
+  const std::shared_ptr<Instance> instance = std::move(by_handle_.extract(found).mapped());
   if (instance->type().remote) {
     instance->LeaveAside(std::move(until_left));
   } else {

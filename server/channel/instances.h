@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/lease.h"
 #include "server/channel/instance.h"
@@ -41,12 +42,19 @@ class Instances {
   // Leaves the turnstile, if inside one, when the command has run or never will.
   void ExitTurnstile();
 
-  // As the connection ends: the kind of step that LeaveOne would run as, or null if it would call
-  // no handler on this queue.
-  StepKind* NextToLeave() const;
-  // Ends one instance. A remote one ends later, and keeps the lease until then. Returns false if
-  // there is none left.
-  bool LeaveOne(Lease until_left);
+  void ForEach(absl::FunctionRef<void(const Instance&)> visit) const;
+
+  // These end instances without a command.
+
+  // The kind of step that Evict must run as, or null if it would call no handler on this queue.
+  StepKind* KindOfEviction(std::string_view handle) const;
+  // A remote instance ends later, and keeps the lease until then. Returns false if there is none
+  // under that handle.
+  bool Evict(std::string_view handle, Lease until_left);
+  // Empty, as no handle is, if there is no instance.
+  std::string_view first_handle() const {
+    return by_handle_.empty() ? std::string_view() : by_handle_.begin()->first;
+  }
 
  private:
   absl::Status CheckParams(const commands::Join& join) const;

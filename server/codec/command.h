@@ -47,6 +47,10 @@ struct Leave {
   std::string handle;
 };
 
+struct Authenticate {
+  std::string token;
+};
+
 }  // namespace commands
 
 struct Command {
@@ -59,7 +63,7 @@ struct Command {
   uint64_t id = 0;
   std::string traceparent;
   std::variant<commands::Unknown, commands::Subscribe, commands::Unsubscribe, commands::Join,
-               commands::Perform, commands::Leave>
+               commands::Perform, commands::Leave, commands::Authenticate>
       kind;
 };
 

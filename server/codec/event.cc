@@ -22,6 +22,14 @@ void AddError(const absl::Status& status, EventSize& size) {
   size.held += kErrorOverhead + status.message().size();
 }
 
+void AddNames(const std::vector<std::string>& names, EventSize& size) {
+  size.held += sizeof(std::string) * names.capacity();
+  for (const std::string& name : names) {
+    size.sent += name.size() + 3;
+    size.held += name.size();
+  }
+}
+
 EventSize Measure(const Run& run) { return {run.bytes.size(), run.bytes.size()}; }
 
 EventSize Measure(const events::Reply& reply) {
@@ -66,13 +74,22 @@ EventSize Measure(const events::StreamChange& change) {
 
 EventSize Measure(const events::PresenceChange& change) {
   EventSize size = WithText(change.topic.size());
-  for (const auto* names : {&change.joined, &change.left}) {
-    size.held += sizeof(std::string) * names->capacity();
-    for (const std::string& name : *names) {
-      size.sent += name.size() + 3;
-      size.held += name.size();
-    }
+  AddNames(change.joined, size);
+  AddNames(change.left, size);
+  return size;
+}
+
+EventSize Measure(const events::Authenticated& access) {
+  EventSize size = WithText(0);
+  for (const auto* names : {&access.publish, &access.subscribe, &access.channels}) {
+    AddNames(*names, size);
   }
+  return size;
+}
+
+EventSize Measure(const events::Revoked& revoked) {
+  EventSize size = WithText(revoked.topic.size() + revoked.handle.size());
+  AddError(revoked.why, size);
   return size;
 }
 

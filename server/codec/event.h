@@ -54,6 +54,22 @@ struct Welcome {
   size_t max_frame_commands = 0;
   uint64_t log_id = 0;
   int64_t unix_milliseconds = 0;
+  Time expires = Time::max();
+};
+
+struct Authenticated {
+  Time expires;
+  std::vector<std::string> publish;
+  std::vector<std::string> subscribe;
+  std::vector<std::string> channels;
+  bool admin = false;
+};
+
+// It has a topic or a handle.
+struct Revoked {
+  std::string topic;
+  std::string handle;
+  absl::Status why;
 };
 
 struct Cursor {
@@ -111,7 +127,7 @@ struct Heartbeat {};
 using Event = std::variant<Run, events::Reply, events::PublishReplies, events::Welcome, events::Gap,
                            events::Transmission, events::StreamChange, events::PresenceChange,
                            events::Goodbye, events::Heartbeat, events::Cursor, events::CaughtUp,
-                           events::Interlude>;
+                           events::Interlude, events::Authenticated, events::Revoked>;
 
 // The topic or pattern that an event is about, or "".
 std::string_view TopicOf(const Event& event);

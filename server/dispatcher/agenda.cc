@@ -28,11 +28,6 @@ std::unique_ptr<Job> Agenda::KeepingAlive(Job::Step step, absl::AnyInvocable<voi
   return MakeJob(step, Posted{owner_.lock(), std::move(run)});
 }
 
-absl::AnyInvocable<void()> Agenda::Suspend() {
-  executor_.Suspend(*queue_);
-  return [&executor = executor_, queue = queue_] { executor.Resume(queue); };
-}
-
 void Agenda::SuspendForLog(LogWait::Callback then) {
   log_wait_.Then([then = std::move(then), resume = Suspend()](const absl::Status& status) mutable {
     then(status);

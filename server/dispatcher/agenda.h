@@ -48,7 +48,7 @@ class Agenda {
   // These two are for the step that is running. After it, they hold up the queue but no worker.
 
   // Runs nothing more until the result is called.
-  absl::AnyInvocable<void()> Suspend();
+  absl::AnyInvocable<void()> Suspend() { return executor_.Suspend(queue_); }
   // Runs nothing more until every ticket is in, and `then` has been called with the first failure.
   template <typename Callback>
   void AfterLog(Callback&& then) {

@@ -38,7 +38,9 @@ CloseJob::CloseJob(Session& session, const OwnParts& own, StepKind& close, Timer
       finish_replays_(finish_replays) {}
 
 Job::Step CloseJob::Next() {
-  StepKind* leave = goodbye_ != nullptr ? session_->instances().NextToLeave() : nullptr;
+  const Instances& instances = session_->instances();
+  StepKind* leave =
+      goodbye_ != nullptr ? instances.KindOfEviction(instances.first_handle()) : nullptr;
   return {leave != nullptr ? leave : &close_, 0};
 }
 
@@ -49,7 +51,8 @@ bool CloseJob::Run(Time now) {
     WaitForRepliesAndReplays();
     return false;
   }
-  if (session_->instances().LeaveOne(goodbye_)) return false;
+  Instances& instances = session_->instances();
+  if (instances.Evict(instances.first_handle(), goodbye_)) return false;
   subscriber_.Close();
   if (goodbye_.use_count() > 1) {
     timers_.At(now + kPatienceWithBackends, [weak = std::weak_ptr(goodbye_)] {

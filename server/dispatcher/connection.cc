@@ -27,6 +27,7 @@ Connection::Connection(const SharedParts& parts, std::string peer,
       executor_(parts.executor),
       timers_(parts.timers),
       outcomes_(parts.outcomes),
+      gatekeeper_(parts.gatekeeper),
       built_ins_(parts.built_ins),
       registry_(parts.registry),
       log_id_(parts.log.id()),
@@ -34,7 +35,7 @@ Connection::Connection(const SharedParts& parts, std::string peer,
       outbox_(
           std::make_shared<Outbox>(std::move(ready_list), parts.backlog, options_->max_pending)),
       account_(parts.state.Open()),
-      admission_(parts.gatekeeper, outcomes_, built_ins_.admission, registry_.NewId(), account_),
+      admission_(gatekeeper_, outcomes_, built_ins_.admission, registry_.NewId(), account_),
       agenda_(parts.executor, id(),
               [outbox = outbox_] {
                 Wakeups wakeups;
@@ -56,19 +57,25 @@ void Connection::Open(Handshake handshake) {
   absl::StatusOr<Lease> slot = registry_.TakeSlot(peer_);
   if (!slot.ok()) return Refuse(slot.status());
   slot_ = *std::move(slot);
-  if (const absl::Status room = admission_.Hold(handshake); !room.ok()) return Refuse(room);
-
   handshake.connection_id = ConnectionName(id());
   handshake.deadline = opened() + options_->auth_timeout;
-  StepKind* kind = admission_.step_kind();
-  if (kind == nullptr) return Admit(handshake);
-  agenda_.Post({kind, 1}, [this, handshake = std::move(handshake)]() mutable { Admit(handshake); });
+  if (const absl::Status room = admission_.Hold(handshake); !room.ok()) return Refuse(room);
+  Applicant applicant{std::move(handshake)};
+  admission_.step_kind() == nullptr ? Admit(applicant) : QueueAdmission(std::move(applicant));
 }
 
-void Connection::Admit(Handshake& handshake) {
+void Connection::QueueAdmission(Applicant applicant) {
+  agenda_.Post({admission_.step_kind(), 1},
+               [this, applicant = std::move(applicant)]() mutable { Admit(applicant); });
+}
+
+void Connection::Admit(Applicant& applicant) {
   // After a stampede, the queue is full of clients that gave up.
   if (phase() >= Phase::kAbandoned) return;
-  if (std::optional<Ending> refusal = admission_.Decide(handshake)) {
+  const Time asked = Clock::now();
+  const auto verdict = gatekeeper_.Admit(applicant, [&] { return agenda_.Suspend(); });
+  if (!verdict) return QueueAdmission(std::move(applicant));
+  if (std::optional<Ending> refusal = admission_.Decide(applicant.handshake, *verdict, asked)) {
     return End(Phase::kExpelled, *std::move(refusal));
   }
   life_.MoveTo(Phase::kOpen);
@@ -81,7 +88,8 @@ void Connection::Admit(Handshake& handshake) {
                       .max_frame_size = options.frame_limit(),
                       .max_frame_commands = static_cast<size_t>(options.max_frame_commands),
                       .log_id = log_id_,
-                      .unix_milliseconds = UnixMilliseconds()});
+                      .unix_milliseconds = UnixMilliseconds(),
+                      .expires = admission_.expires()});
 }
 
 void Connection::Receive(absl::StatusOr<Frame> frame) {
@@ -127,10 +135,7 @@ void Connection::CheckDeadlines(Time now) {
     goodbye_by_ = std::min(goodbye_by_, now + kPatienceWithHandlers);
     if (now >= goodbye_by_) outbox_->SayGoodbye(accepted_);
   } else if (admission_.admitted()) {
-    if (now < admission_.expires()) return;
-    End(Phase::kExpelled,
-        {CloseReason::kTokenExpired,
-         absl::UnauthenticatedError("the token has expired; reconnect with a new one"), true});
+    if (auto ending = admission_.Review(now)) End(Phase::kExpelled, *std::move(ending));
   } else if (const Duration timeout = options_->auth_timeout; now - opened() >= timeout) {
     Refuse(Limit("auth-timeout")
                .Exceeded("the broker could not admit this client within {}",

@@ -37,8 +37,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // one queues the last job, behind the last frame. Returns the state that it acted on.
   Outbox::State FollowOutbox();
   Framer& framer() { return framer_; }
-  // Ends a connection whose admission is overdue, whose token has expired, or whose Goodbye a stuck
-  // handler is holding up.
+  // Ends a connection whose admission is overdue, whose token has expired, whose identity has been
+  // banned, or whose Goodbye a stuck handler is holding up.
   void CheckDeadlines(Time now);
   // Nothing more can be read or written. Its slot is free at once, whatever is still to run.
   void OnStreamGone();
@@ -64,7 +64,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   OwnParts own_parts() { return {*outbox_, account_, admission_, agenda_, subscriber_, life_}; }
-  void Admit(Handshake& handshake);
+  void QueueAdmission(Applicant applicant);
+  void Admit(Applicant& applicant);
   void Refuse(const absl::Status& why) { End(Phase::kExpelled, admission_.Refuse(why)); }
   void QueueLastJob();
 
@@ -72,6 +73,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   const Executor& executor_;
   Timers& timers_;
   Outcomes& outcomes_;
+  const Gatekeeper& gatekeeper_;
   const BuiltIns& built_ins_;
   Registry& registry_;
   const uint64_t log_id_;

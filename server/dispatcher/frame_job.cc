@@ -14,7 +14,7 @@ FrameJob::FrameJob(std::shared_ptr<Session> session, const Life& life, const Bui
       arrival_(arrival) {}
 
 Job::Step FrameJob::Next() {
-  if (parked_) return {&built_ins_.wait, 0};
+  if (parked_) return {&session_->KindOfResume(), 0};
   skip_ = life_.phase() == Phase::kExpelled;
   if (skip_) return {&built_ins_.close, commands_left_};
   const Frame::Part& part = frame_->parts[next_part_];

@@ -16,7 +16,7 @@ namespace hawser {
 struct OwnParts {
   Outbox& outbox;
   const std::shared_ptr<Budget::Account>& account;
-  const Admission& admission;
+  Admission& admission;
   Agenda& agenda;
   Subscriber& subscriber;
   Life& life;

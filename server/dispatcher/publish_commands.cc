@@ -87,7 +87,7 @@ inline MessageLog::Group PublishCommands::NextGroup(std::span<const Publication>
   const Publication& first = rest.front();
   absl::Status status = rate_limit_.Check();
   if (!attempt.traceparent.empty()) status.Update(attempt.CheckTrace());
-  status.Update(gatekeeper_.CheckPublish(first.topic, admission_.grants()));
+  status.Update(gatekeeper_.CheckPublish(first.topic, admission_.grants(), admission_.identity()));
   status.Update(CheckFit(first, options));
   size_t count = 1;
   if (!status.ok() || !first.key.empty()) most = 1;

@@ -17,7 +17,8 @@ Session::Session(const SharedParts& shared, const OwnParts& own)
       subscribes_(shared.gatekeeper, own.admission, own.life, rate_limit_, subscriptions_,
                   own.subscriber),
       caller_(shared, own, subscriptions_),
-      instances_(shared.for_instances, caller_) {}
+      instances_(shared.for_instances, caller_),
+      renewal_(shared, own, subscribes_, instances_) {}
 
 Session::Obstacle Session::ObstacleTo(const Command* command, const Frame& frame) {
   if (command == nullptr) return publishes_.MustWait(frame) ? Obstacle::kLog : Obstacle::kNone;
@@ -30,6 +31,7 @@ StepKind& Session::KindOf(const Command* command) const {
   if (command == nullptr) return built_ins_.publish;
   if (command->As<commands::Subscribe>()) return built_ins_.subscribe;
   if (command->As<commands::Unsubscribe>()) return built_ins_.unsubscribe;
+  if (command->As<commands::Authenticate>()) return built_ins_.admission;
   StepKind* handler = instances_.KindOf(*command);
   return handler != nullptr ? *handler : built_ins_.unknown;
 }
@@ -67,16 +69,25 @@ bool Session::Run(const Command& command, Attempt attempt) {
 
 bool Session::Resume() {
   Running running = std::move(*std::exchange(parked_, nullptr));
+  if (renewal_.unfinished()) {
+    running.reply.status = renewal_.Continue();
+    return Conclude(std::move(running));
+  }
   absl::StatusOr<std::string> data = instances_.Resume();
   running.reply.status = data.status();
   if (data.ok() && running.is_action) running.reply.data = *std::move(data);
   return Conclude(std::move(running));
 }
 
+StepKind& Session::KindOfResume() const {
+  StepKind* kind = renewal_.unfinished() ? renewal_.next_kind() : nullptr;
+  return kind != nullptr ? *kind : built_ins_.wait;
+}
+
 bool Session::Conclude(Running running) {
-  if (instances_.parked()) {
+  if (instances_.parked() || renewal_.unfinished()) {
     parked_ = std::make_unique<Running>(std::move(running));
-    instances_.AwaitFeed(agenda_.Suspend());
+    if (instances_.parked()) instances_.AwaitFeed(agenda_.Suspend());
     return false;
   }
   instances_.ExitTurnstile();
@@ -128,6 +139,12 @@ absl::Status Session::Execute(const commands::Perform& perform, const Attempt& a
 absl::Status Session::Execute(const commands::Leave& leave, const Attempt& attempt,
                               events::Reply&) {
   return instances_.Leave(leave, attempt);
+}
+
+absl::Status Session::Execute(const commands::Authenticate& authenticate, const Attempt&,
+                              events::Reply&) {
+  HAWSER_RETURN_IF_ERROR(rate_limit_.Check());
+  return renewal_.Start(authenticate);
 }
 
 }  // namespace hawser

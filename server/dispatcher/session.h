@@ -12,6 +12,7 @@
 #include "server/dispatcher/own_parts.h"
 #include "server/dispatcher/publish_commands.h"
 #include "server/dispatcher/rate_limit.h"
+#include "server/dispatcher/renewal.h"
 #include "server/dispatcher/replier.h"
 #include "server/dispatcher/shared_parts.h"
 #include "server/dispatcher/subscribe_commands.h"
@@ -53,6 +54,7 @@ class Session {
   // on with it, and that must be its next step.
   bool Run(const Command& command, Attempt attempt);
   bool Resume();
+  StepKind& KindOfResume() const;
   // Passes over commands, without an answer.
   void Skip(uint32_t commands) { sequence_ += commands; }
 
@@ -87,6 +89,8 @@ class Session {
   absl::Status Execute(const commands::Perform& perform, const Attempt& attempt,
                        events::Reply& reply);
   absl::Status Execute(const commands::Leave& leave, const Attempt& attempt, events::Reply& reply);
+  absl::Status Execute(const commands::Authenticate& authenticate, const Attempt& attempt,
+                       events::Reply& reply);
 
   const LiveOptions& options_;
   const BuiltIns& built_ins_;
@@ -101,6 +105,7 @@ class Session {
   SubscribeCommands subscribes_;
   ChannelCaller caller_;
   Instances instances_;
+  Renewal renewal_;
 };
 
 }  // namespace hawser

@@ -12,7 +12,7 @@ namespace hawser {
 absl::StatusOr<Lease> SubscribeCommands::Allow(const commands::Subscribe& subscribe) {
   const auto& [topic, start, presence, resumable] = subscribe;
   HAWSER_RETURN_IF_ERROR(rate_limit_.Check());
-  HAWSER_RETURN_IF_ERROR(gatekeeper_.CheckSubscribe(topic, admission_.grants()));
+  HAWSER_RETURN_IF_ERROR(CheckGrant(topic, admission_.grants()));
   if (presence != Presence::kNone &&
       ((presence != Presence::kJoin && presence != Presence::kWatch) || HasWildcard(topic))) {
     return absl::InvalidArgumentError("presence is JOIN or WATCH, and only on a literal topic");
@@ -61,7 +61,7 @@ absl::Status SubscribeCommands::Subscribe(const commands::Subscribe& subscribe,
                                         confirm(std::nullopt, 0))
           : subscriptions_.Add(holdings_, topic, start, presence, *std::move(lease), confirm));
   // A reload may have taken the grant away meanwhile, and not yet have seen this subscription.
-  if (!IsGranted(subscribe.topic)) ReviewGrants();
+  if (!CheckGrant(topic, admission_.grants()).ok()) ReviewGrants();
   return absl::OkStatus();
 }
 
@@ -72,10 +72,11 @@ absl::Status SubscribeCommands::Unsubscribe(const commands::Unsubscribe& unsubsc
 }
 
 void SubscribeCommands::ReviewGrants() {
-  if (!admission_.admitted() ||
-      !subscriber_.AnyOf(holdings_, [&](std::string_view topic) { return !IsGranted(topic); })) {
-    return;
-  }
+  const auto has_lost_any = [&](const Grants& grants) {
+    return subscriber_.AnyOf(holdings_,
+                             [&](auto topic) { return !CheckGrant(topic, grants).ok(); });
+  };
+  if (!admission_.admitted() || !admission_.TestGrants(has_lost_any)) return;
   life_.End(
       Phase::kExpelled,
       {CloseReason::kKicked,
@@ -83,8 +84,21 @@ void SubscribeCommands::ReviewGrants() {
        true});
 }
 
-bool SubscribeCommands::IsGranted(std::string_view topic) const {
-  return gatekeeper_.CheckSubscribe(topic, admission_.grants()).ok();
+void SubscribeCommands::EndUngranted(Outbox& outbox) {
+  std::vector<events::Revoked> ended;
+  for (const std::string& topic : holdings_) {
+    if (absl::Status why = CheckGrant(topic, admission_.grants()); !why.ok()) {
+      ended.push_back({.topic = topic, .why = std::move(why)});
+    }
+  }
+  for (events::Revoked& revoked : ended) {
+    subscriber_.Remove(holdings_, revoked.topic);
+    outbox.Send(std::move(revoked));
+  }
+}
+
+absl::Status SubscribeCommands::CheckGrant(std::string_view topic, const Grants& grants) const {
+  return gatekeeper_.CheckSubscribe(topic, grants, admission_.identity());
 }
 
 }  // namespace hawser

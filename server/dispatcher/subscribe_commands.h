@@ -39,13 +39,15 @@ class SubscribeCommands {
   absl::Status Subscribe(const commands::Subscribe& subscribe, const events::Reply& reply);
   absl::Status Unsubscribe(const commands::Unsubscribe& unsubscribe);
 
+  // After a renewal: ends the subscriptions that are no longer granted, and tells the client.
+  void EndUngranted(Outbox& outbox);
   // Expels the client if it has a subscription that is no longer granted. Any thread may call it.
   void ReviewGrants();
 
  private:
   // All that can refuse a subscribe, so that nothing is fetched for one that is refused.
   absl::StatusOr<Lease> Allow(const commands::Subscribe& subscribe);
-  bool IsGranted(std::string_view topic) const;
+  absl::Status CheckGrant(std::string_view topic, const Grants& grants) const;
 
   const Gatekeeper& gatekeeper_;
   const Admission& admission_;

@@ -46,10 +46,12 @@ absl::StatusOr<PublishOutcome> OutcomeOf(std::span<const MessageLog::Group> grou
 
 class UnaryPublisher::CallJob final : public Job {
  public:
-  CallJob(UnaryPublisher& owner, Handshake handshake, Frame frame, size_t bytes, Respond respond)
+  CallJob(UnaryPublisher& owner, std::weak_ptr<SerialQueue> queue, Handshake handshake, Frame frame,
+          size_t bytes, Respond respond)
       : Job(frame.commands + (owner.gatekeeper_.needs_a_worker() ? 1 : 0), bytes),
         owner_(owner),
-        handshake_(std::move(handshake)),
+        queue_(std::move(queue)),
+        applicant_{std::move(handshake)},
         frame_(std::move(frame)),
         respond_(std::move(respond)),
         admission_is_next_(owner.gatekeeper_.needs_a_worker()) {
@@ -63,12 +65,13 @@ class UnaryPublisher::CallJob final : public Job {
   }
 
   Step Next() override {
-    if (admission_is_next_) return {&owner_.built_ins_.admission, 1};
+    if (admission_is_next_) return {&owner_.built_ins_.admission, applicant_.has_waited ? 0U : 1U};
     return {&owner_.built_ins_.publish, frame_.commands};
   }
 
   bool Run(Time now) override {
     if (!admission_) Admit(now);
+    if (!admission_) return false;  // It waits for a key.
     if (std::exchange(admission_is_next_, false)) return false;
     admission_->ok() ? Publish(now) : respond_(*admission_);
     return true;
@@ -77,7 +80,10 @@ class UnaryPublisher::CallJob final : public Job {
  private:
   void Admit(Time now) {
     handshake_.deadline = now + owner_.options_->auth_timeout;
-    const absl::Status& status = admission_.emplace(owner_.gatekeeper_.Admit(handshake_));
+    admission_ = owner_.gatekeeper_.Admit(applicant_,
+                                          [&] { return owner_.executor_.Suspend(queue_.lock()); });
+    if (!admission_) return;
+    const absl::Status& status = *admission_;
     if (!admission_is_next_ && status.ok()) return;  // There was nothing to decide.
     owner_.outcomes_.Record({&owner_.built_ins_.admission, arrival_, now, handshake_.traceparent()},
                             {0, handshake_.identity}, status);
@@ -109,7 +115,8 @@ class UnaryPublisher::CallJob final : public Job {
       absl::Status status = CheckFit(all[i], *owner_.options_);
       const bool new_topic = i == 0 || !all[i].SameTopic(all[first]);
       if (new_topic)
-        status.Update(owner_.gatekeeper_.CheckPublish(all[i].topic, handshake_.grants));
+        status.Update(
+            owner_.gatekeeper_.CheckPublish(all[i].topic, handshake_.grants, handshake_.identity));
       if (new_topic || !all[i].key.empty() || !all[first].key.empty()) {
         groups.emplace_back();
         first = i;
@@ -122,7 +129,9 @@ class UnaryPublisher::CallJob final : public Job {
   }
 
   UnaryPublisher& owner_;
-  Handshake handshake_;
+  const std::weak_ptr<SerialQueue> queue_;  // It owns this job.
+  Applicant applicant_;
+  Handshake& handshake_ = applicant_.handshake;
   const Frame frame_;
   Respond respond_;
   bool admission_is_next_;
@@ -152,9 +161,9 @@ void UnaryPublisher::Publish(Handshake handshake, Parse parse, Respond respond) 
   if (refused(frame.status())) return;
   const size_t bytes = frame->footprint() + CostOf(handshake);
   if (refused(CheckRoomInQueue(executor_, *options_, bytes, /*prompt=*/true))) return;
-  executor_.Submit(std::make_shared<SerialQueue>(0),
-                   std::make_unique<CallJob>(*this, std::move(handshake), *std::move(frame), bytes,
-                                             std::move(respond)));
+  const auto queue = std::make_shared<SerialQueue>(0);
+  executor_.Submit(queue, std::make_unique<CallJob>(*this, queue, std::move(handshake),
+                                                    *std::move(frame), bytes, std::move(respond)));
 }
 
 absl::Status UnaryPublisher::CheckRoom() const {

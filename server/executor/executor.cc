@@ -60,9 +60,10 @@ bool Executor::full_of_bytes() const {
   return std::cmp_greater_equal(gauges_->queue_bytes.Get(), options_.max_bytes);
 }
 
-void Executor::Suspend(SerialQueue& queue) {
+absl::AnyInvocable<void()> Executor::Suspend(std::shared_ptr<SerialQueue> queue) {
   const MutexLock lock(pool_.mu);
-  ++queue.suspensions_;
+  ++queue->suspensions_;
+  return [this, queue = std::move(queue)] { Resume(queue); };
 }
 
 void Executor::Resume(const std::shared_ptr<SerialQueue>& queue) {

@@ -60,9 +60,9 @@ class Executor {
   bool busy() const { return gauges_->active.Get() >= gauges_->max_threads.Get(); }
 
   // Lets a step finish later without holding a worker: when it calls Suspend, nothing more runs on
-  // its queue until some thread calls Resume.
-  void Suspend(SerialQueue& queue) ABSL_LOCKS_EXCLUDED(pool_.mu);
-  void Resume(const std::shared_ptr<SerialQueue>& queue) ABSL_LOCKS_EXCLUDED(pool_.mu);
+  // its queue until some thread calls the result.
+  absl::AnyInvocable<void()> Suspend(std::shared_ptr<SerialQueue> queue)
+      ABSL_LOCKS_EXCLUDED(pool_.mu);
 
   absl::Status Resize(int64_t min_workers, int64_t max_workers) {
     return pool_.Resize(min_workers, max_workers);
@@ -75,6 +75,7 @@ class Executor {
   const ExecutorGauges& gauges() const { return *gauges_; }
 
  private:
+  void Resume(const std::shared_ptr<SerialQueue>& queue) ABSL_LOCKS_EXCLUDED(pool_.mu);
   // Puts the queue at the back of its next step's lane, if it has a step that may run.
   void Schedule(std::shared_ptr<SerialQueue> queue, Time now)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(pool_.mu);

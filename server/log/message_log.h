@@ -15,6 +15,7 @@
 #include "metrics/snapshot.h"
 #include "metrics/traffic_meter.h"
 #include "proto/position.h"
+#include "server/auth/bans.h"
 #include "server/codec/past.h"
 #include "server/codec/publication.h"
 
@@ -108,6 +109,10 @@ class MessageLog {
   // Answers their questions until the lease ends, which waits for an answer that is being made.
   // REQUIRES: there is no other such lease.
   virtual Lease AnswerOthers(Answerer answerer) = 0;
+
+  // Keeps a ban beyond this broker's life, and takes it to the other brokers' Bans, ahead of any
+  // later question. If that fails, it is done when the outage is over.
+  virtual void StoreBan(Ban ban, Done done) = 0;
 
   // Leaves a report on this broker for the others, in place of the last. The log does not look into
   // it.

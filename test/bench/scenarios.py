@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import admissions
 import interfaces
 from clusters import start_cluster, start_one, start_pair
 from servers import Results, Server, start, start_backend
@@ -63,6 +64,11 @@ def _backend(server: Server, workload: Workload) -> Results:
     """Adds the mean round trip of a lone caller. The two systems' differ by what Hawser adds."""
     lone = server.measure({**workload, "subscribers": 1, "window": 1})
     return server.measure({**workload, "window": 1}) | {"round_trip": 1 / lone["per_second"]}
+
+
+def _admissions(name: str, groups: int) -> Scenario:
+    scenario = _interface(name, "admissions per second", admissions.stampede, groups=groups)
+    return replace(scenario, start=admissions.start_with_provider)
 
 
 def _round_trips(name: str, systems: tuple[str, ...], **workload: object) -> Scenario:
@@ -154,6 +160,8 @@ SCENARIOS = (
     _interface("interfaces/cli-json", "lines per second", interfaces.pub_sub, flags="--json"),
     _interface("interfaces/python", "messages per second", interfaces.python_client),
     _interface("interfaces/admin", "seconds", interfaces.admin_listing),
+    _admissions("admissions/rs256", groups=2),
+    _admissions("admissions/200-groups", groups=200),
     *_on_both_logs("once/spread", "messages per second", "spread"),
     *_on_both_logs("once/keys", "messages per second", "keys"),
     *_on_both_logs("catch-up/latest", "seconds", "latest"),

@@ -60,6 +60,10 @@ class ChannelTest : public ClientFixture {
   void SetUp() override {
     server_.OnConnect([this](Handshake& client) {
       client.identity = client.metadata_value("user");
+      const std::string token = client.metadata_value("authorization");
+      if (token == "Bearer brief") client.expires = Clock::now() + std::chrono::seconds(2);
+      if (token == "Bearer narrow") client.grants.channels.clear();
+      if (token == "Bearer brief") client.grants.subscribe = {"private.>"};
       return controls_.admit_clients ? absl::OkStatus() : absl::UnauthenticatedError("not today");
     });
     Room::Register(server_, &controls_);
@@ -81,6 +85,26 @@ TEST_F(ChannelTest, ARejectedClientIsToldWhy) {
   const absl::Status status = Client::Connect(options_).status();
   EXPECT_EQ(status.code(), Code::kUnauthenticated);
   EXPECT_THAT(MessageOf(status), testing::EndsWith("not today"));
+}
+
+TEST_F(ChannelTest, ARenewalOutlastsFailuresAndEndsWhatIsNoLongerGranted) {
+  client_.reset();
+  EXPECT_NEXT(states_, "closed");
+  std::atomic<int> asked = 0;
+  options_.endpoint.token = [&]() -> absl::StatusOr<std::string> {
+    if (++asked == 2) return absl::UnavailableError("the provider is away");
+    return asked == 1 ? "brief" : "narrow";
+  };
+  Connect();
+  ASSERT_OK(client_->Subscribe("private.*", heard_.handlers()).status());
+  ASSERT_OK(client_->Subscribe("t", other_.handlers()).status());
+  ASSERT_OK(client_->Join({"room", {{"greet", "hi"}}}, heard_.handlers()));
+  EXPECT_NEXT(heard_, "told hi", "end PERMISSION_DENIED", "told bye", "end PERMISSION_DENIED");
+  PeerPublishes("t", {"still here"});
+  EXPECT_NEXT(other_, "still here");
+  client_.reset();
+  EXPECT_NEXT(states_, "closed");
+  EXPECT_EQ(asked, 3);
 }
 
 TEST_F(ChannelTest, FlushReportsARefusalOnceAndCountsTheRest) {

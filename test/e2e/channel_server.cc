@@ -56,6 +56,9 @@ absl::Status Connect(Handshake& client) {
   };
   grant("may_publish", client.grants.publish);
   grant("may_subscribe", client.grants.subscribe);
+  if (client.metadata.contains("lasts_ms")) {
+    client.expires = Clock::now() + milliseconds(std::stoi(client.metadata_value("lasts_ms")));
+  }
   return Obey(client.metadata_value("on_connect"));
 }
 

@@ -54,6 +54,10 @@ def test_calls_tokens_and_the_cli_pass(broker, nginx, authority, token, tmp_path
     assert Cli(broker).output("sub", "a", "--last", 1, "--count", 1, *flags) == "hello\n"
 
 
+def test_a_large_token_passes(broker, signer):
+    broker.connect(**bearer(signer.token(groups=[f"{number:036}" for number in range(600)])))
+
+
 def test_goodbyes_pass(broker, token):
     client, stranger = broker.connect(**bearer(token)), broker.open()
     assert stranger.wait_for_end() == Code.UNAUTHENTICATED

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import struct
 import time
 
 import grpc
@@ -44,6 +45,7 @@ def unary(listener, method, request=b""):
 
 
 PUBLICATION = pb.PublishRequest(publications=[publish("a.b").publish]).SerializeToString()
+BAN = wire.field(1, b"nobody") + b"\x11" + struct.pack("<d", 60)
 
 # Each way in, and the claim that opens it.
 PATHS = {
@@ -58,6 +60,8 @@ PATHS = {
     "connections": ("admin", unary("admin", "Admin/ListConnections")),
     "topics": ("admin", unary("admin", "Admin/ListTopics")),
     "disconnect": ("admin", unary("admin", "Admin/Disconnect", wire.field(2, b"nobody"))),
+    "bans": ("admin", unary("admin", "Admin/ListBans")),
+    "ban": ("admin", unary("admin", "Admin/Ban", BAN)),
     "pool": ("admin", unary("admin", "Admin/ResizePool")),
 }
 
@@ -106,8 +110,9 @@ BAD_TOKENS = {
     "unsigned": lambda _: jwt.encode(almighty(), None, "none"),
     "signature cut off": lambda signer: signer.token(**almighty()).rpartition(".")[0] + ".",
     "signature cut short": lambda signer: signer.token(**almighty())[:-8],
+    "stray padding": lambda signer: signer.token(**almighty()).rpartition(".")[0] + ".A=AA",
     "claims replaced": lambda signer: with_claims_of(signer.token(), signer.token(**almighty())),
-    "other type": lambda signer: handmade({"alg": "HS256", "typ": "at+jwt"}, signer.signing_key),
+    "other type": lambda signer: handmade({"alg": "HS256", "typ": "dpop+jwt"}, signer.signing_key),
     "no algorithm": lambda signer: handmade({}, signer.verifying_key),
     "other algorithm": same_key_longer_hash,
 }

@@ -73,7 +73,8 @@ def test_sub_resumes_with_a_renewed_token_and_ends_without_one(broker, signer, s
     for file in (renewed, stale):
         file.write_text(signer.token(BRIEF, subscribe="a") + "\n")
     reader = start(broker, "sub", "a", "--token-file", renewed)
-    renewed.write_text(signer.token(subscribe="a"))
+    # Another identity cannot take over the stream, so this one has to reconnect.
+    renewed.write_text(signer.token(sub="another", subscribe="a"))
     forgotten = start(broker, "sub", "a", "--token-file", stale)
 
     # Messages flow before, during and after the reconnect.
@@ -96,7 +97,7 @@ def test_sub_resumes_with_a_renewed_token_and_ends_without_one(broker, signer, s
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_hawser_token_mints_what_the_broker_and_others_accept(start_broker, tmp_path, algorithm):
     signer = Signer(tmp_path, algorithm)
-    cli = Cli(start_broker(*signer.flags))
+    cli = Cli(start_broker(*signer.flags, "--jwt-audience", "hawser"))
     flags = "--sub ann --publish a.> --publish [b,c] --subscribe * --channel chat --admin"
     flags += " --issuer login --audience hawser --ttl 10m"
     before = time.time()
@@ -150,6 +151,67 @@ def test_an_unfit_key_stops_start_up_and_is_not_quoted(tmp_path, flag, content, 
     assert flag in error
     assert cause in error
     assert max(content.decode().splitlines(), key=len) not in error
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("form", ["one file", "the flag twice"])
+def test_several_keys_all_verify(start_broker, tmp_path, algorithm, form):
+    signers = [Signer(tmp_path, name) for name in (algorithm, algorithm.replace("RS", "ES"))]
+    flags = [*signers[0].flags, *signers[1].flags]
+    if form == "one file":
+        text = b"\n\n".join(signer.verifying_key for signer in signers).replace(b"\n", b"\r\n")
+        (tmp_path / "keys").write_bytes(b"\xef\xbb\xbf" + text + b"\r\n")
+        flags = [flags[0], tmp_path / "keys"]
+    broker = start_broker(*flags)
+    for signer in signers:
+        broker.connect(**bearer(signer.token()))
+    assert "not signed" in broker.refusal(**bearer(Signer(tmp_path, algorithm).token())).details()
+
+
+@pytest.mark.parametrize("first", ["# the secret of the chat service, as of January", "#" * 40])
+def test_a_secret_of_several_lines_is_whole_and_a_comment_is_none(start_broker, tmp_path, first):
+    (tmp_path / "secret").write_text(secret := f"{first}\n{'5f' * 32}")
+    broker = start_broker("--jwt-secret-file", tmp_path / "secret")
+    claims = {"exp": time.time() + 600}
+    broker.connect(**bearer(jwt.encode(claims, secret)))
+    assert broker.refusal(**bearer(jwt.encode(claims, first))).code() == Code.UNAUTHENTICATED
+
+
+def test_a_damaged_key_is_not_passed_over_for_a_whole_one(tmp_path):
+    whole = Signer(tmp_path, "ES256").verifying_key
+    (tmp_path / "keys").write_bytes(whole + whole[:-40])
+    assert "damaged public key" in failure("--jwt-public-key-file", tmp_path / "keys")
+
+
+def test_tokens_that_are_unusual_but_sound_get_in(broker, signer):
+    claims = {"exp": time.time() + 600, "serial": 2**64 - 1, "larger": 10**30, "nul": "a\0b"}
+    claims["groups"] = [f"{number:036}" for number in range(600)]
+    for kind in ("at+jwt", "application/jwt", "Application/AT+JWT"):
+        token = jwt.encode(claims, signer.signing_key, headers={"typ": kind})
+        assert len(token) > 31_000
+        broker.connect(**bearer(token))
+
+
+def test_each_refusal_names_its_cause(broker, signer):
+    def with_header(**header):
+        return jwt.encode({"exp": time.time() + 600}, signer.signing_key, headers=header)
+
+    header, payload, signature = signer.token().split(".")
+    for token, cause in {
+        signer.token(aud="billing"): '"billing", but --jwt-audience is not set',
+        with_header(crit=["zip"], zip=True): "`crit`",
+        with_header(crit="zip"): "`crit`",
+        with_header(typ="logout+jwt"): '`typ`) is "logout+jwt"',
+        signer.token(padding="x" * 30_000): "the limit is 32768",
+        signer.token(sub=7): "`sub` is not a string",
+        signer.token(subscribe="inbox:{sub}"): "must stand alone",
+        "opaque": "three parts",
+        f"{header[1:]}.{payload}.{signature}": "header is not",
+        f"{header}.{payload[1:]}.{signature}": "payload is not",
+    }.items():
+        refusal = broker.refusal(**bearer(token))
+        assert refusal.code() == Code.UNAUTHENTICATED
+        assert cause in refusal.details()
 
 
 def test_an_audience_without_a_key_stops_start_up():

@@ -181,19 +181,18 @@ TEST(Executor, PausesAQueuePastItsShareAndResumesIt) {
 
 TEST(Executor, AnEmptyQueueResumesEvenWhileTheExecutorIsFull) {
   Pool pool(2, 2, 80);
-  std::vector<std::shared_ptr<SerialQueue>> hogs;
+  std::vector<absl::AnyInvocable<void()>> resumes;
   for (size_t i = 0; i < Executor::kShares; ++i) {
     EXPECT_FALSE(pool.executor.full()) << "each counts for its share, however much it holds";
     const auto hog = Pool::Queue();
-    pool.executor.Suspend(*hog);
+    resumes.push_back(pool.executor.Suspend(hog));
     pool.Submit(hog, [] {}, nullptr, 100);
-    hogs.push_back(hog);
   }
   std::atomic<bool> resumed = false;
   pool.Submit(std::make_shared<SerialQueue>(1, [&] { resumed = true; }), [] {});
   EXPECT_TRUE(Eventually([&] { return resumed.load(); }));
   EXPECT_TRUE(pool.executor.full());
-  for (const auto& hog : hogs) pool.executor.Resume(hog);
+  for (auto& resume : resumes) resume();
   pool.Finish();
   EXPECT_FALSE(pool.executor.full());
 }
@@ -201,10 +200,11 @@ TEST(Executor, AnEmptyQueueResumesEvenWhileTheExecutorIsFull) {
 TEST(Executor, ASuspendedQueueHoldsItsOrderButNoWorker) {
   Pool pool(1, 1);
   const auto queue = Pool::Queue();
-  pool.Submit(queue, [&] { pool.executor.Suspend(*queue); });
+  absl::AnyInvocable<void()> resume;
+  pool.Submit(queue, [&] { resume = pool.executor.Suspend(queue); });
   pool.Submit(queue, [] {});
   ASSERT_TRUE(pool.Reaches(0, 1));
-  pool.executor.Resume(queue);
+  resume();
   EXPECT_TRUE(pool.Reaches(0, 0));
 }
 

@@ -61,6 +61,8 @@ inline void Rebuild(const Command& command, v1::Command& rebuilt) {
     rebuilt.mutable_perform()->set_idempotency_key(perform->key);
   } else if (const auto* leave = command.As<commands::Leave>()) {
     rebuilt.mutable_leave()->set_handle(leave->handle);
+  } else if (const auto* authenticate = command.As<commands::Authenticate>()) {
+    rebuilt.mutable_authenticate()->set_token(authenticate->token);
   }
 }
 

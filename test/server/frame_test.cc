@@ -30,6 +30,7 @@ const std::vector<v1::Command>& OtherCommands() {
              "join { since { key: 'a' value { epoch: 1 offset: 2 } } }",
              "perform { handle: 'h' action: 'a' data: 'd' idempotency_key: 'k' }",
              "leave { handle: 'h' }",
+             "authenticate { token: 't' }",
          }) {
       HAWSER_CHECK(google::protobuf::TextFormat::ParseFromString(text, &commands.emplace_back()));
     }

@@ -30,7 +30,9 @@ def hawser_dependencies(name = None):
             ],
             "benchmark": ["benchmark"],
             "boost": ["-pthread"],  # Asio and Beast are headers alone.
+            "cjose": ["-lcjose"],
             "cli11": ["CLI11"],
+            "curl": ["-lcurl"],
             "fmt": ["fmt"],
             "grpc": ["grpc++"],
             # Nothing names a symbol of this library: it registers itself when it is loaded.
@@ -38,7 +40,6 @@ def hawser_dependencies(name = None):
             "gtest": ["gmock_main"],
             "json": ["nlohmann_json"],
             "hiredis": ["-lhiredis"],
-            "jwt": ["libjwt"],
             "nghttp2": ["-lnghttp2"],
             "openssl": ["openssl"],
             "prometheus": ["prometheus-cpp-core"],

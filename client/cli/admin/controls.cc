@@ -26,6 +26,27 @@ ExitCode ShowPools(const v1::PoolSize& size) {
   return ExitAfter(errors.status());
 }
 
+ExitCode ShowDisconnected(const absl::StatusOr<v1::DisconnectResponse>& response) {
+  if (!response.ok()) return Fail(response.status());
+  if (response->silent_brokers() > 0) {
+    Say(fmt::format("{} other brokers were told, but have not said how many they ended",
+                    response->silent_brokers()));
+  }
+  return ExitAfter(WriteOutput(fmt::format("disconnected {}\n", response->disconnected())));
+}
+
+ExitCode LiftBan(const client::Endpoint& endpoint, const std::string& identity) {
+  v1::LiftBanRequest request;
+  request.set_identity(identity);
+  const auto response = CallAdmin(endpoint, &v1::Admin::Stub::LiftBan, request);
+  if (!response.ok()) return Fail(response.status());
+  if (response->silent_brokers() > 0) {
+    Say(fmt::format("{} other brokers were told, but have not answered",
+                    response->silent_brokers()));
+  }
+  return ExitAfter(WriteOutput("lifted\n"));
+}
+
 }  // namespace
 
 ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& options) {
@@ -38,13 +59,23 @@ ExitCode Disconnect(const client::Endpoint& endpoint, const DisconnectOptions& o
                      : request.set_connection_id(options.id);
   request.set_reason(options.reason);
   request.set_reconnect(options.reconnect);
-  const auto response = CallAdmin(endpoint, &v1::Admin::Stub::Disconnect, request);
-  if (!response.ok()) return Fail(response.status());
-  if (response->silent_brokers() > 0) {
-    Say(fmt::format("{} other brokers were told, but have not said how many they ended",
-                    response->silent_brokers()));
+  return ShowDisconnected(CallAdmin(endpoint, &v1::Admin::Stub::Disconnect, request));
+}
+
+ExitCode Ban(const client::Endpoint& endpoint, const BanOptions& options) {
+  if (!options.identity) return ListBans(endpoint, options.list);
+  if (!IsUtf8(*options.identity) || !IsUtf8(options.reason)) {
+    return Fail(absl::InvalidArgumentError("NAME and --reason must be UTF-8"), ExitCode::kUsage);
   }
-  return ExitAfter(WriteOutput(fmt::format("disconnected {}\n", response->disconnected())));
+  if (options.lift) return LiftBan(endpoint, *options.identity);
+  if (!options.duration) {
+    return Fail(absl::InvalidArgumentError("give --for TIME, or --lift"), ExitCode::kUsage);
+  }
+  v1::BanRequest request;
+  request.set_identity(*options.identity);
+  request.set_seconds(ToSeconds(*options.duration));
+  request.set_reason(options.reason);
+  return ShowDisconnected(CallAdmin(endpoint, &v1::Admin::Stub::Ban, request));
 }
 
 ExitCode Pool(const client::Endpoint& endpoint, const PoolOptions& options) {

@@ -44,6 +44,11 @@ std::string Bytes(uint64_t size) { return FormatSize(static_cast<double>(size));
 
 std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
 
+std::string Timestamp(double unix_seconds) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::UnixEpoch() + absl::Seconds(unix_seconds),
+                          absl::UTCTimeZone());
+}
+
 // Such as "2000 (250 KiB)".
 std::string Flow(double messages, double bytes) {
   const int decimals = messages > 0 && messages < 9.95 ? 1 : 0;
@@ -105,8 +110,7 @@ ExitCode Slow(const client::Endpoint& endpoint, const ListOptions& options) {
       {"TIME", "ACTION", "IDENTITY", "CONNECTION", "WAIT", "RUN", "TRACEPARENT", "ERROR"},
       [](const v1::ListSlowCommandsResponse& page) -> const auto& { return page.commands(); },
       [](const v1::SlowCommand& info) -> Row {
-        const absl::Time time = absl::UnixEpoch() + absl::Seconds(info.unix_seconds());
-        return {absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone()),
+        return {Timestamp(info.unix_seconds()),
                 fmt::format("{}#{}{}", info.channel(), info.action(),
                             info.commands() > 1 ? fmt::format(" x{}", info.commands()) : ""),
                 OrDash(info.identity()),
@@ -115,6 +119,17 @@ ExitCode Slow(const client::Endpoint& endpoint, const ListOptions& options) {
                 FormatSeconds(info.run_seconds()),
                 OrDash(info.traceparent()),
                 OrDash(info.error())};
+      });
+}
+
+ExitCode ListBans(const client::Endpoint& endpoint, const ListOptions& options) {
+  return List(
+      endpoint, &v1::Admin::Stub::ListBans, v1::ListBansRequest(), options,
+      {"IDENTITY", "SINCE", "UNTIL", "REASON"},
+      [](const v1::ListBansResponse& page) -> const auto& { return page.bans(); },
+      [](const v1::BanInfo& info) -> Row {
+        return {info.identity(), Timestamp(info.start_unix_seconds()),
+                Timestamp(info.end_unix_seconds()), OrDash(info.reason())};
       });
 }
 

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "grpcpp/server.h"
 #include "hawser/v1/admin.grpc.pb.h"
+#include "server/app/admin/ban_desk.h"
 #include "server/app/admin/expeller.h"
 #include "server/app/admin/listings.h"
 #include "server/app/admin/pool_resizer.h"
@@ -52,6 +53,21 @@ class AdminService final : public v1::Admin::Service {
   grpc::Status Disconnect(grpc::ServerContext* context, const v1::DisconnectRequest* request,
                           v1::DisconnectResponse* response) override {
     return Serve(*context, [&] { return parts_.expeller.Disconnect(*request, *response); });
+  }
+
+  grpc::Status Ban(grpc::ServerContext* context, const v1::BanRequest* request,
+                   v1::DisconnectResponse* response) override {
+    return Serve(*context, [&] { return parts_.bans.Impose(*request, *response); });
+  }
+
+  grpc::Status LiftBan(grpc::ServerContext* context, const v1::LiftBanRequest* request,
+                       v1::LiftBanResponse* response) override {
+    return Serve(*context, [&] { return parts_.bans.Lift(*request, *response); });
+  }
+
+  grpc::Status ListBans(grpc::ServerContext* context, const v1::ListBansRequest* request,
+                        v1::ListBansResponse* response) override {
+    return Serve(*context, [&] { return parts_.bans.List(*request, *response); });
   }
 
   grpc::Status ResizePool(grpc::ServerContext* context, const v1::ResizePoolRequest* request,

@@ -25,6 +25,7 @@ class Registry;
 class SlowLog;
 
 namespace admin {
+class BanDesk;
 class Expeller;
 class PoolResizer;
 }  // namespace admin
@@ -45,6 +46,7 @@ class AdminServer {
     const SlowLog& slow_log;
     admin::PoolResizer& resizer;
     admin::Expeller& expeller;
+    admin::BanDesk& bans;
   };
 
   AdminServer(const Parts& parts, const Options& options, Descriptor listener,

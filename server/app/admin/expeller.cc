@@ -10,6 +10,29 @@
 
 namespace hawser::admin {
 
+int ExpelAll(const Registry& registry, const Ending& ending,
+             absl::FunctionRef<bool(const Connection&)> is_chosen) {
+  int count = 0;
+  for (const auto& connection : registry.List()) {
+    if (!is_chosen(*connection)) continue;
+    connection->End(Phase::kExpelled, ending);
+    ++count;
+  }
+  return count;
+}
+
+absl::Status AddUp(const absl::StatusOr<MessageLog::Answers>& others,
+                   v1::DisconnectResponse& response) {
+  HAWSER_RETURN_IF_ERROR(others.status());
+  response.set_silent_brokers(others->silent_brokers);
+  for (const std::string& answer : others->answers) {
+    if (uint32_t count = 0; absl::SimpleAtoi(answer, &count)) {
+      response.set_disconnected(response.disconnected() + count);
+    }
+  }
+  return absl::OkStatus();
+}
+
 Expeller::Expeller(const Registry& registry, Peers& peers)
     : registry_(registry),
       peers_(peers),
@@ -27,7 +50,7 @@ absl::Status Expeller::Disconnect(const v1::DisconnectRequest& request,
   if (id.empty()) {
     Log(LogLevel::kInfo, "an operator disconnected {} connections by identity", here);
     return Blame(fmt::format("this broker ended {}, but the others may not have been told", here),
-                 ExpelElsewhere(request, response));
+                 AddUp(peers_.Ask(Peers::Subject::kDisconnect, request), response));
   }
   if (here == 0) return Error(Code::kNotFound, "there is no connection {}", Quoted(id));
   Log(LogLevel::kInfo, "an operator disconnected connection {}", id);
@@ -38,29 +61,11 @@ int Expeller::ExpelHere(const v1::DisconnectRequest& request) const {
   const std::string reason =
       request.reason().empty() ? "disconnected by an operator" : request.reason();
   const Ending ending{CloseReason::kKicked, absl::AbortedError(reason), request.reconnect()};
-  int count = 0;
-  for (const auto& connection : registry_.List()) {
-    const bool named = request.connection_id().empty()
-                           ? connection->identity() == request.identity()
-                           : ConnectionName(connection->id()) == request.connection_id();
-    if (!named) continue;
-    connection->End(Phase::kExpelled, ending);
-    ++count;
-  }
-  return count;
-}
-
-absl::Status Expeller::ExpelElsewhere(const v1::DisconnectRequest& request,
-                                      v1::DisconnectResponse& response) {
-  const auto others = peers_.Ask(Peers::Subject::kDisconnect, request);
-  HAWSER_RETURN_IF_ERROR(others.status());
-  response.set_silent_brokers(others->silent_brokers);
-  for (const std::string& answer : others->answers) {
-    if (uint32_t count = 0; absl::SimpleAtoi(answer, &count)) {
-      response.set_disconnected(response.disconnected() + count);
-    }
-  }
-  return absl::OkStatus();
+  return ExpelAll(registry_, ending, [&](const Connection& connection) {
+    return request.connection_id().empty()
+               ? connection.identity() == request.identity()
+               : ConnectionName(connection.id()) == request.connection_id();
+  });
 }
 
 std::string Expeller::Answer(std::string_view question) const {

@@ -17,7 +17,7 @@ namespace hawser::admin {
 class Peers {
  public:
   // A question is this letter, and then the admin service's request.
-  enum class Subject : char { kDisconnect = 'd', kResizePool = 'p' };
+  enum class Subject : char { kBan = 'b', kDisconnect = 'd', kResizePool = 'p' };
 
   explicit Peers(MessageLog& log);
 

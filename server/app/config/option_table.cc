@@ -9,7 +9,8 @@
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "proto/topic.h"
+#include "server/auth/grant_rule.h"
+#include "server/auth/personal.h"
 #include "server/codec/retention.h"
 
 namespace hawser {
@@ -123,6 +124,15 @@ OptionSpec List(std::string type, Field<std::vector<std::string>> field,
   return spec;
 }
 
+// An empty name stands for no file, as it does for an option that takes only one.
+OptionSpec Files(Field<std::vector<std::string>> field) {
+  OptionSpec spec = List("FILE", field);
+  spec.set = [add = spec.set](Options& options, const std::string& text) {
+    return text.empty() ? absl::OkStatus() : add(options, text);
+  };
+  return spec;
+}
+
 }  // namespace
 
 std::string OptionSpec::variable() const {
@@ -153,12 +163,21 @@ std::vector<OptionSpec> OptionTable() {
   add("tls-key", Text("FILE", &Options::tls_key), "Its private key.");
   add("tls-client-ca", Text("FILE", &Options::tls_client_ca),
       "Requires client certificates from these authorities.");
-  add("jwt-secret-file", Text("FILE", &Options::jwt_secret_file),
-      "Requires tokens signed with this secret (HS256).");
-  add("jwt-public-key-file", Text("FILE", &Options::jwt_public_key_file),
-      "Requires tokens that this PEM key verifies (RS256 or ES256).");
+  add("jwt-secret-file", Files(&Options::jwt_secret_files),
+      "Requires tokens, and admits those signed with a secret in this file (HS256). Repeatable.");
+  add("jwt-public-key-file", Files(&Options::jwt_public_key_files),
+      "The same for the PEM public keys in this file (RS256 or ES256). Repeatable.");
+  add("jwks-url", Text("URL", &Options::jwks_url),
+      "The same for the keys that an identity provider publishes here.");
+  add("jwks-tls-ca", Text("FILE", &Options::jwks_tls_ca),
+      "Whom to trust for that URL, instead of the system's authorities.");
+  add("jwks-refresh", Period(&Options::jwks_refresh, milliseconds(100)),
+      "How often those keys are fetched. A token with a new key also has them fetched.");
   add("jwt-issuer", Text("NAME", &Options::jwt_issuer), "What a token's iss must be.");
-  add("jwt-audience", Text("NAME", &Options::jwt_audience), "What a token's aud must hold.");
+  add("jwt-audience", Text("NAME", &Options::jwt_audience),
+      "What a token's aud must hold. Without it, a token must have no aud.");
+  add_live("grant", List("RULE", &Options::grants, ValidateGrantRule),
+           "Gives tokens a grant, as in `subscribe news.> if scope=read:news`. Repeatable.");
   add("allow-anonymous", Switch(&Options::allow_anonymous),
       "Lets --listen leave loopback without authentication.");
   add("allow-plaintext", Switch(&Options::allow_plaintext),
@@ -262,8 +281,8 @@ std::vector<OptionSpec> OptionTable() {
   add_live("shutdown-timeout", Period(&Options::shutdown_timeout, milliseconds(100)),
            "When a shutdown stops waiting for handlers and clients.");
 
-  add_live("allow-topics", List("PATTERN", &Options::allow_topics, ValidatePattern),
-           "Topics that any client may use directly although channels are registered. Repeatable.");
+  add_live("allow-topics", List("PATTERN", &Options::allow_topics, ValidateGrant),
+           "Topics that any admitted client may use. `{sub}` stands for its identity. Repeatable.");
   add("demo-channel", Switch(&Options::demo_channel),
       "Adds channel demo, whose actions are echo, sleep and spin. Any client can fill the pool.");
   add("channel-backend", List("NAME=ADDRESS", &Options::channel_backends),

@@ -25,6 +25,7 @@ absl::Status Connect(Backend& backend, Handshake& client) {
     all += (all.empty() ? "" : name == "cookie" ? "; " : ", ") + value;
   }
   request.set_connection_id(client.connection_id);
+  request.set_renewal(client.renewal);
   request.set_peer(client.peer);
   request.set_identity(ToUtf8(client.identity));
   v1::ConnectResponse response;
@@ -34,6 +35,10 @@ absl::Status Connect(Backend& backend, Handshake& client) {
   if (!status.ok()) return absl::UnavailableError(status.message());
   if (response.has_reject()) return Rejection(response.reject(), Code::kUnauthenticated);
   if (!response.identity().empty()) client.identity = response.identity();
+  if (response.expires_unix_ms() != 0) {
+    client.expires = std::min(
+        client.expires, TimeOfUnixSeconds(static_cast<double>(response.expires_unix_ms()) / 1000));
+  }
   Grants& grants = client.grants;
   grants.publish.insert(grants.publish.end(), response.publish().begin(), response.publish().end());
   grants.subscribe.insert(grants.subscribe.end(), response.subscribe().begin(),

@@ -100,6 +100,10 @@ std::unique_ptr<Command> TakeCommand(v1::Command& from) {
     case v1::Command::kLeave:
       command->kind = commands::Leave{from.leave().handle()};
       break;
+    case v1::Command::kAuthenticate:
+      command->kind =
+          commands::Authenticate{std::move(*from.mutable_authenticate()->mutable_token())};
+      break;
     case v1::Command::kPublish:
     case v1::Command::KIND_NOT_SET:
       break;

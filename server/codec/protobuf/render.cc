@@ -1,5 +1,6 @@
 #include "server/codec/protobuf/render.h"
 
+#include "base/text.h"
 #include "base/version.h"
 #include "hawser/v1/broker.pb.h"
 #include "proto/connection_id.h"
@@ -59,6 +60,10 @@ void Append(const events::Reply& reply, bool duplicate, std::string& frame) {
   if (duplicate) out.Varint(v1::Reply::kDuplicateFieldNumber, 1);
 }
 
+uint64_t MillisecondsUntil(Time expiry) {
+  return expiry == Time::max() ? 0 : std::max<int64_t>(ToMilliseconds(expiry - Clock::now()), 1);
+}
+
 void Fill(const events::Welcome& welcome, v1::Event& event) {
   v1::Welcome& out = *event.mutable_welcome();
   out.set_connection_id(ConnectionName(welcome.connection));
@@ -70,6 +75,22 @@ void Fill(const events::Welcome& welcome, v1::Event& event) {
   out.set_identity(welcome.identity);
   out.set_log_id(welcome.log_id);
   out.set_unix_ms(welcome.unix_milliseconds);
+  out.set_expires_in_ms(MillisecondsUntil(welcome.expires));
+}
+
+void Fill(const events::Authenticated& access, v1::Event& event) {
+  v1::Authenticated& out = *event.mutable_authenticated();
+  out.set_expires_in_ms(MillisecondsUntil(access.expires));
+  out.mutable_publish()->Assign(access.publish.begin(), access.publish.end());
+  out.mutable_subscribe()->Assign(access.subscribe.begin(), access.subscribe.end());
+  for (const std::string& channel : access.channels) out.add_channels(ToUtf8(channel));
+  out.set_admin(access.admin);
+}
+
+void Fill(const events::Revoked& revoked, v1::Event& event) {
+  v1::Revoked& out = *event.mutable_revoked();
+  revoked.topic.empty() ? out.set_handle(revoked.handle) : out.set_topic(revoked.topic);
+  *out.mutable_error() = ErrorOf(revoked.why);
 }
 
 void Fill(const events::CaughtUp& caught_up, v1::Event& event) {

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "grpcpp/resource_quota.h"
+#include "server/auth/token.h"
 
 namespace hawser {
 
@@ -29,6 +30,8 @@ void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Opti
   const auto auth_timeout = static_cast<int>(ToMilliseconds(options.auth_timeout));
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, auth_timeout);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, auth_timeout);
+  // With room for cookies, and for a token that is somewhat too large to be told so.
+  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, static_cast<int>(kMaxTokenSize * 3 / 2));
   // gRPC decompresses without a bound.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);

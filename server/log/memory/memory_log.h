@@ -28,6 +28,7 @@ class MemoryLog final : public MessageLog {
   Lease FeedMembers(std::string_view /*topic*/) override { return nullptr; }
   void AskOthers(std::string /*question*/, Answered done) override { done(Answers()); }
   Lease AnswerOthers(Answerer /*answerer*/) override { return nullptr; }
+  void StoreBan(Ban /*ban*/, Done done) override { done(absl::OkStatus()); }
   void Report(std::string /*report*/) override {}
   std::vector<std::string> ReadReports() const override { return {}; }
   StringMap<BusyTopic> ReadBusyTopics() const override { return {}; }

@@ -11,13 +11,16 @@ Partition::Partition(const Shared& shared, size_t number)
       presence(link, shared.board),
       frontier_(shared.mirror.frontier()),
       patterns_(shared.patterns),
-      inquiries_(shared.inquiries) {}
+      inquiries_(shared.inquiries) {
+  if (number == 0) bans.emplace(link, shared.bans);
+}
 
 void Partition::Work(Time now, std::string_view report, bool wants_reports) {
   link.Work(now);
   FollowTimeline();
   heartbeat.Work(now, {report, wants_reports, presence.HasSent(heartbeat.name())});
   if (!link.ready() || heartbeat.has_left()) return;
+  if (bans) bans->Work();
   names.Work();
   topics.Work(now);
   presence.Work(heartbeat.name());
@@ -37,6 +40,9 @@ bool Partition::OnBatch(const Batch& batch, Wakeups& wakeups) {
     case Batch::kAnswer:
       inquiries_.OnAnswer(batch.text);
       return true;
+    case Batch::kBans:
+      if (bans) bans->OnChanges(batch.text);
+      return true;
     default:
       return true;
   }
@@ -44,6 +50,7 @@ bool Partition::OnBatch(const Batch& batch, Wakeups& wakeups) {
 
 void Partition::OnLoss(Tail::Loss loss, Wakeups& wakeups) {
   presence.OnLoss();
+  if (bans) bans->OnLoss();
   if (loss == Tail::Loss::kMembers) return;
   topics.OnLoss();
   // A pattern either gets the Gap, or begins after the loss.

@@ -1,6 +1,9 @@
 #ifndef HAWSER_SERVER_LOG_REDIS_PARTITION_H_
 #define HAWSER_SERVER_LOG_REDIS_PARTITION_H_
 
+#include <optional>
+
+#include "server/log/redis/ban_feed.h"
 #include "server/log/redis/heartbeat.h"
 #include "server/log/redis/inquiries.h"
 #include "server/log/redis/name_reader.h"
@@ -22,6 +25,7 @@ class Partition final : private Tail::Reader {
     const Locator& locator;
     Mirror& mirror;
     PresenceBoard& board;
+    Bans& bans;
     PatternFeed& patterns;
     Inquiries& inquiries;
   };
@@ -35,6 +39,7 @@ class Partition final : private Tail::Reader {
   TopicFeed topics;
   PresenceFeed presence;
   NameReader names{link};
+  std::optional<BanFeed> bans;  // Only the first partition keeps them.
 
  private:
   bool OnBatch(const Batch& batch, Wakeups& wakeups) override;

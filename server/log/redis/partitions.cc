@@ -6,11 +6,12 @@
 
 namespace hawser::redis {
 
-Partitions::Partitions(const Config& config, Dialler& dialler, Mirror& mirror, PresenceBoard& board)
+Partitions::Partitions(const Config& config, Dialler& dialler, Mirror& mirror, PresenceBoard& board,
+                       Bans& bans)
     : locator_(config.sentinels.empty() ? AskServer(config, dialler)
                                         : AskSentinels(config, dialler)),
       patterns_(mirror),
-      shared_{config, dialler, *locator_, mirror, board, patterns_, inquiries_},
+      shared_{config, dialler, *locator_, mirror, board, bans, patterns_, inquiries_},
       deadline_(Clock::now() + config.timeout) {}
 
 void Partitions::Feed(uint64_t id, std::string pattern, const Start& start, uint64_t flow,
@@ -71,6 +72,11 @@ void Partitions::Ask(std::string_view question, MessageLog::Answered done) {
   Partition* partition = AnyReady();
   if (partition == nullptr) return done(absl::UnavailableError("Redis is away"));
   inquiries_.Ask(question, std::move(done), partition->link, partition->heartbeat.name());
+}
+
+void Partitions::StoreBan(const Ban& ban, MessageLog::Done done) {
+  if (partitions_.empty()) return done(absl::UnavailableError("Redis is away"));
+  partitions_.front().bans->Store(ban, std::move(done));
 }
 
 Partition* Partitions::AnyReady() {

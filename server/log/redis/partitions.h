@@ -20,7 +20,8 @@ namespace hawser::redis {
 class Partitions {
  public:
   // It keeps its arguments.
-  Partitions(const Config& config, Dialler& dialler, Mirror& mirror, PresenceBoard& board);
+  Partitions(const Config& config, Dialler& dialler, Mirror& mirror, PresenceBoard& board,
+             Bans& bans);
 
   // These three start what MessageLog's methods of the same names do. It lasts until End is called
   // with the same id.
@@ -33,6 +34,7 @@ class Partitions {
   void Publish(Publisher::Requests requests);
   void Recall(std::string_view topic) { Of(topic).topics.Recall(topic); }
   void Ask(std::string_view question, MessageLog::Answered done);
+  void StoreBan(const Ban& ban, MessageLog::Done done);
   void SetReport(std::string report) { report_ = std::move(report); }
   // The other brokers' reports, if there are new ones.
   std::optional<std::vector<std::string>> TakeReports() { return std::exchange(reports_, {}); }
@@ -41,6 +43,8 @@ class Partitions {
   void Work(Time now);
   // True if each partition is either ready or in an outage.
   bool settled() const { return settled_; }
+  // True while Redis is being asked for the bans.
+  bool awaits_bans() const { return !partitions_.empty() && partitions_.front().bans->listing(); }
   // Takes this broker off Redis once all has been sent. Returns true when there is no more to do.
   bool Leave();
 

@@ -24,8 +24,10 @@ uint64_t IdOf(const Config& config) {
 // One thread owns the links to Redis and the parts that use them. Other threads only post to it.
 class RedisLog final : public MessageLog {
  public:
-  RedisLog(Config config, Mirror& mirror, PresenceBoard& board)
-      : config_(std::move(config)), board_(board), partitions_(config_, *loop_, mirror, board) {
+  RedisLog(Config config, Mirror& mirror, PresenceBoard& board, Bans& bans)
+      : config_(std::move(config)),
+        board_(board),
+        partitions_(config_, *loop_, mirror, board, bans) {
     mirror.OnRecall([this](std::string_view topic) {
       Post([this, name = std::string(topic)] { partitions_.Recall(name); });
     });
@@ -93,6 +95,12 @@ class RedisLog final : public MessageLog {
   Lease AnswerOthers(Answerer answerer) override {
     partitions_.inquiries().SetAnswerer(std::move(answerer));
     return MakeLease([this] { partitions_.inquiries().SetAnswerer(nullptr); });
+  }
+
+  void StoreBan(Ban ban, Done done) override {
+    Post([this, ban = std::move(ban), done = std::move(done)]() mutable {
+      partitions_.StoreBan(ban, std::move(done));
+    });
   }
 
   void Report(std::string report) override {
@@ -188,7 +196,9 @@ class RedisLog final : public MessageLog {
       const MutexLock lock(mu_);
       reports_ = *std::move(reports);
     }
-    if (partitions_.settled() && !attempted_.HasBeenNotified()) attempted_.Notify();
+    if (partitions_.settled() && !partitions_.awaits_bans() && !attempted_.HasBeenNotified()) {
+      attempted_.Notify();
+    }
   }
 
   const Config config_;
@@ -211,8 +221,9 @@ class RedisLog final : public MessageLog {
 
 }  // namespace
 
-std::unique_ptr<MessageLog> MakeLog(Config config, Mirror& mirror, PresenceBoard& board) {
-  return std::make_unique<RedisLog>(std::move(config), mirror, board);
+std::unique_ptr<MessageLog> MakeLog(Config config, Mirror& mirror, PresenceBoard& board,
+                                    Bans& bans) {
+  return std::make_unique<RedisLog>(std::move(config), mirror, board, bans);
 }
 
 }  // namespace hawser::redis

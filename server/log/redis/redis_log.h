@@ -12,7 +12,8 @@ namespace hawser::redis {
 
 // The message log of --redis, which must not outlive what it feeds. This waits for a first attempt
 // to connect. If that fails, the log starts in an outage and keeps trying.
-std::unique_ptr<MessageLog> MakeLog(Config config, Mirror& mirror, PresenceBoard& board);
+std::unique_ptr<MessageLog> MakeLog(Config config, Mirror& mirror, PresenceBoard& board,
+                                    Bans& bans);
 
 }  // namespace hawser::redis
 

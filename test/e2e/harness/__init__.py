@@ -2,7 +2,7 @@
 
 from harness.broker import ANY_PORTS, Broker, failure, workers
 from harness.cli import Cli, Running
-from harness.commands import join, leave, perform, publish, subscribe, unsubscribe
+from harness.commands import authenticate, join, leave, perform, publish, subscribe, unsubscribe
 from harness.connection import Code, Connection, code_of, kind_of
 from harness.events import data_of, kinds, offsets, span
 from harness.gate import Gate
@@ -25,6 +25,7 @@ __all__ = [
     "Connection",
     "Gate",
     "Running",
+    "authenticate",
     "built",
     "code_of",
     "data_of",

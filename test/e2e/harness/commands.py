@@ -38,5 +38,9 @@ def perform(handle, action, data=b"", key=None):
     return pb.Command(perform=action)
 
 
+def authenticate(token):
+    return pb.Command(authenticate=pb.Authenticate(token=token))
+
+
 def leave(handle):
     return pb.Command(leave=pb.Leave(handle=handle))

@@ -9,6 +9,7 @@ import contextlib
 import socket
 import struct
 
+from harness import wire
 from harness.connection import kind_of
 from harness.waiting import PATIENCE
 from hawser.v1 import broker_pb2 as pb
@@ -36,7 +37,9 @@ def _asking(commands):
 
 
 def _literal(name, value):
-    return bytes([0, len(name)]) + name + bytes([len(value)]) + value
+    size = len(value)
+    length = bytes([size]) if size < 127 else b"\x7f" + wire.varint(size - 127)
+    return bytes([0, len(name)]) + name + length + value
 
 
 GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + _frame(_SETTINGS)
@@ -64,9 +67,10 @@ def dial(address):
 class Peer:
     """Connects, and sends `commands` in one frame, each asking for a reply."""
 
-    def __init__(self, address, *commands):
+    def __init__(self, address, *commands, **metadata):
         self._socket = dial(address)
-        opening = GREETING + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST)
+        more = b"".join(_literal(name.encode(), value.encode()) for name, value in metadata.items())
+        opening = GREETING + _frame(_HEADERS, _END_HEADERS, 1, _REQUEST + more)
         self._socket.sendall(opening + _data(_asking(commands)))
         self._input = self._socket.makefile("rb")
         self._data = b""

@@ -18,7 +18,7 @@ namespace {
 
 // A broker's log, and what that feeds. Its history is so small that a replay needs Redis.
 struct Node {
-  explicit Node(const Config& config) : log(MakeLog(config, hub.mirror(), board)) {}
+  explicit Node(const Config& config) : log(MakeLog(config, hub.mirror(), board, bans)) {}
   ~Node() {
     timers.Stop();
     ready->Close();
@@ -38,6 +38,7 @@ struct Node {
   Backlog backlog{kMiB * kMiB};
   const std::shared_ptr<ReadyList> ready = std::make_shared<ReadyList>([] {});
   Timers timers;
+  Bans bans;
   Hub hub{{.history_size = 16 * kKiB, .history_ttl = std::chrono::hours(1)}, backlog};
   PresenceBoard board{timers, backlog};
   const std::unique_ptr<MessageLog> log;

@@ -161,6 +161,7 @@ local function tidy(urgent)
     sweep(kept, 'kept_cursor', expire_run)
     sweep(receipts, 'receipts_cursor', expire_receipt)
     save_receipts()
+    if number_in_state('bans_end') > 0 then sweep(state, 'bans_cursor', expire_ban) end
     expire_latest()
     save_latest()
     renew_keys()

@@ -43,8 +43,11 @@ end
 
 local function decimal(number) return string.format('%d', number) end
 local function number_in_state(name) return tonumber(call('HGET', state, name) or 0) end
+
+-- The state outlives the other keys for as long as it has a ban.
 local function renew_keys()
-  for i = 1, 10 do call('PEXPIRE', KEYS[i], decimal(keys_lifetime)) end
+  call('PEXPIRE', state, decimal(math.max(keys_lifetime, number_in_state('bans_end') - callers_now)))
+  for i = 2, 10 do call('PEXPIRE', KEYS[i], decimal(keys_lifetime)) end
 end
 )lua";
 
@@ -57,7 +60,7 @@ end
 
 // A full server judges a script by its first write, and allows this one.
 inline constexpr std::string_view kEvenIfFull = R"lua(
-call('PEXPIRE', state, decimal(keys_lifetime))
+call('PEXPIRE', brokers, decimal(keys_lifetime))
 )lua";
 
 // Reading runs back from the log.

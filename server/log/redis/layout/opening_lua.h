@@ -6,17 +6,21 @@
 // The scripts that run before a broker uses a partition.
 namespace hawser::redis::lua {
 
-// Creates the partition if any of it is missing. Otherwise it starts a new timeline, and records
-// where that forked, if the newest batches may have been lost: when the server's replication id has
-// changed, as it does at a restart or a promotion, or the caller has seen a batch that is not
-// there.
+// Creates the partition if any of it is missing, keeping only its bans. Otherwise it starts a new
+// timeline, and records where that forked, if the newest batches may have been lost: when the
+// server's replication id has changed, as it does at a restart or a promotion, or the caller has
+// seen a batch that is not there.
 //
 // The arguments are that id, and a timeline that nobody has used. Returns the timeline, the forks,
 // and whether any broker has been at work in the last seconds.
 inline constexpr std::string_view kOpen = R"lua(
 local top = timeline and call('XREVRANGE', log, '+', '-', 'COUNT', '1')[1]
 if not top or tonumber(top[1]:match('%d+')) ~= newest then
+  local before = redis.pcall('HGETALL', state)
   call('UNLINK', unpack(KEYS))
+  for i = 1, #before, 2 do
+    if before[i]:sub(1, 3) == 'ban' then call('HSET', state, before[i], before[i + 1]) end
+  end
   for _, key in ipairs({topics, kept, brokers}) do call('HSET', key, '', '') end
   call('ZADD', members, '0', '')
   call('HSET', state, 'server', ARGV[2], 'forks', '')

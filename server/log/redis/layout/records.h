@@ -131,7 +131,7 @@ struct KeptRun : PlacedRun {
 
 // One append to a partition's log. It points into Redis's reply.
 struct Batch {
-  enum Kind : uint8_t { kMarker, kMessages, kMembers, kQuestion, kAnswer };
+  enum Kind : uint8_t { kMarker, kMessages, kMembers, kQuestion, kAnswer, kBans };
 
   // Calls `visit` with each PlacedRun. Returns false if the batch is damaged.
   template <typename Visit>

@@ -1,6 +1,7 @@
 #include "server/log/redis/layout/scripts.h"
 
 #include "fmt/core.h"
+#include "server/log/redis/layout/ban_lua.h"
 #include "server/log/redis/layout/broker_lua.h"
 #include "server/log/redis/layout/common_lua.h"
 #include "server/log/redis/layout/latest_lua.h"
@@ -37,12 +38,14 @@ std::string SourceOf(Script script) {
     case Script::kTell:
       return Join(kGuard, kEvenIfFull, kRuns, kLog, kBrokers, kTell);
     case Script::kBeat:
-      return Join(kGuard, kEvenIfFull, kRuns, kLog, kHeads, kLatest, kReceipts, kBrokers, kTidy,
-                  kBeat);
+      return Join(kGuard, kEvenIfFull, kRuns, kLog, kHeads, kLatest, kReceipts, kBrokers,
+                  kBanRecords, kTidy, kBeat);
     case Script::kOpen:
       return Join(kEvenIfFull, kRuns, kLog, kOpen);
     case Script::kMigrate:
       return Join(kGuard, kEvenIfFull, kHeads, kMigrate);
+    case Script::kBans:
+      return Join(kGuard, kEvenIfFull, kRuns, kLog, kBanRecords, kBans);
   }
   return "";
 }

@@ -11,8 +11,19 @@ namespace hawser::redis {
 // Every script takes a partition's keys, and its Terms as the first argument. It returns the number
 // of the log's newest batch, and then a result of its own. The files next to this one have the Lua,
 // and say what each takes and returns.
-enum class Script { kPublish, kLook, kRead, kList, kPresence, kTell, kBeat, kOpen, kMigrate };
-inline constexpr size_t kScripts = 9;
+enum class Script {
+  kPublish,
+  kLook,
+  kRead,
+  kList,
+  kPresence,
+  kTell,
+  kBeat,
+  kOpen,
+  kMigrate,
+  kBans
+};
+inline constexpr size_t kScripts = 10;
 
 std::string SourceOf(Script script);
 

@@ -1,0 +1,81 @@
+#include "server/auth/grant_rule.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "server/auth/personal.h"
+
+namespace hawser {
+namespace {
+
+// What is before the first separator and what is after it, without spaces around either.
+std::array<std::string_view, 2> Cut(std::string_view text, std::string_view separator) {
+  const size_t at = std::min(text.find(separator), text.size());
+  std::array parts = {text.substr(0, at),
+                      text.substr(std::min(at + separator.size(), text.size()))};
+  for (std::string_view& part : parts) {
+    while (part.starts_with(' ')) part.remove_prefix(1);
+    while (part.ends_with(' ')) part.remove_suffix(1);
+  }
+  return parts;
+}
+
+struct Rule {
+  static Rule Of(std::string_view text) {
+    const auto [grant, condition] = Cut(text, " if ");
+    const auto [verb, target] = Cut(grant, " ");
+    const auto [claim, value] = Cut(condition, "=");
+    return {verb, target, claim, value};
+  }
+
+  std::string_view verb;
+  std::string_view target;
+  std::string_view claim;  // Empty if the rule is for every token.
+  std::string_view value;
+};
+
+}  // namespace
+
+absl::Status ValidateGrantRule(std::string_view rule) {
+  const auto [verb, target, claim, value] = Rule::Of(rule);
+  const auto mistake = [&](const char* what) {
+    return Error(Code::kInvalidArgument,
+                 "{} {}; write one like \"subscribe news.> if scope=read:news\"", Quoted(rule),
+                 what);
+  };
+  if (rule.contains(" if ") && (claim.empty() || value.empty())) {
+    return mistake("has no CLAIM=VALUE after `if`");
+  }
+  if (verb == "admin") {
+    return target.empty() && !claim.empty() ? absl::OkStatus()
+                                            : mistake("is not `admin if CLAIM=VALUE`");
+  }
+  if (verb != "publish" && verb != "subscribe" && verb != "channel") {
+    return mistake("does not start with publish, subscribe, channel or admin");
+  }
+  // A topic may have spaces. But here one is far more likely to be a misspelt condition.
+  if (target.empty() || target.contains(' '))
+    return mistake("does not name one pattern or channel");
+  return verb == "channel" ? absl::OkStatus() : ValidateGrant(target);
+}
+
+void ApplyGrantRules(std::span<const std::string> rules, const Token& token, Claims& claims) {
+  StringMap<StringSet, std::string_view> values;  // By claim.
+  for (const std::string& rule : rules) {
+    const auto [verb, target, claim, value] = Rule::Of(rule);
+    if (!claim.empty()) {
+      const auto [found, is_new] = values.try_emplace(claim);
+      if (is_new) found->second = token.ValuesOf(claim);
+      if (!found->second.contains(value)) continue;
+    }
+    if (verb == "publish") claims.publish.emplace_back(target);
+    if (verb == "subscribe") claims.subscribe.emplace_back(target);
+    if (verb == "channel") claims.channels.emplace_back(target);
+    if (verb == "admin") claims.admin = true;
+  }
+}
+
+}  // namespace hawser
