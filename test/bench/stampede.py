@@ -1,6 +1,6 @@
-"""Ten thousand clients with RS256 tokens reconnect at once, while others go on publishing.
+"""Ten thousand clients with RS256 tokens arrive at once, and then all hang up and return.
 
-It takes the broker's port and process id, and a file of tokens, one on each line.
+Meanwhile a bystander times its own messages. It takes the broker's port and process id, and a file of tokens, one on each line.
 """
 
 import json
@@ -33,18 +33,18 @@ def connect_all(address: str, tokens: list[str]) -> list[Peer]:
 
 
 def stay(address: str, token: str, parent: Connection) -> None:
-    """Publishes to itself every 5 ms until it is told to stop, and sends back the round trips."""
-    parent.recv()
+    """Publishes to itself every 5 ms. Each time it is asked, it sends its round trips so far."""
     peer = Peer(address, subscribe("user.stays"), **bearer(token))
     peer.next("reply")
-    parent.send("ready")
-    trips = []
-    while not parent.poll(0.005):
-        start = time.monotonic()
-        peer.request(publish("user.stays"))
-        peer.next("message")
-        trips.append(time.monotonic() - start)
-    parent.send(trips)
+    while True:
+        trips = []
+        while not parent.poll(0.005):
+            start = time.monotonic()
+            peer.request(publish("user.stays"))
+            peer.next("message")
+            trips.append(time.monotonic() - start)
+        parent.recv()
+        parent.send(trips)
 
 
 def main() -> None:
@@ -53,19 +53,29 @@ def main() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     here, there = multiprocessing.Pipe()
-    multiprocessing.Process(target=stay, args=(address, own, there), daemon=True).start()
-    peers = connect_all(address, tokens)
-    here.send("begin")
-    here.recv()
+    bystander = multiprocessing.Process(target=stay, args=(address, own, there), daemon=True)
+    bystander.start()
+
+    def round_trips(phase: str) -> dict[str, float]:
+        here.send(None)
+        trips = here.recv() or [0]
+        return {f"{phase}_p50": statistics.median(trips), f"{phase}_worst": max(trips)}
+
+    round_trips("start")
     start, cpu = time.monotonic(), cpu_seconds(pid)
+    peers = connect_all(address, tokens)
+    results = {
+        "value": len(peers) / (time.monotonic() - start),
+        "per_cpu_second": len(peers) / (cpu_seconds(pid) - cpu),
+    }
+    results |= round_trips("arriving")
+    start = time.monotonic()
     for peer in peers:
         peer.close()
     peers = connect_all(address, tokens)
-    elapsed, cpu = time.monotonic() - start, cpu_seconds(pid) - cpu
-    here.send("end")
-    trips = here.recv()
-    results = {"value": len(peers) / elapsed, "per_cpu_second": len(peers) / cpu}
-    print(json.dumps(results | {"others_p50": statistics.median(trips), "others_worst": max(trips)}))
+    results["returning_per_second"] = len(peers) / (time.monotonic() - start)
+    print(json.dumps(results | round_trips("returning")))
+    bystander.kill()
 
 
 if __name__ == "__main__":

@@ -4,15 +4,47 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "base/cpu.h"
 #include "base/logging.h"
 
 namespace hawser {
+namespace {
+
+// An I/O thread serves ready sockets in order of arrival, and a new one costs it as much as dozens
+// of messages. Handed thousands at once, it would keep connected clients waiting for seconds. So
+// this leaves newcomers in the kernel's backlog until the I/O threads have got to the earlier ones.
+class Pace {
+ public:
+  void AwaitTurn() const {
+    // The descriptor may be another's by now, which can only make this wait its full time.
+    const auto [fd, accepted] = recent_[next_];
+    for (int unread = 0;
+         Clock::now() < accepted + kPatience && ioctl(fd, FIONREAD, &unread) == 0 && unread > 0;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
+  void Accepted(int fd) {
+    recent_[next_] = {fd, Clock::now()};
+    next_ = (next_ + 1) % recent_.size();
+  }
+
+ private:
+  // So neither busy threads nor clients that never stop sending hold the rate under 320 a second.
+  static constexpr Duration kPatience = std::chrono::milliseconds(100);
+
+  std::array<std::pair<int, Time>, 32> recent_{};
+  size_t next_ = 0;
+};
+
+}  // namespace
 
 Acceptor::Acceptor(Descriptor listener, int max_descriptors, grpc::ServerBuilder& builder,
                    std::shared_ptr<grpc::ServerCredentials> credentials,
@@ -55,9 +87,10 @@ void Acceptor::StopGently(Time deadline) {
 void Acceptor::Run() {
   NameThisThread("hawser-accept");
   Time next_warning;
-  for (;;) {
+  for (Pace pace;;) {
     pollfd readable{.fd = listener_.get(), .events = POLLIN};
     poll(&readable, 1, -1);
+    pace.AwaitTurn();
     Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (socket.get() < 0) {
       if (errno == EINVAL) return;
@@ -85,6 +118,7 @@ void Acceptor::Run() {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.listener_fd = listener_.get();
     connection.fd = socket.Release();
+    pace.Accepted(connection.fd);
     server_->HandleNewConnection(&connection);
   }
 }
