@@ -1,4 +1,4 @@
-"""Turns Bazel's compile actions into compile_commands.json in the current directory.
+"""Turns Bazel's compile actions into the text of a compile_commands.json.
 
 Usage: compile_commands.py OUTPUT_BASE EXECUTION_ROOT < AQUERY_JSON
 
@@ -43,7 +43,7 @@ def main() -> None:
         arguments = list(portable(action["arguments"], parents))
         source = arguments[arguments.index("-c") + 1]
         entries[source] = {"directory": str(Path.cwd()), "file": source, "arguments": arguments}
-    Path("compile_commands.json").write_text(json.dumps(list(entries.values()), indent=1) + "\n")
+    print(json.dumps(list(entries.values()), indent=1))
 
 
 if __name__ == "__main__":
