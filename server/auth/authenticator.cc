@@ -74,23 +74,25 @@ absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorizatio
   const Options& options = *options_;
   // First, because another issuer's token would otherwise be blamed for its key.
   HAWSER_RETURN_IF_ERROR(CheckIssuer(token->issuer(), options.jwt_issuer));
-  HAWSER_RETURN_IF_ERROR(CheckSignature(*token, text));
+  const absl::StatusOr<Signer> signer = CheckSignature(*token, text);
+  HAWSER_RETURN_IF_ERROR(signer.status());
   absl::StatusOr<Claims> claims = token->ReadClaims();
   HAWSER_RETURN_IF_ERROR(claims.status());
   HAWSER_RETURN_IF_ERROR(CheckTimes(*claims));
   HAWSER_RETURN_IF_ERROR(CheckAudience(claims->audiences, options.jwt_audience));
-  ApplyGrantRules(options.grants, *token, *claims);
+  ApplyGrantRules(options.grants, *token, *signer == Signer::kProvider, *claims);
   return claims;
 }
 
-absl::Status Authenticator::CheckSignature(const Token& token, std::string_view text) const {
+absl::StatusOr<Authenticator::Signer> Authenticator::CheckSignature(const Token& token,
+                                                                    std::string_view text) const {
   std::set<std::string_view> algorithms;  // Of the keys that were tried.
   const auto verifies = [&](const TokenKey& key) {
     algorithms.insert(key.algorithm());
     return key.algorithm() == token.algorithm() && key.HasSigned(text);
   };
   const std::shared_ptr<const TokenKeys> own = own_keys_.get();
-  if (own != nullptr && std::ranges::any_of(*own, verifies)) return absl::OkStatus();
+  if (own != nullptr && std::ranges::any_of(*own, verifies)) return Signer::kOwnKey;
 
   const std::shared_ptr<const KeySet> published = provider_ ? provider_->keys() : nullptr;
   const std::string& wanted = token.key_id();
@@ -99,7 +101,7 @@ absl::Status Authenticator::CheckSignature(const Token& token, std::string_view 
   if (published != nullptr) {
     for (const auto& [id, key] : published->entries) {
       if (!wanted.empty() && id != wanted) continue;
-      if (key.ok() && verifies(*key)) return absl::OkStatus();
+      if (key.ok() && verifies(*key)) return Signer::kProvider;
       is_known = true;
       if (!wanted.empty()) unfit.Update(key.status());
     }
@@ -128,7 +130,8 @@ absl::Status Authenticator::UnknownKey(const Token& token) const {
                   "the token's key {} is not known, and --jwks-url is failing; the broker's log "
                   "says why",
                   Quoted(token.key_id()))
-          : Error(Code::kUnauthenticated, "the token's key (`kid`) {} is not at --jwks-url",
+          : Error(Code::kUnauthenticated,
+                  "the token's key (`kid`) {} was not at --jwks-url when that was last fetched",
                   Quoted(token.key_id()));
   refusal.SetPayload(kLacksKey, absl::Cord());
   return refusal;

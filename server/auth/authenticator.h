@@ -35,7 +35,9 @@ class Authenticator {
   }
 
  private:
-  absl::Status CheckSignature(const Token& token, std::string_view text) const;
+  enum class Signer { kOwnKey, kProvider };
+
+  absl::StatusOr<Signer> CheckSignature(const Token& token, std::string_view text) const;
   absl::Status UnknownKey(const Token& token) const;
 
   const LiveOptions& options_;

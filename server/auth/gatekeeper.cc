@@ -91,7 +91,8 @@ absl::Status Gatekeeper::AdmitOperator(const Handshake& handshake) const {
   }
   HAWSER_RETURN_IF_ERROR(claims.status());
   if (claims->admin) return bans_.Check(claims->subject);
-  return absl::PermissionDeniedError("the token lacks the claim `admin`, and no --grant gives it");
+  return absl::PermissionDeniedError(
+      "the token is not granted `admin`, by its own claim or by --grant");
 }
 
 std::vector<std::string> Gatekeeper::CommonGrants(std::string_view identity) const {

@@ -49,6 +49,16 @@ absl::Status ValidateGrantRule(std::string_view rule) {
   if (rule.contains(" if ") && (claim.empty() || value.empty())) {
     return mistake("has no CLAIM=VALUE after `if`");
   }
+  // None of these could ever match.
+  const std::string_view after_word = Cut(value, " ")[1];
+  if (((claim == "scope" || claim == "scp") && !after_word.empty()) ||
+      ((value.contains(" and ") || value.contains(" or ")) && after_word.contains('=') &&
+       !Cut(value, " ")[0].contains('='))) {
+    return mistake("has more than one condition");
+  }
+  if (value.starts_with('"') || value.starts_with('\''))
+    return mistake("has quotes around its value");
+  if (verb == "channel" && IsPersonal(target)) return mistake("has {sub} in a channel's name");
   if (verb == "admin") {
     return target.empty() && !claim.empty() ? absl::OkStatus()
                                             : mistake("is not `admin if CLAIM=VALUE`");
@@ -62,7 +72,12 @@ absl::Status ValidateGrantRule(std::string_view rule) {
   return verb == "channel" ? absl::OkStatus() : ValidateGrant(target);
 }
 
-void ApplyGrantRules(std::span<const std::string> rules, const Token& token, Claims& claims) {
+void ApplyGrantRules(std::span<const std::string> rules, const Token& token, bool from_provider,
+                     Claims& claims) {
+  const auto names_operators = [](const std::string& rule) {
+    return Rule::Of(rule).verb == "admin";
+  };
+  if (std::ranges::any_of(rules, names_operators) && from_provider) claims.admin = false;
   StringMap<StringSet, std::string_view> values;  // By claim.
   for (const std::string& rule : rules) {
     const auto [verb, target, claim, value] = Rule::Of(rule);

@@ -16,8 +16,11 @@ namespace hawser {
 
 absl::Status ValidateGrantRule(std::string_view rule);
 
-// Adds to `claims` what the rules give that token. REQUIRES: the rules are valid.
-void ApplyGrantRules(std::span<const std::string> rules, const Token& token, Claims& claims);
+// Adds to `claims` what the rules give that token. A provider may use the claim `admin` for an
+// application of its own, so where a rule says who the operators are, a provider's claim is void.
+// REQUIRES: the rules are valid.
+void ApplyGrantRules(std::span<const std::string> rules, const Token& token, bool from_provider,
+                     Claims& claims);
 
 }  // namespace hawser
 

@@ -103,7 +103,7 @@ void Provider::Fetch() {
   }
   const MutexLock lock(mu_);
   regular_due_ = Clock::now() + (fresh.ok() ? refresh_ : std::min(refresh_, kPause));
-  if (fresh.ok()) keys_ = std::make_shared<const KeySet>(*std::move(fresh));
+  if (fresh.ok()) keys_ = std::make_shared<const KeySet>(std::move(*fresh));
   failing_.Set(!fresh.ok());
 }
 

@@ -13,6 +13,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/logging.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -94,15 +95,21 @@ absl::StatusOr<TokenKeys> TokenKey::FromSecrets(const TextFile& file) {
                  "the secret in {} is shorter than {} bytes; make one with: openssl rand -hex 32",
                  file.path, kShortestSecret);
   }
-  std::vector<std::string> secrets = absl::StrSplit(whole, '\n', absl::SkipWhitespace());
+  std::vector<std::string> secrets =
+      absl::StrSplit(whole, absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
   for (std::string& line : secrets) absl::StripAsciiWhitespace(&line);
-  // A line such as a comment could be guessed, and so must not become a secret.
+  // A comment or a sentence could be guessed, and so must not become a secret.
+  std::erase_if(secrets, [](const std::string& line) { return line.starts_with('#'); });
   const auto is_secret = [](const std::string& line) {
-    return line.size() >= kShortestSecret && std::ranges::all_of(line, absl::ascii_isgraph) &&
-           !line.starts_with('#');
+    return line.size() >= kShortestSecret && std::ranges::all_of(line, absl::ascii_isgraph);
   };
-  if (secrets.size() == 1 || !std::ranges::all_of(secrets, is_secret)) secrets.clear();
-  secrets.push_back(whole);
+  if (!std::ranges::all_of(secrets, is_secret)) secrets.clear();
+  if (secrets.empty() && whole.contains('\n')) {
+    Log(LogLevel::kWarning,
+        "the lines of {} are taken as one secret, since not each is a word of {} bytes or more",
+        file.path, kShortestSecret);
+  }
+  if (!std::ranges::contains(secrets, whole)) secrets.push_back(whole);
   TokenKeys keys;
   for (const std::string& secret : secrets) {
     keys.push_back({"HS256", cjose_jwk_create_oct_spec(BytesOf(secret), secret.size(), nullptr)});

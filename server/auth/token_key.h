@@ -20,7 +20,8 @@ namespace hawser {
 class TokenKey {
  public:
   // HS256. The file holds at least 32 bytes of text, and white space around them is ignored. If
-  // every line is a word that long, each is a secret too. The one to sign with is first.
+  // every line but comments is a word that long, each is a secret too. The one to sign with is
+  // first.
   static absl::StatusOr<std::vector<TokenKey>> FromSecrets(const TextFile& file);
   // RS256 or ES256, as each key in the PEM file is RSA or P-256.
   static absl::StatusOr<std::vector<TokenKey>> FromPublicKeys(const TextFile& file);

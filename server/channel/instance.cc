@@ -86,6 +86,14 @@ absl::Status Instance::Leave(const Attempt& attempt) {
   return status;
 }
 
+void Instance::Silence() {
+  silenced_ = true;
+  turnstile_.Enter([alive = caller_.Share(), self = shared_from_this()] {
+    self->StopStreams();
+    self->turnstile_.Leave();
+  });
+}
+
 void Instance::LeaveUnasked() {
   const Time now = Clock::now();
   const Attempt attempt{type_->leave, now, now};
@@ -168,6 +176,10 @@ bool Instance::AwaitCancellation(Duration patience) const {
 void Instance::Release() {
   channel_.reset();
   for (const Timers::Id& timer : timers_) parts_.timers.Cancel(timer);
+  StopStreams();
+}
+
+void Instance::StopStreams() {
   for (const std::string& topic : StringSet(streams_)) StopStreaming(topic);
 }
 
@@ -188,7 +200,7 @@ void Instance::Arm(size_t timer, Time due) {
 
 void Instance::Tick(size_t timer, Time due) {
   // A tick that has waited may find that there is nobody left to do it for.
-  if (leaving_ || !caller_.wants_ticks()) return;
+  if (leaving_ || silenced_ || !caller_.wants_ticks()) return;
   const ChannelType::Method& method = type_->timers[timer];
   const Attempt attempt{method.kind, due, Clock::now()};
   Record(attempt, Call(method, "", attempt).status());

@@ -1,6 +1,7 @@
 #ifndef HAWSER_SERVER_CHANNEL_INSTANCE_H_
 #define HAWSER_SERVER_CHANNEL_INSTANCE_H_
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -52,7 +53,10 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   absl::StatusOr<std::string> Call(const ChannelType::Method& method, std::string_view data,
                                    const Attempt& attempt, std::string_view key = {});
   absl::Status Leave(const Attempt& attempt);
-  // As the connection ends, when no command waits for the outcome.
+  // Stops its streams and timers ahead of a Leave that may have to wait. For a remote channel that
+  // happens once a tick that has begun is over.
+  void Silence();
+  // For when no command waits for the outcome.
   void LeaveUnasked();
   // For a remote channel: enters the turnstile, and leaves the channel when its turn comes.
   void LeaveAside(Lease until_left);
@@ -116,6 +120,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   void RunAside(Job::Step step, absl::AnyInvocable<void()> run);
   // The same from inside the turnstile, which it leaves when the call is over.
   void PostAside(Job::Step step, absl::AnyInvocable<void()> run);
+  void StopStreams();
   void Release();
 
   const Parts& parts_;
@@ -134,6 +139,7 @@ class Instance final : public Channel::Host, public std::enable_shared_from_this
   Turnstile turnstile_;
   bool joined_ = false;
   bool leaving_ = false;
+  std::atomic<bool> silenced_ = false;
 
   // Of the call that is running.
   Time deadline_;

@@ -124,7 +124,7 @@ void Instances::ExitTurnstile() {
   if (entered_ != nullptr) std::exchange(entered_, nullptr)->turnstile().Leave();
 }
 
-void Instances::ForEach(absl::FunctionRef<void(const Instance&)> visit) const {
+void Instances::ForEach(absl::FunctionRef<void(Instance&)> visit) {
   for (const auto& [handle, instance] : by_handle_) visit(*instance);
 }
 

@@ -42,7 +42,7 @@ class Instances {
   // Leaves the turnstile, if inside one, when the command has run or never will.
   void ExitTurnstile();
 
-  void ForEach(absl::FunctionRef<void(const Instance&)> visit) const;
+  void ForEach(absl::FunctionRef<void(Instance&)> visit);
 
   // These end instances without a command.
 

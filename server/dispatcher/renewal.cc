@@ -44,9 +44,11 @@ absl::Status Renewal::Apply() {
 
   outbox_.Send(Describe());
   subscribes_.EndUngranted(outbox_);
-  instances_.ForEach([&](const Instance& instance) {
+  instances_.ForEach([&](Instance& instance) {
     absl::Status why = Gatekeeper::CheckJoin(instance.type().name, admission_.grants());
-    if (!why.ok()) ungranted_.push_back({.handle = instance.handle(), .why = std::move(why)});
+    if (why.ok()) return;
+    instance.Silence();
+    ungranted_.push_back({.handle = instance.handle(), .why = std::move(why)});
   });
   return absl::OkStatus();
 }

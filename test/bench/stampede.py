@@ -1,6 +1,7 @@
 """Ten thousand clients with RS256 tokens arrive at once, and then all hang up and return.
 
-Meanwhile a bystander times its own messages. It takes the broker's port and process id, and a file of tokens, one on each line.
+Meanwhile a bystander times its own messages. The arguments are the broker's port and process id,
+and a file with a token on each line.
 """
 
 import json

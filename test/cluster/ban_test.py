@@ -41,7 +41,12 @@ def test_a_ban_ends_connections_and_refuses_new_ones_until_it_is_lifted(nodes):
 
 
 def test_a_mistaken_ban_is_refused(broker):
-    for arguments in (["eve"], ["--for", "1h"], ["eve", "--lift", "--for", "1h"], ["eve", "--list"]):
+    for arguments in (
+        ["eve"],
+        ["--for", "1h"],
+        ["eve", "--lift", "--for", "1h"],
+        ["eve", "--list"],
+    ):
         assert Cli(broker).run("ban", *arguments).returncode == 2
     for cause, arguments in {
         "1 to 255 bytes": ["e" * 256, "--for", "1h"],

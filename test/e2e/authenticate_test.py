@@ -76,7 +76,9 @@ def test_each_command_of_a_frame_goes_by_the_token_before_it(start_broker, signe
     assert [client.reply(id).error.code == 0 for id in ids] == [True, False, True, False, True]
 
 
-def test_what_the_new_token_does_not_grant_ends_and_the_client_is_told(start_channel_server, signer):
+def test_what_the_new_token_does_not_grant_ends_and_the_client_is_told(
+    start_channel_server, signer
+):
     broker = start_channel_server(*signer.flags, "--allow-topics", "journal", without="hook")
     everything = signer.token(sub="ann", publish=">", subscribe=">", channels="*")
     client, other = broker.connect(**bearer(everything)), broker.connect(**bearer(everything))
@@ -132,6 +134,21 @@ def test_a_backend_hears_of_an_instance_that_has_lost_its_grant(front, backend, 
     assert kinds(client.take_all()) == ["authenticated", "transmission", "revoked"]
 
 
+def test_streams_stop_at_once_however_slow_leaving_is(front, backend, signer):
+    backend.script["Join"] = lambda call: effects({"stream": {"topic": call.params["topic"]}})
+    backend.script["Leave"] = backend.hang
+    broker = front(*signer.flags, "--backend-timeout", "1h")
+    client = broker.connect(**bearer(signer.token(channels="app")))
+    client.call_all([join("app", name, topic=name) for name in "abc"])
+    client.take_all()
+    (id,) = client.request(authenticate(signer.token()))
+    assert [client.next("stream_change").stopped for _ in "abc"] == [True] * 3
+    broker.publish(*map(publish, "abc"), **bearer(signer.token(publish=">")))
+    backend.released.set()
+    client.reply(id)
+    assert kinds(client.take_all()) == ["authenticated", *["revoked"] * 3]
+
+
 def test_the_connect_hook_sets_an_expiry_and_is_asked_again(start_channel_server):
     broker = start_channel_server()
     session = {"user": "ann", "may_publish": "a"}
@@ -148,7 +165,9 @@ def test_a_connect_backend_judges_each_token_and_sets_its_end(start_broker, back
     def connect(request):
         user, seconds = request.metadata["authorization"].removeprefix("Bearer ").split(":")
         end = int((time.time() + float(seconds)) * 1000)
-        return backend_pb2.ConnectResponse(identity=user, subscribe=["u.{sub}"], expires_unix_ms=end)
+        return backend_pb2.ConnectResponse(
+            identity=user, subscribe=["u.{sub}"], expires_unix_ms=end
+        )
 
     backend.script["Connect"] = connect
     broker = start_broker("--connect-backend", backend.address)
@@ -163,7 +182,9 @@ def test_a_connect_backend_judges_each_token_and_sets_its_end(start_broker, back
     assert (last.connection_id, last.metadata["cookie"]) == (first.connection_id, "theme=dark")
 
 
-def test_members_whose_tokens_expire_twice_never_seem_to_leave(start_broker, signer, start, tmp_path):
+def test_members_whose_tokens_expire_twice_never_seem_to_leave(
+    start_broker, signer, start, tmp_path
+):
     broker = start_broker(*signer.flags)
     names = [f"member{number}" for number in range(10)]
 
@@ -173,7 +194,9 @@ def test_members_whose_tokens_expire_twice_never_seem_to_leave(start_broker, sig
             (tmp_path / "next").replace(tmp_path / name)
 
     mint(BRIEF + 2)
-    members = [start(broker, "sub", "room", "--presence", "--token-file", tmp_path / n) for n in names]
+    members = [
+        start(broker, "sub", "room", "--presence", "--token-file", tmp_path / n) for n in names
+    ]
     watcher = broker.connect(**bearer(signer.token(subscribe="room")))
     watcher.call(subscribe("room", presence=pb.PRESENCE_WATCH))
     Roster(watcher).wait_for(names)

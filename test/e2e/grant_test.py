@@ -66,6 +66,10 @@ def test_a_personal_topic_closes_a_broker_that_has_only_certificates(start_broke
         ("--grant", "subscribe news if", "does not name one"),
         ("--grant", "subscribe news if scope", "no CLAIM=VALUE"),
         ("--grant", "subscribe news if =a", "no CLAIM=VALUE"),
+        ("--grant", "publish a if scope=read write", "more than one condition"),
+        ("--grant", "publish a if team=x and role=y", "more than one condition"),
+        ("--grant", 'publish a if team="x"', "quotes"),
+        ("--grant", "channel {sub}", "in a channel's name"),
         ("--grant", "admin", "admin if CLAIM=VALUE"),
     ],
 )

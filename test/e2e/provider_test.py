@@ -135,7 +135,9 @@ def test_a_providers_token_needs_no_claim_of_hawsers(start_broker, provider, nam
     token = key.token(header, **claims)
     client = broker.connect(**bearer(token))
     assert client.welcome.identity == claims["sub"]
-    client.call_all([subscribe("news.>"), publish("news.a"), join("demo"), subscribe(f"user.{own}")])
+    client.call_all(
+        [subscribe("news.>"), publish("news.a"), join("demo"), subscribe(f"user.{own}")]
+    )
     for command in (subscribe("secrets"), subscribe("user.*"), publish(f"user.{own}")):
         client.refused(command, Code.PERMISSION_DENIED)
     broker.publish(publish("news.a"), **bearer(token))
@@ -167,7 +169,7 @@ def test_a_retired_key_stops_admitting_and_its_streams_go_on(start_broker, provi
     wait_until(lambda: not gets_in(broker, OLD.token()))
     code, goodbye = goodbye_for(broker, OLD.token())
     assert (code, goodbye.reconnect) == (Code.UNAUTHENTICATED, True)
-    assert f'"{OLD.id}" is not at --jwks-url' in goodbye.reason
+    assert f'"{OLD.id}" was not at --jwks-url' in goodbye.reason
     client.call(publish("a"))
 
 
@@ -264,7 +266,9 @@ def test_the_key_and_not_the_token_fixes_the_algorithm(start_broker, provider):
     refused = {cause: key.token() for cause, key in unfit.items()} | {
         '"RS384", but its key is for RS256': OLD.token({"alg": "RS384"}),
         '"RS256", but its key is for PS256': fit[0].token({"alg": "RS256"}),
-        '"HS256", but its key is for RS256': jwt.encode(claims, OLD.jwk["n"], headers={"kid": OLD.id}),
+        '"HS256", but its key is for RS256': jwt.encode(
+            claims, OLD.jwk["n"], headers={"kid": OLD.id}
+        ),
         '"none", but its key is for RS256': jwt.encode(claims, None, "none", {"kid": OLD.id}),
         "neither RSA nor": jwt.encode(claims, "a" * 33, headers={"kid": published.id}),
         "not signed with": NEW.token({"kid": OLD.id}),
@@ -277,18 +281,20 @@ def test_the_key_and_not_the_token_fixes_the_algorithm(start_broker, provider):
     assert provider.fetches == 1
 
 
-def test_a_secret_for_operators_works_beside_a_provider_that_is_down(
-    start_broker, provider, tmp_path
-):
+def test_operators_have_a_secret_or_meet_a_rule(start_broker, provider, tmp_path):
     signer = Signer(tmp_path)
+    broker = start_broker(*provider.flags(), *signer.flags, "--grant", "admin if roles=operator")
     provider.stop()
-    broker = start_broker(*provider.flags(), *signer.flags)
     Cli(broker, signer.token(admin=True, iss=ISSUER, aud=AUDIENCE)).output("stats")
+    Cli(broker, OLD.token(roles=["operator"])).output("stats")
+    assert "not granted `admin`" in Cli(broker, OLD.token(admin=True)).run("stats").stderr
 
 
 def test_the_providers_certificate_is_checked(start_broker, authority, stranger):
     with Provider(OLD, certificate=authority.issue("login")) as provider:
-        assert gets_in(start_broker(*provider.flags(), "--jwks-tls-ca", authority.path), OLD.token())
+        assert gets_in(
+            start_broker(*provider.flags(), "--jwks-tls-ca", authority.path), OLD.token()
+        )
         for trust in ((), ("--jwks-tls-ca", stranger.path)):
             broker = start_broker(*provider.flags(), *trust)
             assert "certificate" in broker.log

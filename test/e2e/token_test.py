@@ -159,7 +159,9 @@ def test_several_keys_all_verify(start_broker, tmp_path, algorithm, form):
     signers = [Signer(tmp_path, name) for name in (algorithm, algorithm.replace("RS", "ES"))]
     flags = [*signers[0].flags, *signers[1].flags]
     if form == "one file":
-        text = b"\n\n".join(signer.verifying_key for signer in signers).replace(b"\n", b"\r\n")
+        text = b"\n\n# the next key\n".join(signer.verifying_key for signer in signers).replace(
+            b"\n", b"\r\n"
+        )
         (tmp_path / "keys").write_bytes(b"\xef\xbb\xbf" + text + b"\r\n")
         flags = [flags[0], tmp_path / "keys"]
     broker = start_broker(*flags)
@@ -168,10 +170,11 @@ def test_several_keys_all_verify(start_broker, tmp_path, algorithm, form):
     assert "not signed" in broker.refusal(**bearer(Signer(tmp_path, algorithm).token())).details()
 
 
-@pytest.mark.parametrize("first", ["# the secret of the chat service, as of January", "#" * 40])
+@pytest.mark.parametrize("first", ["the secret of the chat service, as of January", "#" * 40])
 def test_a_secret_of_several_lines_is_whole_and_a_comment_is_none(start_broker, tmp_path, first):
     (tmp_path / "secret").write_text(secret := f"{first}\n{'5f' * 32}")
     broker = start_broker("--jwt-secret-file", tmp_path / "secret")
+    assert ("taken as one secret" in broker.log) == (first[0] != "#")
     claims = {"exp": time.time() + 600}
     broker.connect(**bearer(jwt.encode(claims, secret)))
     assert broker.refusal(**bearer(jwt.encode(claims, first))).code() == Code.UNAUTHENTICATED

@@ -75,7 +75,8 @@ ExitCode Ban(const client::Endpoint& endpoint, const BanOptions& options) {
   request.set_identity(*options.identity);
   request.set_seconds(ToSeconds(*options.duration));
   request.set_reason(options.reason);
-  return ShowDisconnected(CallAdmin(endpoint, &v1::Admin::Stub::Ban, request));
+  const auto response = CallAdmin(endpoint, &v1::Admin::Stub::Ban, request);
+  return response.ok() ? ShowDisconnected(response->ended()) : Fail(response.status());
 }
 
 ExitCode Pool(const client::Endpoint& endpoint, const PoolOptions& options) {

@@ -56,7 +56,7 @@ class AdminService final : public v1::Admin::Service {
   }
 
   grpc::Status Ban(grpc::ServerContext* context, const v1::BanRequest* request,
-                   v1::DisconnectResponse* response) override {
+                   v1::BanResponse* response) override {
     return Serve(*context, [&] { return parts_.bans.Impose(*request, *response); });
   }
 

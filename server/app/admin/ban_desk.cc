@@ -29,7 +29,7 @@ BanDesk::BanDesk(Bans& bans, const Registry& registry, MessageLog& log, Peers& p
         return std::to_string(Enforce(request.identity()));
       })) {}
 
-absl::Status BanDesk::Impose(const v1::BanRequest& request, v1::DisconnectResponse& response) {
+absl::Status BanDesk::Impose(const v1::BanRequest& request, v1::BanResponse& response) {
   const std::string& identity = request.identity();
   if (identity.empty() || identity.size() > kMaxIdentitySize) {
     return Error(Code::kInvalidArgument, "an identity has 1 to {} bytes", kMaxIdentitySize);
@@ -45,7 +45,7 @@ absl::Status BanDesk::Impose(const v1::BanRequest& request, v1::DisconnectRespon
   HAWSER_RETURN_IF_ERROR(ban.status());
   Log(LogLevel::kInfo, "an operator banned {} for {}", Quoted(identity),
       FormatSeconds(request.seconds()));
-  return Spread(*ban, response);
+  return Spread(*ban, *response.mutable_ended());
 }
 
 absl::Status BanDesk::Lift(const v1::LiftBanRequest& request, v1::LiftBanResponse& response) {

@@ -17,7 +17,7 @@ class BanDesk {
   // It answers the other brokers for as long as it lives.
   BanDesk(Bans& bans, const Registry& registry, MessageLog& log, Peers& peers);
 
-  absl::Status Impose(const v1::BanRequest& request, v1::DisconnectResponse& response);
+  absl::Status Impose(const v1::BanRequest& request, v1::BanResponse& response);
   absl::Status Lift(const v1::LiftBanRequest& request, v1::LiftBanResponse& response);
   absl::Status List(const v1::ListBansRequest& request, v1::ListBansResponse& response) const;
 
