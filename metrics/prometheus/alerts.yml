@@ -209,7 +209,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} refused its new {{ $labels.source }} files"
+          summary: "{{ $labels.instance }} cannot reload its {{ $labels.source }} source"
           runbook_url: docs/runbook.md#hawserreloadfailing
 
       # Two weeks before, or for a short-lived certificate, in the last fifth of its life.

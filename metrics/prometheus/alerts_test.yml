@@ -332,7 +332,7 @@ tests:
         exp_alerts:
           - exp_labels: { job: hawser, instance: a, severity: warning, source: tls }
             exp_annotations:
-              summary: a refused its new tls files
+              summary: a cannot reload its tls source
               runbook_url: docs/runbook.md#hawserreloadfailing
 
   # 10 of 90 days are left; 30 of 90; 12 of 24 hours; and there is no certificate.
