@@ -84,17 +84,13 @@ void Channels::OnStreamChange(const v1::StreamChange& change) {
 }
 
 void Channels::OnRevoked(std::string_view handle, const absl::Status& cause) {
-  const auto instance = Addressee(handle);
-  if (instance == nullptr) return;
-  instance->listener->End(cause);
-  Forget(*instance);
+  if (const auto instance = Addressee(handle)) End(*instance, cause);
 }
 
 void Channels::EndAll(const absl::Status& cause) {
   while (!instances_.empty()) {
     const std::shared_ptr<Instance> instance = instances_.begin()->second;
-    instance->listener->End(cause);
-    Forget(*instance);
+    End(*instance, cause);
   }
 }
 
@@ -115,10 +111,7 @@ void Channels::OnRejoined(Instance& instance, const absl::Status& status, const 
     instance.state = Instance::kAway;
     return;
   }
-  if (!status.ok()) {
-    instance.listener->End(status);
-    return Forget(instance);
-  }
+  if (!status.ok()) return End(instance, status);
   timer_.Progressed();
   instance.state = Instance::kJoined;
   for (const std::string& topic : std::exchange(instance.awaited, {})) {
@@ -131,6 +124,11 @@ void Channels::OnRejoined(Instance& instance, const absl::Status& status, const 
 std::shared_ptr<Channels::Instance> Channels::Addressee(std::string_view handle) const {
   const auto found = instances_.find(handle);
   return found == instances_.end() || leaving_.contains(handle) ? nullptr : found->second;
+}
+
+void Channels::End(Instance& instance, const absl::Status& cause) {
+  instance.listener->End(cause);
+  Forget(instance);
 }
 
 void Channels::Forget(Instance& instance) {

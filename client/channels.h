@@ -54,6 +54,8 @@ class Channels {
   void OnRejoined(Instance& instance, const absl::Status& status, const v1::Reply& reply);
   // The instance that the broker now means by `handle`, or null.
   std::shared_ptr<Instance> Addressee(std::string_view handle) const;
+  // Tells the user why, and forgets the instance.
+  void End(Instance& instance, const absl::Status& cause);
   // Does nothing if the instance is already gone.
   void Forget(Instance& instance);
 

@@ -27,9 +27,11 @@ class RenewalTimer {
     constexpr Duration kTooLate = std::chrono::milliseconds(100);
     const Time now = Clock::now();
     const Duration left = expires_ - now;
+    next_ = Time::max();
+    if (left < kTooLate) return;
     // At random, so that clients which connected together do not all ask together.
     const double share = absl::Uniform(absl::BitGen(), 0.6, 0.8);
-    next_ = left < kTooLate ? Time::max() : now + FromSeconds(share * ToSeconds(left));
+    next_ = now + FromSeconds(share * ToSeconds(left));
   }
 
  private:
