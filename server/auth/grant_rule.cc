@@ -37,6 +37,15 @@ struct Rule {
   std::string_view value;
 };
 
+// True of a list of scopes, and of `x and other=y`. A value that has `=` from its first word on is
+// let through, because that is how a directory names a group.
+bool HasSeveralConditions(std::string_view claim, std::string_view value) {
+  const auto [first_word, rest] = Cut(value, " ");
+  if (claim == "scope" || claim == "scp") return !rest.empty();
+  return (value.contains(" and ") || value.contains(" or ")) && rest.contains('=') &&
+         !first_word.contains('=');
+}
+
 }  // namespace
 
 absl::Status ValidateGrantRule(std::string_view rule) {
@@ -50,12 +59,7 @@ absl::Status ValidateGrantRule(std::string_view rule) {
     return mistake("has no CLAIM=VALUE after `if`");
   }
   // None of these could ever match.
-  const std::string_view after_word = Cut(value, " ")[1];
-  if (((claim == "scope" || claim == "scp") && !after_word.empty()) ||
-      ((value.contains(" and ") || value.contains(" or ")) && after_word.contains('=') &&
-       !Cut(value, " ")[0].contains('='))) {
-    return mistake("has more than one condition");
-  }
+  if (HasSeveralConditions(claim, value)) return mistake("has more than one condition");
   if (value.starts_with('"') || value.starts_with('\''))
     return mistake("has quotes around its value");
   if (verb == "channel" && IsPersonal(target)) return mistake("has {sub} in a channel's name");
@@ -74,13 +78,12 @@ absl::Status ValidateGrantRule(std::string_view rule) {
 
 void ApplyGrantRules(std::span<const std::string> rules, const Token& token, bool from_provider,
                      Claims& claims) {
-  const auto names_operators = [](const std::string& rule) {
-    return Rule::Of(rule).verb == "admin";
-  };
-  if (std::ranges::any_of(rules, names_operators) && from_provider) claims.admin = false;
+  bool names_operators = false;
+  bool is_operator = false;
   StringMap<StringSet, std::string_view> values;  // By claim.
   for (const std::string& rule : rules) {
     const auto [verb, target, claim, value] = Rule::Of(rule);
+    names_operators |= verb == "admin";
     if (!claim.empty()) {
       const auto [found, is_new] = values.try_emplace(claim);
       if (is_new) found->second = token.ValuesOf(claim);
@@ -89,8 +92,9 @@ void ApplyGrantRules(std::span<const std::string> rules, const Token& token, boo
     if (verb == "publish") claims.publish.emplace_back(target);
     if (verb == "subscribe") claims.subscribe.emplace_back(target);
     if (verb == "channel") claims.channels.emplace_back(target);
-    if (verb == "admin") claims.admin = true;
+    if (verb == "admin") is_operator = true;
   }
+  if (is_operator || (names_operators && from_provider)) claims.admin = is_operator;
 }
 
 }  // namespace hawser
