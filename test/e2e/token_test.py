@@ -223,7 +223,8 @@ def test_an_audience_without_a_key_stops_start_up():
 
 def test_no_secret_reaches_a_log_a_metric_an_error_or_a_page(broker, signer, tmp_path):
     good = signer.token(sub="ann", admin=True)
-    tokens = [good, signer.token(-1), signer.token(exp=None), Signer(tmp_path).token(), good + "!"]
+    endless = signer.token(exp=None, jti="without an end")
+    tokens = [good, signer.token(-1), endless, Signer(tmp_path).token(), good + "!"]
     broker.connect(**bearer(good))
     said = []
     for token in tokens:
@@ -237,4 +238,5 @@ def test_no_secret_reaches_a_log_a_metric_an_error_or_a_page(broker, signer, tmp
     everything = "\n".join([*said, broker.log])
     assert "has expired" in broker.log
     for secret in [signer.signing_key.decode(), *".".join(tokens).split(".")]:
+        assert len(secret) >= 16, "so short a text turns up by chance, in an id"
         assert secret not in everything
