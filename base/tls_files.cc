@@ -47,15 +47,19 @@ absl::StatusOr<Key> ReadKey(const TextFile& file) {
                file.path);
 }
 
+bool UseChain(SSL_CTX& tls, const Certificates& chain) {
+  bool usable = SSL_CTX_use_certificate(&tls, chain.front().get()) == 1;
+  for (size_t i = 1; i < chain.size(); ++i) {
+    usable &= SSL_CTX_add1_chain_cert(&tls, chain[i].get()) == 1;
+  }
+  return usable;
+}
+
 // OpenSSL refuses some certificates that parse, such as those with a weak key.
 bool IsUsable(const Certificates& chain) {
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> tls(SSL_CTX_new(TLS_method()),
                                                               SSL_CTX_free);
-  bool usable = SSL_CTX_use_certificate(tls.get(), chain.front().get()) == 1;
-  for (size_t i = 1; i < chain.size(); ++i) {
-    usable &= SSL_CTX_add1_chain_cert(tls.get(), chain[i].get()) == 1;
-  }
-  return usable;
+  return UseChain(*tls, chain);
 }
 
 double ToUnixSeconds(const ASN1_TIME* time) {
@@ -91,6 +95,12 @@ absl::StatusOr<TlsSet> TlsSet::From(const TextFile& certificate, const TextFile&
   errors.Add(ReadCertificates(authority).status());
   HAWSER_RETURN_IF_ERROR(errors.status());
   return set;
+}
+
+void TlsSet::PresentWith(SSL_CTX& tls) const {
+  if (certificate.empty()) return;
+  UseChain(tls, *ReadCertificates({"the certificate", certificate}));
+  SSL_CTX_use_PrivateKey(&tls, ReadKey({"the key", key})->get());
 }
 
 void TlsSet::AddAuthoritiesTo(X509_STORE& store) const {

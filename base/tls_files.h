@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "base/file.h"
 
+using SSL_CTX = struct ssl_ctx_st;
 using X509_STORE = struct x509_store_st;
 
 namespace hawser {
@@ -26,6 +27,8 @@ struct TlsSet {
   static absl::StatusOr<TlsSet> From(const TextFile& certificate, const TextFile& key,
                                      const TextFile& authority);
 
+  // Has OpenSSL show the certificate, if there is one.
+  void PresentWith(SSL_CTX& tls) const;
   // Has OpenSSL trust the authorities.
   void AddAuthoritiesTo(X509_STORE& store) const;
 

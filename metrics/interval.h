@@ -65,10 +65,14 @@ class Interval {
   double cores_awaited() const {
     return Rate([](const Snapshot& s) { return s.core_wait; });
   }
-  // From 0 to 1.
+  // From 0 to 1, of the busiest listener: another's idle threads are no help to it.
   double io_load() const {
-    return Rate([](const Snapshot& s) { return s.transport.io_cpu; }) /
-           static_cast<double>(last.transport.io_threads);
+    double most = 0;
+    for (const auto& [listener, threads] : last.transport.io) {
+      const double cores = Rate([&](const Snapshot& s) { return s.transport.io.at(listener).cpu; });
+      most = std::max(most, cores / static_cast<double>(threads.count));
+    }
+    return most;
   }
 
   const Snapshot& first;

@@ -2,6 +2,7 @@
 #define HAWSER_METRICS_SNAPSHOT_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -157,10 +158,17 @@ struct BackendStats {
 
 // Of one I/O thread or listener, or the sum over them all.
 struct TransportStats {
+  struct Threads {
+    int64_t count = 0;
+    double cpu = 0;
+  };
+
   TransportStats& operator+=(const TransportStats& other) {
-    io_threads += other.io_threads;
+    for (const auto& [listener, threads] : other.io) {
+      io[listener].count += threads.count;
+      io[listener].cpu += threads.cpu;
+    }
     sockets_refused += other.sockets_refused;
-    io_cpu += other.io_cpu;
     delivered += other.delivered;
     frames_sent += other.frames_sent;
     bytes_sent += other.bytes_sent;
@@ -168,9 +176,8 @@ struct TransportStats {
     return *this;
   }
 
-  int64_t io_threads = 0;
+  std::map<std::string, Threads> io;  // By listener.
   uint64_t sockets_refused = 0;
-  double io_cpu = 0;
   uint64_t delivered = 0;
   uint64_t frames_sent = 0;
   uint64_t bytes_sent = 0;

@@ -21,6 +21,8 @@ struct Options {
   std::string listen = "127.0.0.1:50051";
   std::string http_listen = "127.0.0.1:9851";
   std::string admin_listen = "127.0.0.1:50052";
+  std::string web_listen;
+  std::vector<std::string> allow_origins;
 
   std::string tls_cert;
   std::string tls_key;

@@ -69,8 +69,8 @@ int Server::Main(int argc, char** argv) {
     // A port in use, or a name that does not resolve, may pass.
     return absl::IsUnavailable(status) ? EXIT_FAILURE : CommandLine::kUsageError;
   }
-  Log(LogLevel::kInfo, "Hawser {} is listening: grpc={} http={} admin={}", kVersion, address(),
-      http_address(), admin_address());
+  Log(LogLevel::kInfo, "Hawser {} is listening: grpc={} http={} admin={}{}", kVersion, address(),
+      http_address(), admin_address(), web_address().empty() ? "" : " web=" + web_address());
   Log(LogLevel::kInfo, "status page: http://{}/", http_address());
   while (signals.Wait() == Signals::Order::kReload) {
     broker_->Reload(ReadAgain(command_line)).IgnoreError();  // It is in the log.
@@ -100,6 +100,8 @@ std::string Server::address() const { return broker_->address(); }
 std::string Server::http_address() const { return broker_->http_address(); }
 
 std::string Server::admin_address() const { return broker_->admin_address(); }
+
+std::string Server::web_address() const { return broker_->web_address(); }
 
 absl::Status Server::Broadcast(std::string_view topic, std::string_view data,
                                const Headers& headers) {

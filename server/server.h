@@ -58,6 +58,7 @@ class Server {
   std::string address() const;
   std::string http_address() const;
   std::string admin_address() const;
+  std::string web_address() const;  // Empty without Options::web_listen.
 
   // Publishes from outside any channel, and waits for the outcome.
   absl::Status Broadcast(std::string_view topic, std::string_view data,

@@ -14,6 +14,7 @@
 #include "server/channel/demo.h"
 #include "server/listeners/grpc/credentials.h"
 #include "server/listeners/grpc/grpc_listener.h"
+#include "server/listeners/web/web_listener.h"
 
 namespace hawser {
 namespace {
@@ -136,11 +137,25 @@ absl::Status Broker::Listen() {
   absl::StatusOr<Descriptor> http =
       Bind("--http-listen", options.http_listen, [] { return absl::OkStatus(); }, http_endpoint_);
   HAWSER_RETURN_IF_ERROR(http.status());
+  absl::StatusOr<Descriptor> web = Descriptor();
+  if (!options.web_listen.empty()) {
+    web = Bind(
+        "--web-listen", options.web_listen,
+        [&] { return CheckClientExposure(*web_endpoint_, options, has_connect_hook); },
+        web_endpoint_.emplace());
+  }
+  HAWSER_RETURN_IF_ERROR(web.status());
 
   name_ = fmt::format("{}:{}", HostName(), endpoint_.port);
   resizer_.emplace(core_.executor, peers_, name_);
   listeners_.Add(MakeGrpcListener(core_.dispatcher, core_.outcomes, options, *std::move(clients),
                                   MakeCredentials(credentials_->listeners)));
+  if (web_endpoint_) {
+    const bool unguarded = !core_.gatekeeper.needs_a_worker() && !options.allow_anonymous;
+    listeners_.Add(MakeWebListener(
+        {core_.dispatcher, core_.outcomes, options_, credentials_->listeners, unguarded},
+        *std::move(web)));
+  }
   monitor_ = std::make_unique<Monitor>([this] { return Read(); }, options.summary_interval);
   peers_.Report(monitor_->Brief(name_));
   sampler_.Every(std::chrono::seconds(1), [this] { Sample(); });

@@ -46,6 +46,7 @@ class Broker {
   std::string address() const { return endpoint_.ToString(); }
   std::string http_address() const { return http_endpoint_.ToString(); }
   std::string admin_address() const { return admin_endpoint_.ToString(); }
+  std::string web_address() const { return web_endpoint_ ? web_endpoint_->ToString() : ""; }
 
  private:
   Broker(const Options& given, Application application, std::unique_ptr<Credentials> credentials);
@@ -72,6 +73,7 @@ class Broker {
   CoreWaitMeter core_wait_meter_;  // The sampler's own.
   Cell<Duration> core_wait_;
   Endpoint endpoint_;
+  std::optional<Endpoint> web_endpoint_;
   std::string name_;  // As other brokers list it.
   std::optional<admin::PoolResizer> resizer_;
   Listeners listeners_{core_.registry, core_.executor};

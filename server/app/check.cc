@@ -28,8 +28,11 @@ absl::Status CheckListeners(const Options& options, bool has_connect_hook) {
                        first->second));
     }
   };
-  check("--listen", options.listen,
-        [&](const Endpoint& at) { return CheckClientExposure(at, options, has_connect_hook); });
+  const auto for_clients = [&](const Endpoint& at) {
+    return CheckClientExposure(at, options, has_connect_hook);
+  };
+  check("--listen", options.listen, for_clients);
+  if (!options.web_listen.empty()) check("--web-listen", options.web_listen, for_clients);
   check("--admin-listen", options.admin_listen,
         [&](const Endpoint& at) { return CheckAdminExposure(at, options); });
   check("--http-listen", options.http_listen,

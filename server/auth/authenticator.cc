@@ -64,7 +64,7 @@ absl::StatusOr<Claims> Authenticator::Authenticate(std::string_view authorizatio
   if (!absl::StartsWithIgnoreCase(header, kScheme)) {
     return absl::UnauthenticatedError(
         "this broker needs a token, as metadata `authorization: Bearer TOKEN` (hawser "
-        "--token-file)");
+        "--token-file), or on a WebSocket in a first command `authenticate`");
   }
   header = absl::StripAsciiWhitespace(header.substr(kScheme.size()));
   const std::string_view text(header.data(), header.size());

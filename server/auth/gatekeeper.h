@@ -34,8 +34,9 @@ class Gatekeeper {
   Gatekeeper(const LiveOptions& options, const Bans& bans, Policy policy);
 
   bool has_connect_hook() const { return policy_.connect_hook != nullptr; }
+  bool needs_a_token() const { return policy_.authenticator.has_value(); }
   // True if Admit may take time, and so must not run on an I/O thread.
-  bool needs_a_worker() const { return has_connect_hook() || policy_.authenticator; }
+  bool needs_a_worker() const { return has_connect_hook() || needs_a_token(); }
   const Bans& bans() const { return bans_; }
 
   // Checks the token, runs the connect hook, and fills in the identity and the grants. If the

@@ -19,6 +19,12 @@ size_t IoThreadSize(const Options& options) {
   return LargestParsedFrame(options) + 5 * options.frame_limit();
 }
 
+// Each has its own I/O threads, and --max-transport-memory to itself.
+size_t ListenerCount(const Options& options) { return options.web_listen.empty() ? 1 : 2; }
+
+// Any connection may come through either listener.
+size_t SizeOfSockets(const Options& options) { return SocketSize(options) + WebSocketSize(options); }
+
 // The publishes that await Redis, and what is being read from it.
 size_t RedisSize(const Options& options) {
   return options.redis.empty() ? 0 : options.max_queue_size + 24 * kMiB;
@@ -58,7 +64,7 @@ Options WithUnit(size_t unit, const Machine& machine, Options options) {
   }
   if (options.max_connections == 0) {
     options.max_connections = static_cast<int>(
-        std::min<size_t>(kWeightOfSockets * unit / SocketSize(options), machine.descriptors));
+        std::min<size_t>(kWeightOfSockets * unit / SizeOfSockets(options), machine.descriptors));
   }
   return options;
 }
@@ -74,7 +80,7 @@ Machine Machine::Read() {
 Options FitTo(const Machine& machine, Options options) {
   if (options.max_memory == Options::kAuto) options.max_memory = machine.memory;
   if (options.io_threads == 0) {
-    const size_t affordable = options.max_memory / 8 / IoThreadSize(options);
+    const size_t affordable = options.max_memory / 8 / ListenerCount(options) / IoThreadSize(options);
     options.io_threads = static_cast<int>(
         std::max<size_t>(1, std::min(static_cast<size_t>(machine.cores / 2), affordable)));
   }
@@ -92,14 +98,15 @@ Options FitTo(const Machine& machine, Options options) {
 }
 
 size_t MemoryBudget(const Options& options) {
-  size_t budgets = 0;
+  const size_t listeners = ListenerCount(options);
+  size_t budgets = (listeners - 1) * options.max_transport_memory;
   for (const Part& part : kParts) budgets += options.*part.size;
   if (options.redis.empty()) {
     budgets += options.dedupe_size + (options.retain.empty() ? 0 : options.retain_size);
   }
   // The quarter is for what workers have in hand, and for memory that is free but not given back.
-  return kProcessSize + options.io_threads * IoThreadSize(options) + QueueReserve(options) +
-         RedisSize(options) + MostSockets(options) * SocketSize(options) + budgets + budgets / 4;
+  return kProcessSize + listeners * options.io_threads * IoThreadSize(options) + QueueReserve(options) +
+         RedisSize(options) + MostSockets(options) * SizeOfSockets(options) + budgets + budgets / 4;
 }
 
 }  // namespace hawser

@@ -14,8 +14,14 @@ inline size_t SocketSize(const Options& options) {
   return (options.tls_cert.empty() ? 36 : 128) * kKiB;
 }
 
-// Sockets take memory before they open a stream, so they are bounded too. There is room for some
-// more than the streams, for unary calls and for telling a client that it is one too many.
+// The same for the web listener, or nothing if that is off.
+inline size_t WebSocketSize(const Options& options) {
+  if (options.web_listen.empty()) return 0;
+  return (options.tls_cert.empty() ? 4 : 64) * kKiB;
+}
+
+// Sockets take memory before they open a stream, so each listener's are bounded too. There is room
+// for some more than the streams, for unary calls and for telling a client that it is one too many.
 inline size_t MostSockets(const Options& options) {
   return static_cast<size_t>(options.max_connections) * 17 / 16 + 256;
 }

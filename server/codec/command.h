@@ -49,6 +49,7 @@ struct Leave {
 
 struct Authenticate {
   std::string token;
+  bool opens = false;  // The connection sets it: this renews nothing, but came with the client.
 };
 
 }  // namespace commands

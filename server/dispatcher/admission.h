@@ -29,7 +29,7 @@ class Admission {
         charge_(std::move(account)) {}
 
   // Charges for the handshake as it has arrived, and keeps what a renewal would need of it.
-  // REQUIRES: it is called once, first.
+  // It is called first, and again if a token joins the handshake.
   absl::Status Hold(const Handshake& handshake);
   // The kind of step that the gatekeeper must be asked in, or null if it has nothing slow to do.
   StepKind* step_kind() const { return gatekeeper_.needs_a_worker() ? &kind_ : nullptr; }

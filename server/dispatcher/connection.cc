@@ -18,6 +18,13 @@ constexpr Duration kPatienceWithHandlers = std::chrono::seconds(2);
 // A connection with nothing queued may always add a frame this small, which is about what the
 // connection itself costs.
 constexpr size_t kAlwaysRoomFor = 4 * kKiB;
+// A connect hook may do without a token, so its client may not know that it should speak first.
+constexpr Duration kPatienceWithFirstFrame = std::chrono::seconds(2);
+
+commands::Authenticate* AuthenticateAtStartOf(Frame& frame) {
+  if (frame.parts.empty() || frame.parts.front().command == nullptr) return nullptr;
+  return std::get_if<commands::Authenticate>(&frame.parts.front().command->kind);
+}
 
 }  // namespace
 
@@ -50,7 +57,7 @@ Connection::~Connection() {
   registry_.Remove(id());
 }
 
-void Connection::Open(Handshake handshake) {
+void Connection::Open(Handshake handshake, TokenIn token_in) {
   agenda_.SetOwner(weak_from_this());
   registry_.Add(id(), weak_from_this());
   if (!registry_.accepting()) return End(Phase::kDraining, ShutdownEnding());
@@ -60,8 +67,29 @@ void Connection::Open(Handshake handshake) {
   handshake.connection_id = ConnectionName(id());
   handshake.deadline = opened() + options_->auth_timeout;
   if (const absl::Status room = admission_.Hold(handshake); !room.ok()) return Refuse(room);
-  Applicant applicant{std::move(handshake)};
-  admission_.step_kind() == nullptr ? Admit(applicant) : QueueAdmission(std::move(applicant));
+  token_may_come_ =
+      token_in == TokenIn::kMetadataOrFirstCommand && !handshake.metadata.contains("authorization");
+  if (admission_.step_kind() == nullptr) {
+    Applicant applicant{std::move(handshake)};
+    Admit(applicant);
+  } else if (token_may_come_) {
+    doorstep_ = std::make_unique<Doorstep>(std::move(handshake), account_);
+  } else {
+    QueueAdmission({std::move(handshake)});
+  }
+}
+
+void Connection::Knock(Frame frame) {
+  Handshake& handshake = doorstep_->handshake;
+  const commands::Authenticate* first = AuthenticateAtStartOf(frame);
+  if (first != nullptr && !first->token.empty()) {
+    handshake.metadata.emplace("authorization", "Bearer " + first->token);
+  }
+  absl::Status room = admission_.Hold(handshake);
+  room.Update(doorstep_->charge.Resize(frame.footprint()));
+  if (!room.ok()) return Refuse(room);
+  doorstep_->frame = std::move(frame);
+  QueueAdmission({std::move(handshake)});
 }
 
 void Connection::QueueAdmission(Applicant applicant) {
@@ -95,21 +123,32 @@ void Connection::Admit(Applicant& applicant) {
 void Connection::Receive(absl::StatusOr<Frame> frame) {
   if (last_job_queued_ || !registry_.accepting()) return;
   if (!frame.ok()) return End(Phase::kDraining, {CloseReason::kBadFrame, frame.status()});
+  if (std::exchange(token_may_come_, false)) {
+    if (commands::Authenticate* first = AuthenticateAtStartOf(*frame)) first->opens = true;
+  }
+  if (doorstep_ == nullptr) return Accept(*std::move(frame));
+  Knock(*std::move(frame));
+}
+
+void Connection::Accept(Frame frame) {
   const Time now = Clock::now();
-  progress_.Received(now, frame->commands, frame->bytes.size());
-  if (frame->commands == 0) return;
-  if (const bool idle = queue().bytes() == 0; !idle || frame->footprint() > kAlwaysRoomFor) {
+  progress_.Received(now, frame.commands, frame.bytes.size());
+  if (frame.commands == 0) return;
+  if (const bool idle = queue().bytes() == 0; !idle || frame.footprint() > kAlwaysRoomFor) {
     const absl::Status room =
-        CheckRoomInQueue(executor_, *options_, frame->footprint(), idle && frame->only_publishes());
+        CheckRoomInQueue(executor_, *options_, frame.footprint(), idle && frame.only_publishes());
     // It cannot be unread. The Goodbye tells the client to send it again, so nothing is lost.
     if (!room.ok()) return End(Phase::kDraining, {CloseReason::kOverloaded, room, true});
   }
-  accepted_ += frame->commands;
+  accepted_ += frame.commands;
   agenda_.Submit(std::make_unique<FrameJob>(agenda_.Share(session_), life_, built_ins_,
-                                            *std::move(frame), now));
+                                            std::move(frame), now));
 }
 
 Outbox::State Connection::FollowOutbox() {
+  if (doorstep_ != nullptr && doorstep_->frame && phase() == Phase::kOpen) {
+    Receive(*std::move(std::exchange(doorstep_, nullptr)->frame));
+  }
   const Outbox::State state = outbox_->state();
   // An outbox cuts itself under the hub's locks, where it cannot tell the connection.
   if (state.cut) life_.MoveTo(Phase::kAbandoned);
@@ -118,6 +157,7 @@ Outbox::State Connection::FollowOutbox() {
 }
 
 void Connection::QueueLastJob() {
+  doorstep_.reset();
   const Ending ending = outbox_->ending();
   registry_.CountEnding(ending.reason);
   // A refusal was counted as the outcome of its admission.
@@ -131,16 +171,26 @@ void Connection::QueueLastJob() {
 }
 
 void Connection::CheckDeadlines(Time now) {
+  const bool silent = doorstep_ != nullptr && !doorstep_->frame;
   if (phase() >= Phase::kAbandoned) {
     goodbye_by_ = std::min(goodbye_by_, now + kPatienceWithHandlers);
     if (now >= goodbye_by_) outbox_->SayGoodbye(accepted_);
   } else if (admission_.admitted()) {
     if (auto ending = admission_.Review(now)) End(Phase::kExpelled, *std::move(ending));
   } else if (const Duration timeout = options_->auth_timeout; now - opened() >= timeout) {
-    Refuse(Limit("auth-timeout")
-               .Exceeded("the broker could not admit this client within {}",
-                         FormatSeconds(ToSeconds(timeout))));
+    const std::string time = FormatSeconds(ToSeconds(timeout));
+    // A client that is silent has only itself to blame, so that counts against no shared limit.
+    Refuse(silent ? Error(Code::kUnauthenticated,
+                          "no first frame, with the command `authenticate`, came within {} "
+                          "(--auth-timeout)",
+                          time)
+                  : Limit("auth-timeout")
+                        .Exceeded("the broker could not admit this client within {}", time));
     outbox_->SayGoodbye(0);  // Nothing was accepted, so it need not wait for a worker.
+  } else if (silent && !gatekeeper_.needs_a_token() &&
+             now - opened() >= std::min(kPatienceWithFirstFrame, timeout / 2)) {
+    token_may_come_ = false;
+    QueueAdmission({std::move(std::exchange(doorstep_, nullptr)->handshake)});
   }
 }
 

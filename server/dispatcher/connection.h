@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "server/channel/handshake.h"
 #include "server/codec/frame.h"
+#include "server/dispatcher/doorstep.h"
 #include "server/dispatcher/progress.h"
 #include "server/dispatcher/session.h"
 #include "server/replay/framer.h"
@@ -25,11 +26,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // For the stream's I/O thread.
 
   // Starts the admission, which ends in a Welcome or a Goodbye.
-  void Open(Handshake handshake);
-  // False before the admission, and while the queue is too long. When that changes, the outbox is
+  void Open(Handshake handshake, TokenIn token_in);
+  // False during the admission, and while the queue is too long. When that changes, the outbox is
   // woken.
   bool wants_frames() const {
-    return life_.phase() == Phase::kOpen && !agenda_.queue().paused() && registry_.accepting();
+    const bool room = doorstep_ ? !doorstep_->frame : phase() == Phase::kOpen && !queue().paused();
+    return room && registry_.accepting();
   }
   // A frame that the codec has refused ends the connection.
   void Receive(absl::StatusOr<Frame> frame);
@@ -64,6 +66,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   OwnParts own_parts() { return {*outbox_, account_, admission_, agenda_, subscriber_, life_}; }
+  // Starts the admission that has waited for this frame, with the token that it may bring.
+  void Knock(Frame frame);
+  void Accept(Frame frame);
   void QueueAdmission(Applicant applicant);
   void Admit(Applicant& applicant);
   void Refuse(const absl::Status& why) { End(Phase::kExpelled, admission_.Refuse(why)); }
@@ -91,6 +96,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Only the I/O thread touches these.
   Framer framer_;
   Lease slot_;
+  std::unique_ptr<Doorstep> doorstep_;
+  bool token_may_come_ = false;  // In the next frame, which is the first.
   uint64_t accepted_ = 0;  // Commands.
   bool last_job_queued_ = false;
   Time goodbye_by_ = Time::max();

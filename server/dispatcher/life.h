@@ -12,7 +12,7 @@ namespace hawser {
 
 // A connection only moves down this list, and may skip phases. docs/architecture.md draws them.
 enum class Phase {
-  // The gatekeeper has not yet decided. Nothing is read.
+  // The gatekeeper has not yet decided. Nothing is read, but for a frame that may bring the token.
   kAdmitting,
   // Commands are read and run.
   kOpen,

@@ -17,6 +17,10 @@ Renewal::Renewal(const SharedParts& shared, const OwnParts& own, SubscribeComman
       instances_(instances) {}
 
 absl::Status Renewal::Start(const commands::Authenticate& command) {
+  if (command.opens) {
+    outbox_.Send(Describe());
+    return absl::OkStatus();
+  }
   absl::StatusOr<Handshake> handshake = admission_.Reapply(command.token);
   HAWSER_RETURN_IF_ERROR(handshake.status());
   applicant_ = std::make_unique<Applicant>(*std::move(handshake));

@@ -21,8 +21,7 @@ void IoThread::Start(std::function<void()> event_loop) {
 }
 
 TransportStats IoThread::Read() const {
-  return {.io_threads = 1,
-          .io_cpu = ToSeconds(CpuTime(cpu_clock_)),
+  return {.io = {{std::string(options_.listener), {1, ToSeconds(CpuTime(cpu_clock_))}}},
           .delivered = delivered.Get(),
           .frames_sent = frames_sent.Get(),
           .bytes_sent = bytes_sent.Get(),

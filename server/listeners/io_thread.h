@@ -4,11 +4,13 @@
 #include <ctime>
 #include <functional>
 #include <memory>
+#include <string_view>
 #include <thread>
 #include <vector>
 
 #include "base/clock.h"
 #include "metrics/snapshot.h"
+#include "server/options.h"
 #include "server/outbox/ready_list.h"
 
 namespace hawser {
@@ -25,6 +27,12 @@ class Pump;
 class IoThread {
  public:
   struct Options {
+    // For each thread of a listener. REQUIRES: the options are fitted.
+    static Options Of(std::string_view listener, const hawser::Options& options) {
+      return {listener, options.heartbeat, options.max_transport_memory / 8 / options.io_threads};
+    }
+
+    std::string_view listener;  // Its name in the metrics.
     Duration heartbeat{};
     size_t write_memory = 0;  // For the frames that its streams have in flight.
   };

@@ -28,6 +28,16 @@ class Pump final : private Outbox::Writer {
     bool large;  // The stream should share these bytes, and copy all others.
   };
 
+  static size_t SizeOf(std::span<const Piece> pieces) {
+    size_t size = 0;
+    for (const Piece& piece : pieces) size += piece.bytes->size();
+    return size;
+  }
+  // Writes them end to end.
+  static void Copy(std::span<const Piece> pieces, char* out) {
+    for (const Piece& piece : pieces) out += piece.bytes->view().copy(out, piece.bytes->size());
+  }
+
   // What a listener supplies. At most one Read is under way, and one Write or Finish. Each reports
   // its end from the event loop, never before it has returned.
   class Stream {

@@ -1,7 +1,7 @@
 #include "client/dial.h"
 #include "fmt/core.h"
 #include "hawser/v1/backend.grpc.pb.h"
-#include "test/bench/driver.h"
+#include "test/bench/unary_call.h"
 
 namespace hawser::bench {
 namespace {
@@ -36,23 +36,15 @@ class BackendDriver final : public Driver {
   }
 
   void Poll(Time deadline) override {
-    void* tag = nullptr;
-    bool ok = false;
-    const gpr_timespec wait = gpr_time_from_nanos((deadline - Clock::now()).count(), GPR_TIMESPAN);
-    if (queue_.AsyncNext(&tag, &ok, wait) != grpc::CompletionQueue::GOT_EVENT) return;
-    const std::unique_ptr<Call> call(static_cast<Call*>(tag));
-    if (call->answer.effects().empty()) Fail("no echo: " + call->status.error_message());
+    const auto call = Call::Await(queue_, deadline);
+    if (call == nullptr) return;
+    if (call->answer.effects().empty()) Fail("no echo");
     read_time = Clock::now();
     on_payload(call->connection, call->answer.effects(0).reply());
   }
 
  private:
-  struct Call {
-    size_t connection;
-    grpc::ClientContext context{};
-    v1::Effects answer{};
-    grpc::Status status{};
-  };
+  using Call = UnaryCall<v1::Effects>;
 
   v1::ChannelBackend::Stub stub_;
   grpc::CompletionQueue queue_;

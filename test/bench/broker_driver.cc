@@ -1,8 +1,9 @@
-// Hawser's protocol, over either way of carrying its frames.
+// Hawser's protocol, over each way of carrying its frames.
 #include "hawser/v1/broker.pb.h"
 #include "proto/wire.h"
 #include "test/bench/grpc_library_driver.h"
 #include "test/bench/http2_driver.h"
+#include "test/bench/web_socket_driver.h"
 
 namespace hawser::bench {
 namespace {
@@ -96,6 +97,10 @@ std::unique_ptr<Driver> MakeGrpcDriver(PortOf port_of) {
 
 std::unique_ptr<Driver> MakeGrpcLibraryDriver(PortOf port_of) {
   return std::make_unique<BrokerDriver<GrpcLibraryDriver>>(std::move(port_of), false);
+}
+
+std::unique_ptr<Driver> MakeWebSocketDriver(PortOf port_of) {
+  return std::make_unique<BrokerDriver<ConnectDriver>>(std::move(port_of), false);
 }
 
 std::unique_ptr<Driver> MakeAcknowledgedDriver(PortOf port_of) {

@@ -39,6 +39,8 @@ class Driver {
   size_t unconfirmed = 0;
   // Whether subscribers are members of their topics, in a system that has presence.
   bool presence = false;
+  // For the drivers on bare sockets. The certificate is not checked.
+  bool tls = false;
 };
 
 using PortOf = std::function<int(size_t connection)>;
@@ -48,10 +50,16 @@ std::unique_ptr<Driver> MakeGrpcDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeAcknowledgedDriver(PortOf port_of);
 // The same as the first, through the gRPC library instead of bare sockets.
 std::unique_ptr<Driver> MakeGrpcLibraryDriver(PortOf port_of);
+// The same again, over a WebSocket.
+std::unique_ptr<Driver> MakeWebSocketDriver(PortOf port_of);
+// These two only publish, a call at a time on each connection. Each answer is an empty payload.
+std::unique_ptr<Driver> MakePostDriver(PortOf port_of);
+std::unique_ptr<Driver> MakeUnaryDriver(PortOf port_of);
 // Only echoes, straight to a channel backend.
 std::unique_ptr<Driver> MakeBackendDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeNatsDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeRedisDriver(PortOf port_of);
+std::unique_ptr<Driver> MakeBunDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeCableDriver(PortOf port_of);
 
 [[noreturn]] void Fail(std::string_view why);

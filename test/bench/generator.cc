@@ -22,13 +22,17 @@ int Main(int argc, char** argv) {
       {"grpc-acks", MakeAcknowledgedDriver},
       {"grpc", MakeGrpcDriver},
       {"grpc-library", MakeGrpcLibraryDriver},
+      {"web-socket", MakeWebSocketDriver},
+      {"post", MakePostDriver},
+      {"unary", MakeUnaryDriver},
+      {"bun", MakeBunDriver},
       {"backend", MakeBackendDriver},
       {"nats", MakeNatsDriver},
       {"redis", MakeRedisDriver},
       {"cable", MakeCableDriver}};
   const std::map<std::string, Results (*)(Driver&, const Workload&)> modes = {
       {"throughput", Throughput},  {"chat", Chat},     {"round-trips", RoundTrips},
-      {"rising-rate", RisingRate}, {"echoes", Echoes}, {"idle", Idle}};
+      {"rising-rate", RisingRate}, {"echoes", Echoes}, {"idle", Idle}, {"calls", Calls}};
   std::string protocol;
   std::string mode;
   int port = 0;
@@ -49,6 +53,8 @@ int Main(int argc, char** argv) {
   app.add_option("--order-by-topic", workload.order_by_topic);
   bool presence = false;
   app.add_option("--presence", presence);
+  bool tls = false;
+  app.add_option("--tls", tls);
   app.add_option("--size", workload.size);
   app.add_option("--window", workload.window);
   app.add_option("--pause", workload.pause);
@@ -65,6 +71,7 @@ int Main(int argc, char** argv) {
     return elsewhere ? subscriber_ports[connection % subscriber_ports.size()] : port;
   });
   driver->presence = presence;
+  driver->tls = tls;
   std::string json;
   for (const auto& [name, value] : modes.at(mode)(*driver, workload)) {
     json += fmt::format("{}\"{}\": {}", json.empty() ? "" : ", ", name, value);

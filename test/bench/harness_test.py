@@ -12,6 +12,8 @@ from servers import Server
 
 BRIEF = (
     "backend",
+    "calls/16",
+    "tls/fanout",
     "chat/paced",
     "chat/flat-out",
     "fanout",
@@ -31,7 +33,8 @@ BRIEF = (
         (each, system)
         for each in SCENARIOS
         for system in each.systems
-        if each.name in BRIEF and system != "hawser-0.1"  # That takes minutes to build.
+        # 0.1 takes minutes to build, and Bun needs npm.
+        if each.name in BRIEF and system not in ("hawser-0.1", "bun", "bun-tls")
     ],
     ids=lambda value: getattr(value, "name", value),
 )

@@ -41,6 +41,7 @@ class Http2Driver : public SocketDriver {
     void Receive(std::string_view data);
   };
 
+  std::string_view alpn() const final { return "\2h2"; }
   void Greet(size_t connection) final;
   size_t Parse(size_t connection, std::string_view input) final;
 

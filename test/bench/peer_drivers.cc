@@ -1,9 +1,9 @@
-// Just enough of the NATS, Redis and Action Cable protocols to drive them flat out.
+// Just enough of the NATS, Redis and Action Cable protocols, and bun/server.js's, to drive them flat out.
 #include <charconv>
 
 #include "absl/container/flat_hash_set.h"
 #include "fmt/core.h"
-#include "test/bench/socket_driver.h"
+#include "test/bench/web_socket_driver.h"
 
 namespace hawser::bench {
 namespace {
@@ -124,10 +124,33 @@ class RedisDriver final : public SocketDriver {
   absl::flat_hash_set<size_t> silenced_;
 };
 
-// WebSocket frames here are text, whole, and under 64 KiB.
-class CableDriver final : public SocketDriver {
+class BunDriver final : public WebSocketDriver {
  public:
-  using SocketDriver::SocketDriver;
+  explicit BunDriver(PortOf port_of) : WebSocketDriver(std::move(port_of), "/", false) {}
+
+  void Subscribe(size_t connection, std::string_view topic) override {
+    Send(connection, Named(topic));
+    ++unconfirmed;
+  }
+
+  void Publish(size_t connection, std::string_view topic, std::string_view payload) override {
+    Send(connection, Named(topic), payload);
+  }
+
+ private:
+  static std::string Named(std::string_view topic) {
+    return static_cast<char>(topic.size()) + std::string(topic);
+  }
+
+  void OnMessage(size_t connection, std::string_view message) override {
+    if (message.size() > 1) return on_payload(connection, message);
+    --unconfirmed;
+  }
+};
+
+class CableDriver final : public WebSocketDriver {
+ public:
+  explicit CableDriver(PortOf port_of) : WebSocketDriver(std::move(port_of), "/cable", true) {}
 
   void Subscribe(size_t /*connection*/, std::string_view /*topic*/) override { Fail("echo only"); }
   void Publish(size_t /*connection*/, std::string_view /*topic*/,
@@ -150,37 +173,7 @@ class CableDriver final : public SocketDriver {
  private:
   static constexpr std::string_view kIdentifier = R"("identifier":"{\"channel\":\"EchoChannel\"}")";
 
-  void Greet(size_t connection) override {
-    Output(connection) +=
-        "GET /cable HTTP/1.1\r\nHost: localhost\r\nOrigin: http://localhost\r\nUpgrade: "
-        "websocket\r\n"
-        "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n";
-  }
-
-  // With a mask of zeros, which leaves the text as it is.
-  void Send(size_t connection, const std::string& text) {
-    const auto byte = [](size_t value) { return static_cast<char>(value); };
-    std::string& out = Output(connection) += '\x81';
-    if (text.size() < 126) {
-      out += byte(0x80 | text.size());
-    } else {
-      out += {byte(0x80 | 126), byte(text.size() >> 8), byte(text.size())};
-    }
-    out.append(4, '\0').append(text);
-  }
-
-  size_t Parse(size_t connection, std::string_view input) override {
-    if (input.front() == 'H') {
-      const size_t end = input.find("\r\n\r\n");
-      return end == kNone ? 0 : end + 4;
-    }
-    if (input.size() < 4) return 0;
-    const auto byte = [&](size_t i) { return static_cast<size_t>(static_cast<uint8_t>(input[i])); };
-    const size_t start = byte(1) < 126 ? 2 : 4;
-    const size_t size = byte(1) < 126 ? byte(1) : byte(2) << 8 | byte(3);
-    if (input.size() < start + size) return 0;
-    const std::string_view text = input.substr(start, size);
+  void OnMessage(size_t connection, std::string_view text) override {
     constexpr std::string_view kMessage = R"("message":")";
     if (const size_t at = text.find(kMessage); at != kNone) {
       const std::string_view rest = text.substr(at + kMessage.size());
@@ -188,7 +181,6 @@ class CableDriver final : public SocketDriver {
     } else if (text.find("welcome") != kNone || text.find("confirm_subscription") != kNone) {
       --unconfirmed;
     }
-    return start + size;
   }
 };
 
@@ -199,6 +191,9 @@ std::unique_ptr<Driver> MakeNatsDriver(PortOf port_of) {
 }
 std::unique_ptr<Driver> MakeRedisDriver(PortOf port_of) {
   return std::make_unique<RedisDriver>(std::move(port_of));
+}
+std::unique_ptr<Driver> MakeBunDriver(PortOf port_of) {
+  return std::make_unique<BunDriver>(std::move(port_of));
 }
 std::unique_ptr<Driver> MakeCableDriver(PortOf port_of) {
   return std::make_unique<CableDriver>(std::move(port_of));

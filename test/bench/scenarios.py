@@ -14,7 +14,10 @@ Workload = Mapping[str, object]
 
 PEERS = ("hawser", "nats", "redis")
 BOTH_WAYS = ("hawser", "hawser-libgrpc")
-ALL = (*BOTH_WAYS, "nats", "redis", "bare-grpc")
+WEB = ("hawser-ws", "bun")
+ALL = (*BOTH_WAYS, *WEB, "nats", "redis", "bare-grpc")
+OVER_TLS = ("hawser-tls", "hawser-wss", "bun-tls")
+THREADS = ("hawser-ws", "hawser-ws-2-threads")
 RELEASES = ("hawser", "hawser-0.1")
 WINDOWS = (256, 1024, 4096)
 
@@ -40,10 +43,15 @@ def _throughput(
     return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload, windows)
 
 
-def _chat(name: str, **workload: object) -> Scenario:
+def _chat(name: str, systems: tuple[str, ...] = (*BOTH_WAYS, *WEB, "nats", "redis"), **workload: object) -> Scenario:
     workload = {"mode": "chat", "seconds": 2, **_ROOMS, **workload}
-    systems = (*BOTH_WAYS, "nats", "redis")
     return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload)
+
+
+def _calls(name: str, callers: int, **workload: object) -> Scenario:
+    workload = {"mode": "calls", "subscribers": callers, "seconds": 2, **workload}
+    systems = ("hawser-post", "hawser-post-tls", "hawser-unary")
+    return Scenario(name, systems, "per_cpu_second", "calls per CPU-second", workload)
 
 
 def _publishes(
@@ -102,11 +110,11 @@ _IDLE = {"mode": "idle", "subscribers": 10_000, "topics": 10_000, "warm_up": 3}
 SCENARIOS = (
     _throughput("fanout", ALL, subscribers=100, fan_out=100),
     _throughput("pipe", ALL),
-    _throughput("rooms", PEERS, topics=10_000, **_ROOMS),
+    _throughput("rooms", (*PEERS, *WEB), topics=10_000, **_ROOMS),
     _chat("chat/paced", rate=2000),
     _chat("chat/flat-out"),
     _throughput("patterns", ("hawser", "nats"), topics=10_000, **_PATTERNS),
-    _throughput("large", PEERS, (64,), subscribers=10, fan_out=10, size=65_536),
+    _throughput("large", (*PEERS, *WEB), (64,), subscribers=10, fan_out=10, size=65_536),
     Scenario("steady", (*BOTH_WAYS, "nats", "redis"), "rate", "messages per second", _RISING),
     _actions(1),
     _actions(16),
@@ -123,7 +131,16 @@ SCENARIOS = (
     _round_trips("latency/after-idle", ("hawser", "nats"), pause=1.1, seconds=12),
     _round_trips("sparse", ALL, pause=0.05, seconds=2, **_THOUSAND),
     # Two whole rounds of heartbeats.
-    Scenario("idle", BOTH_WAYS, "bytes_each", "bytes each", {**_IDLE, "seconds": 112}),
+    Scenario("idle", (*BOTH_WAYS, *WEB), "bytes_each", "bytes each", {**_IDLE, "seconds": 112}),
+    _calls("calls/1", 1),
+    _calls("calls/16", 16),
+    _calls("calls/large", 4, size=65_536),
+    _throughput("tls/fanout", OVER_TLS, subscribers=100, fan_out=100),
+    _chat("tls/paced", OVER_TLS, rate=2000),
+    _chat("tls/flat-out", OVER_TLS),
+    Scenario("tls/idle", OVER_TLS, "bytes_each", "bytes each", _IDLE),
+    _throughput("threads/fanout", THREADS, subscribers=100, fan_out=100),
+    _chat("threads/flat-out", THREADS),
     replace(
         _throughput("cluster/fanout", (*RELEASES, "redis"), subscribers=100, fan_out=100),
         start=start_cluster,
@@ -140,7 +157,7 @@ SCENARIOS = (
         _throughput("cluster/rooms", RELEASES, (4096,), topics=10_000, **_ROOMS),
         start=start_cluster,
     ),
-    replace(_chat("cluster/chat"), systems=(*RELEASES, "nats"), start=start_pair),
+    replace(_chat("cluster/chat", (*RELEASES, "nats")), start=start_pair),
     Scenario(
         "cluster/presence",
         RELEASES,

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import platform
 import socket
 import subprocess
 import tempfile
@@ -25,12 +26,27 @@ HAWSER = (
     " --http-listen 127.0.0.1:{http} --admin-listen 127.0.0.1:{admin}"
 )
 
+# The clients' port is the web listener's.
+HAWSER_WEB = HAWSER.replace("--listen", "--listen 127.0.0.1:0 --web-listen")
+TLS = " --tls-cert {certificate} --tls-key {key}"
+# npm's install script would only link to this.
+BUN = "{here}/bun/node_modules/@oven/bun-linux-{machine}/bin/bun {here}/bun/server.js {port}"
+
 # The protocol and the command of each. All run on their defaults, but for addresses and Redis's
 # snapshots and connection limit.
 SYSTEMS = {
     "hawser": ("grpc", HAWSER),
     "hawser-0.1": ("grpc", HAWSER.replace("{built}/server/hawser-server", "{release}")),
     "hawser-libgrpc": ("grpc-library", HAWSER),
+    "hawser-ws": ("web-socket", HAWSER_WEB),
+    "hawser-wss": ("web-socket", HAWSER_WEB + TLS),
+    "hawser-tls": ("grpc", HAWSER + TLS),
+    "hawser-ws-2-threads": ("web-socket", HAWSER_WEB + " --io-threads 2"),
+    "hawser-post": ("post", HAWSER_WEB),
+    "hawser-post-tls": ("post", HAWSER_WEB + TLS),
+    "hawser-unary": ("unary", HAWSER),
+    "bun": ("bun", BUN),
+    "bun-tls": ("bun", BUN + " {certificate} {key}"),
     "direct": (
         "backend",
         "env PYTHONPATH={built}/test/e2e /usr/bin/python3 {here}/echo_backend.py {port}",
@@ -73,6 +89,14 @@ def _release() -> str:
     return subprocess.check_output([HERE.parents[1] / "tools/old-server"], text=True).strip()
 
 
+def _make_certificate(folder: str) -> dict[str, str]:
+    certificate, key = f"{folder}/certificate.pem", f"{folder}/key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench"
+    command = [*request.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return {"certificate": certificate, "key": key}
+
+
 def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
@@ -98,23 +122,28 @@ def start(system: str, *flags: str) -> Iterator[Server]:
     """A fresh server, for the length of a `with` block."""
     protocol, template = SYSTEMS[system]
     port, http, admin = free_ports(3)
-    fields = {"built": BUILT, "here": HERE, "port": port, "http": http, "admin": admin}
-    if "{release}" in template:
-        fields["release"] = _release()
-    command = [word.strip("'").format(**fields) for word in (*template.split(), *flags)]
+    tls = "{key}" in template
     settings = {name: value for name, value in os.environ.items() if not name.startswith("HAWSER_")}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        (Path(folder) / "log").open("w+") as log,
-        running(SERVER_CORE + command, stdout=log, stderr=log, cwd=folder, env=settings) as process,
-    ):
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        fields = {"built": BUILT, "here": HERE, "port": port, "http": http, "admin": admin}
+        fields["machine"] = platform.machine().replace("x86_64", "x64")
+        if "{release}" in template:
+            fields["release"] = _release()
+        if tls:
+            fields |= _make_certificate(folder)
+        command = [word.strip("'").format(**fields) for word in (*template.split(), *flags)]
+        log = stack.enter_context((Path(folder) / "log").open("w+"))
+        process = stack.enter_context(
+            running(SERVER_CORE + command, stdout=log, stderr=log, cwd=folder, env=settings)
+        )
         deadline = time.monotonic() + 60
         ports = (port, http, admin) if "{admin}" in template else (port,)
         while not all(map(_is_listening, ports)):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{system} did not start:\n{Path(log.name).read_text()}")
             time.sleep(0.01)
-        yield Server(protocol, process.pid, port, http, admin)
+        yield Server(protocol, process.pid, port, http, admin, {"tls": 1} if tls else {})
 
 
 @contextlib.contextmanager

@@ -1,6 +1,9 @@
 #ifndef HAWSER_TEST_BENCH_SOCKET_DRIVER_H_
 #define HAWSER_TEST_BENCH_SOCKET_DRIVER_H_
 
+#include <openssl/ssl.h>
+
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +13,7 @@
 
 namespace hawser::bench {
 
-// The part of a driver that is the same for every protocol over plain TCP.
+// The part of a driver that is the same for every protocol over TCP or TLS.
 class SocketDriver : public Driver {
  public:
   explicit SocketDriver(PortOf port_of);
@@ -24,6 +27,9 @@ class SocketDriver : public Driver {
   // Handles the first item of `input`, and returns its size, or 0 if it is not whole yet.
   virtual size_t Parse(size_t connection, std::string_view input) = 0;
 
+  // What to ask for by ALPN, if anything.
+  virtual std::string_view alpn() const { return ""; }
+
   // The buffer to append to.
   std::string& Output(size_t connection);
 
@@ -33,8 +39,10 @@ class SocketDriver : public Driver {
     std::string output;
     std::string partial_input;
     bool blocked = false;
+    std::shared_ptr<SSL> tls;
   };
 
+  void StartTls(Socket& socket);
   void Write(size_t connection);
   void Read(size_t connection);
   void Watch(size_t connection, int operation);

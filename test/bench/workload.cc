@@ -122,6 +122,32 @@ Results Echoes(Driver& driver, const Workload& workload) {
   return results;
 }
 
+Results Calls(Driver& driver, const Workload& workload) {
+  ConnectAll(driver, workload.subscribers);
+  const std::string payload(workload.size, 'x');
+  uint64_t sent = 0;
+  uint64_t answered = 0;
+  Time end;
+  const auto send = [&](size_t connection) {
+    driver.Publish(connection, "room.0", payload);
+    ++sent;
+  };
+  driver.on_payload = [&](size_t connection, std::string_view /*empty*/) {
+    ++answered;
+    if (driver.read_time < end) send(connection);
+  };
+  const auto run = [&](double seconds) {
+    const uint64_t before = answered;
+    end = After(seconds);
+    for (size_t i = 0; i < workload.subscribers; ++i) send(i);
+    PollUntil(driver, [&] { return answered == sent; });
+    return answered - before;
+  };
+  run(workload.warm_up);
+  const Meter meter(workload);
+  return meter.Rates(run(workload.seconds));
+}
+
 Results Idle(Driver& driver, const Workload& workload) {
   const double before = ResidentBytes(workload.servers[0]);
   Traffic traffic(driver, workload);

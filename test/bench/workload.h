@@ -46,6 +46,8 @@ Results RoundTrips(Driver& driver, const Workload& workload);
 Results RisingRate(Driver& driver, const Workload& workload);
 // Keeps `window` echoes in flight on each connection.
 Results Echoes(Driver& driver, const Workload& workload);
+// Keeps one publish without a stream in flight on each connection.
+Results Calls(Driver& driver, const Workload& workload);
 // Only holds the subscribers open.
 Results Idle(Driver& driver, const Workload& workload);
 

@@ -11,9 +11,10 @@
 #include "server/app/admin/listings.h"
 #include "server/app/admin/pool_resizer.h"
 #include "server/auth/gatekeeper.h"
-#include "server/listeners/grpc/acceptor.h"
+#include "server/listeners/acceptor.h"
 #include "server/listeners/grpc/convert.h"
 #include "server/listeners/grpc/hardening.h"
+#include "server/listeners/grpc/inlet.h"
 
 namespace hawser {
 namespace {
@@ -98,9 +99,10 @@ AdminServer::AdminServer(const Parts& parts, const Options& options, Descriptor 
   // they would take turns with the I/O threads at reading the clients, which costs a third of the
   // throughput. Given a queue of the caller's, they leave polling to the caller.
   unused_queue_ = builder.AddCompletionQueue();
+  const Inlet inlet(listener, builder, std::move(credentials));
   // It may use the descriptors that clients are kept from.
   acceptor_ = std::make_unique<Acceptor>(std::move(listener), std::numeric_limits<int>::max(),
-                                         builder, std::move(credentials));
+                                         inlet);
   server_ = builder.BuildAndStart();
   HAWSER_CHECK(server_ != nullptr);
   acceptor_->Start();

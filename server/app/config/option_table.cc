@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "server/auth/grant_rule.h"
+#include "server/auth/origin.h"
 #include "server/auth/personal.h"
 #include "server/codec/retention.h"
 
@@ -152,14 +153,18 @@ std::vector<OptionSpec> OptionTable() {
   };
 
   add("listen", Text("HOST:PORT", &Options::listen),
-      "Where clients connect. Port 0 picks a free one.");
+      "Where gRPC clients connect. Port 0 picks a free one.");
+  add("web-listen", Text("HOST:PORT", &Options::web_listen),
+      "Where browsers open WebSockets, and HTTP clients publish. It is off unless set.");
+  add_live("allow-origin", List("ORIGIN", &Options::allow_origins, ValidateOrigin),
+           "A site whose pages may use --web-listen, such as https://app.example.com. Repeatable.");
   add("http-listen", Text("HOST:PORT", &Options::http_listen),
       "Where the status page, metrics and health are served.");
   add("admin-listen", Text("HOST:PORT", &Options::admin_listen),
       "Where the admin service is served.");
 
   add("tls-cert", Text("FILE", &Options::tls_cert),
-      "The PEM certificate chain of both gRPC listeners.");
+      "The PEM certificate chain of every listener but --http-listen.");
   add("tls-key", Text("FILE", &Options::tls_key), "Its private key.");
   add("tls-client-ca", Text("FILE", &Options::tls_client_ca),
       "Requires client certificates from these authorities.");
@@ -179,16 +184,16 @@ std::vector<OptionSpec> OptionTable() {
   add_live("grant", List("RULE", &Options::grants, ValidateGrantRule),
            "Gives tokens a grant, as in `subscribe news.> if scope=read:news`. Repeatable.");
   add("allow-anonymous", Switch(&Options::allow_anonymous),
-      "Lets --listen leave loopback without authentication.");
+      "Lets --listen and --web-listen leave loopback without authentication.");
   add("allow-plaintext", Switch(&Options::allow_plaintext),
-      "Lets a gRPC listener leave loopback without TLS.");
+      "Lets a listener leave loopback without TLS.");
 
   add_live("min-workers", Count(&Options::min_workers, 1, 4096),
            "Threads that the pool always has. Equal to the maximum, it fixes the size.");
   add_live("max-workers", Count(&Options::max_workers, 1, 4096),
            "Threads that the pool may grow to. Set alone, it lowers the minimum too.");
   add("io-threads", Count(&Options::io_threads, 0, 256),
-      "Threads that read and write sockets. 0 is one for every two cores, memory allowing.");
+      "Threads that read and write each listener's sockets. 0 is one for every two cores, memory allowing.");
   add_live("channel-workers", List("NAME=N", &Options::channel_workers),
            "The most workers that a channel may occupy. Repeatable.");
   add_live("handler-timeout", Period(&Options::handler_timeout, milliseconds(1)),
@@ -215,7 +220,7 @@ std::vector<OptionSpec> OptionTable() {
   add_live("max-command-rate", Count(&Options::max_command_rate, 0),
            "Commands a second on one connection, with a second's worth of burst. 0 is no limit.");
   add("max-transport-memory", Budget(&Options::max_transport_memory, 16 * kMiB),
-      "Memory for frames on their way through gRPC. Near it, the sockets that hold the most are "
+      "Memory for frames on their way through each listener. Near it, the sockets that hold the most are "
       "closed.");
   add("max-pending", Size(&Options::max_pending, 1),
       "Unsent bytes past which a connection is cut as a slow subscriber.");

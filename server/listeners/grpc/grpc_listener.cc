@@ -5,8 +5,9 @@
 #include "base/logging.h"
 #include "grpcpp/server.h"
 #include "server/budget/plan.h"
-#include "server/listeners/grpc/acceptor.h"
+#include "server/listeners/acceptor.h"
 #include "server/listeners/grpc/hardening.h"
+#include "server/listeners/grpc/inlet.h"
 #include "server/listeners/grpc/stream.h"
 #include "server/listeners/grpc/unary_calls.h"
 
@@ -25,15 +26,14 @@ class GrpcListener final : public Listener {
            options.max_transport_memory + MostSockets(options) * SocketSize(options) / 3);
     builder.RegisterService(&services_.broker);
     builder.RegisterService(&services_.health);
+    const Inlet inlet(socket, builder, std::move(credentials));
     acceptor_ = std::make_unique<Acceptor>(
-        std::move(socket), Machine::Read().descriptors, builder, std::move(credentials),
-        [this](const Descriptor& accepted) { return sockets_.Admit(accepted); });
+        std::move(socket), Machine::Read().descriptors, [this, inlet](Descriptor accepted) {
+          return sockets_.Admit(accepted) && inlet(std::move(accepted));
+        });
 
-    const IoThread::Options each{
-        .heartbeat = options.heartbeat,
-        .write_memory = options.max_transport_memory / 8 / options.io_threads};
     for (int i = 0; i < options.io_threads; ++i) {
-      loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(), each));
+      loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(), IoThread::Options::Of("grpc", options)));
     }
     server_ = builder.BuildAndStart();
     HAWSER_CHECK(server_ != nullptr);

@@ -1,11 +1,8 @@
 #include "server/listeners/grpc/hardening.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
 #include "grpcpp/resource_quota.h"
 #include "server/auth/token.h"
+#include "server/listeners/acceptor.h"
 
 namespace hawser {
 
@@ -41,9 +38,7 @@ void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Opti
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // A ping cannot pass a stalled write, so only the kernel can find a peer that died in mid-write.
-  // gRPC asks for that only on listeners of its own. Accepted sockets inherit it.
-  setsockopt(listener.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &keepalive, sizeof(keepalive));
+  BoundStalledWrites(listener, options.keepalive);  // gRPC does so only for its own listeners.
   // By default, a client that pings more often than every five minutes is dropped.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 500);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);

@@ -17,11 +17,8 @@ grpc::Slice Share(const Bytes& bytes) {
 }
 
 grpc::Slice Join(std::span<const Pump::Piece> pieces) {
-  size_t size = 0;
-  for (const Pump::Piece& piece : pieces) size += piece.bytes->size();
-  grpc_slice slice = grpc_slice_malloc(size);
-  auto* out = reinterpret_cast<char*>(GRPC_SLICE_START_PTR(slice));
-  for (const Pump::Piece& piece : pieces) out += piece.bytes->view().copy(out, piece.bytes->size());
+  grpc_slice slice = grpc_slice_malloc(Pump::SizeOf(pieces));
+  Pump::Copy(pieces, reinterpret_cast<char*>(GRPC_SLICE_START_PTR(slice)));
   return {slice, grpc::Slice::STEAL_REF};
 }
 

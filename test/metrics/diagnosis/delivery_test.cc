@@ -22,7 +22,7 @@ TEST_F(DeliveryRules, AStalledSubscriberIsListed) {
 TEST_F(DeliveryRules, WhenEveryoneLagsNoSubscriberIsBlamed) {
   Play(3, [&] {
     Lag(10, 0, 10);
-    now.transport.io_cpu += 0.9;
+    now.transport.io["web"].cpu += 0.9;
     now.transport.delivery_delay.buckets[16] += 1'000;
   });
   EXPECT_THAT(States(), ElementsAre(kDeliveryBacklog));

@@ -28,7 +28,7 @@ class Playback : public testing::Test {
 
   Playback() {
     now.cores = 2;
-    now.transport.io_threads = 1;
+    now.transport.io = {{"grpc", {.count = 1}}, {"web", {.count = 1}}};
     Resize(4);
     pool.actions = {{"broker", "publish", true, kMostWorkers},
                     {"chat", "speak", false, kMostWorkers},

@@ -243,10 +243,7 @@ class AsioLoop final : public EventLoop {
     } else {
       tls_->set_default_verify_paths();
     }
-    if (files != nullptr && !files->certificate.empty()) {
-      tls_->use_certificate_chain(asio::buffer(files->certificate));
-      tls_->use_private_key(asio::buffer(files->key), asio::ssl::context::pem);
-    }
+    if (files != nullptr) files->PresentWith(*tls_->native_handle());
     return *tls_;
   }
 

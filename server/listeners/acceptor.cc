@@ -1,4 +1,4 @@
-#include "server/listeners/grpc/acceptor.h"
+#include "server/listeners/acceptor.h"
 
 #include <linux/filter.h>
 #include <netinet/in.h>
@@ -46,15 +46,10 @@ class Pace {
 
 }  // namespace
 
-Acceptor::Acceptor(Descriptor listener, int max_descriptors, grpc::ServerBuilder& builder,
-                   std::shared_ptr<grpc::ServerCredentials> credentials,
-                   std::function<bool(const Descriptor&)> admit)
-    : listener_(std::move(listener)),
-      max_descriptors_(max_descriptors),
-      server_(builder.experimental().AddExternalConnectionAcceptor(
-          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-          std::move(credentials))),
-      admit_(std::move(admit)) {}
+void BoundStalledWrites(const Descriptor& listener, Duration patience) {
+  const auto milliseconds = static_cast<int>(ToMilliseconds(patience));
+  setsockopt(listener.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &milliseconds, sizeof(milliseconds));
+}
 
 void Acceptor::Start() {
   thread_ = std::thread([this] { Run(); });
@@ -100,26 +95,22 @@ void Acceptor::Run() {
       }
       continue;
     }
+    const int fd = socket.get();
+    const int on = 1;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     // A new descriptor is the lowest free one, so its number says that all below it are in use.
     // This counts sockets that never open a stream, and needs no word from gRPC when one closes.
-    if (socket.get() >= max_descriptors_ || !admit_(socket)) {
-      refused_.Add();
-      if (Clock::now() >= next_warning) {
-        Log(LogLevel::kWarning,
-            "turning clients away: {} files are open; raise the limit (ulimit -n, LimitNOFILE), or "
-            "--max-connections",
-            socket.get());
-        next_warning = Clock::now() + std::chrono::seconds(10);
-      }
+    if (fd < max_descriptors_ && take_(std::move(socket))) {
+      pace.Accepted(fd);
       continue;
     }
-    const int on = 1;
-    setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
-    connection.listener_fd = listener_.get();
-    connection.fd = socket.Release();
-    pace.Accepted(connection.fd);
-    server_->HandleNewConnection(&connection);
+    refused_.Add();
+    if (Clock::now() < next_warning) continue;
+    Log(LogLevel::kWarning,
+        "turning clients away: {} files are open; raise the limit (ulimit -n, LimitNOFILE), or "
+        "--max-connections",
+        fd);
+    next_warning = Clock::now() + std::chrono::seconds(10);
   }
 }
 
