@@ -92,7 +92,10 @@ void Executor::Schedule(std::shared_ptr<SerialQueue> queue, Time now) {
 void Executor::RunTurn(Lane::Waiter waiter, const Lane& lane, Activity& activity) {
   std::shared_ptr<SerialQueue>& queue = waiter.queue;
   activity.connection.Set(queue->id_);
-  activity.cpu_at_start.Set(Duration::zero());
+  // The thread's CPU clock costs a system call, which is a tenth of a lone publish. Built-in steps
+  // do not block, so they can bear a reading that has missed the gaps between a few turns.
+  thread_local uint32_t turns = 0;
+  if (&lane != &built_in_lane() || turns++ % 16 == 0) activity.cpu_at_start.Set(Duration::zero());
   Time now = Clock::now();
   // A shorter wait is only the time that a worker takes to wake.
   if (const Duration wait = now - waiter.since; wait >= kNoticeableWait) {
@@ -114,7 +117,7 @@ Time Executor::RunStep(SerialQueue& queue, Activity& activity, Time start) {
   Dequeue(queue, start);
   pool_.mu.Unlock();
 
-  // This clock costs a system call, so within a turn one step's end is the next one's start.
+  // Otherwise one step's end is the next one's start.
   if (activity.cpu_at_start.Get() == Duration::zero()) {
     activity.cpu_at_start.Set(CpuTime(CLOCK_THREAD_CPUTIME_ID));
   }

@@ -35,12 +35,16 @@ void IoThread::OnRing() {
   if (round_.size() == 1) round_due_ = now_;  // A lone write holds up no input.
 }
 
-void IoThread::RunRoundIfDue(bool idle) {
-  if (!idle && now_ < round_due_) return;
-  for (Pump* pump : round_) {
-    if (pump != nullptr) pump->OnRound();
+bool IoThread::RunRoundIfDue(bool idle, absl::FunctionRef<void()> after_each) {
+  if (round_.empty() || (!idle && now_ < round_due_)) return false;
+  for (size_t left = round_.size(); left > 0; --left) {
+    ++turns_;
+    if (Pump* pump = round_.Pop()) {
+      pump->OnRound();
+      after_each();
+    }
   }
-  round_.clear();
+  return true;
 }
 
 Duration IoThread::tick() const {
@@ -48,11 +52,11 @@ Duration IoThread::tick() const {
 }
 
 size_t IoThread::JoinRound(Pump& pump) {
-  // About what a write takes, so that reading and writing share a busy thread evenly.
-  constexpr Duration kPatienceOfEach = std::chrono::microseconds(10);
+  // Time enough to read a frame from each of the round's streams, and to run it.
+  constexpr Duration kPatienceOfEach = std::chrono::microseconds(40);
   round_due_ = (round_.empty() ? now_ : round_due_) + kPatienceOfEach;
-  round_.push_back(&pump);
-  return round_.size() - 1;
+  round_.Push(&pump);
+  return turns_ + round_.size() - 1;
 }
 
 size_t IoThread::frame_size() const {

@@ -6,9 +6,10 @@
 #include <memory>
 #include <string_view>
 #include <thread>
-#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/clock.h"
+#include "base/fifo.h"
 #include "metrics/snapshot.h"
 #include "server/options.h"
 #include "server/outbox/ready_list.h"
@@ -55,8 +56,11 @@ class IoThread {
   void OnRing();
   // While this is true, the loop must poll and not sleep.
   bool has_round() const { return !round_.empty(); }
-  // After each event, and with `idle` set after a poll that found none.
-  void RunRoundIfDue(bool idle);
+  size_t round_size() const { return round_.size(); }
+  // After each event, and with `idle` set after a poll that found none. It calls `after_each`
+  // when a pump has had its turn, which may end that pump's write while its memory is in the cache.
+  // Returns true if a round has run.
+  bool RunRoundIfDue(bool idle, absl::FunctionRef<void()> after_each = [] {});
   // How often it must call each pump's Tick.
   Duration tick() const;
   // Before it ends. Nothing rings afterwards.
@@ -69,7 +73,7 @@ class IoThread {
   const std::shared_ptr<ReadyList>& ready_list() const { return ready_list_; }
   // Has the pump's OnRound called in the next round. Returns its place, for LeaveRound.
   size_t JoinRound(Pump& pump);
-  void LeaveRound(size_t place) { round_[place] = nullptr; }
+  void LeaveRound(size_t place) { round_[place - turns_] = nullptr; }
   // Counts bytes that a write holds in memory of its own, or no longer does.
   void AddCopied(int64_t bytes) { copied_ += bytes; }
   // What to fill the next frame to. The more that writes hold already, the less.
@@ -84,7 +88,8 @@ class IoThread {
   const Options options_;
   const std::shared_ptr<ReadyList> ready_list_;
   size_t copied_ = 0;
-  std::vector<Pump*> round_;
+  Fifo<Pump*> round_;
+  size_t turns_ = 0;  // So far, which is the place of the round's first pump.
   Time round_due_;  // However much input there is.
   Time now_;
   std::thread thread_;

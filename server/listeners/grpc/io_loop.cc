@@ -1,5 +1,7 @@
 #include "server/listeners/grpc/io_loop.h"
 
+#include <algorithm>
+
 namespace hawser {
 
 IoLoop::IoLoop(std::unique_ptr<grpc::ServerCompletionQueue> queue, const IoThread::Options& options)
@@ -27,12 +29,13 @@ void IoLoop::Run() {
   for (;;) {
     void* tag = nullptr;
     bool ok = false;
+    const bool may_sleep = !thread_.has_round() && late_reads_.empty();
     const auto outcome = queue_->AsyncNext(
-        &tag, &ok, (thread_.has_round() ? gpr_inf_past : gpr_inf_future)(GPR_CLOCK_MONOTONIC));
+        &tag, &ok, (may_sleep ? gpr_inf_future : gpr_inf_past)(GPR_CLOCK_MONOTONIC));
     if (outcome == grpc::CompletionQueue::SHUTDOWN) return;
     thread_.SetNow(Clock::now());
     if (outcome == grpc::CompletionQueue::GOT_EVENT) Handle(tag, ok);
-    thread_.RunRoundIfDue(/*idle=*/outcome == grpc::CompletionQueue::TIMEOUT);
+    WriteIfDue(outcome == grpc::CompletionQueue::GOT_EVENT);
     if (stopping_ && calls_.empty()) {
       thread_.StopRinging();
       queue_->Shutdown();
@@ -53,6 +56,14 @@ void IoLoop::Handle(void* tag, bool ok) {
     done(ok);
     if (--call->outstanding_ == 0) calls_.erase(calls_.find(call));
   }
+}
+
+void IoLoop::WriteIfDue(bool got_event) {
+  // A poll that has read a ping or a window update brings no event either, though more input may be
+  // waiting. So a large round takes several for proof, which cost far less than its writes.
+  empty_polls_ = got_event || late_reads_.CountPoll() ? 0 : empty_polls_ + 1;
+  const bool idle = empty_polls_ > std::min<size_t>(thread_.round_size() / 16, 16);
+  if (thread_.RunRoundIfDue(idle) || idle) late_reads_.FallDue();
 }
 
 void IoLoop::Tick() {

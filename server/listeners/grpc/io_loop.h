@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "grpcpp/alarm.h"
 #include "grpcpp/completion_queue.h"
+#include "server/listeners/grpc/late_reads.h"
 #include "server/listeners/io_thread.h"
 
 namespace hawser {
@@ -61,10 +62,13 @@ class IoLoop {
 
   grpc::ServerCompletionQueue* queue() { return queue_.get(); }
   IoThread& thread() { return thread_; }
+  LateReads& late_reads() { return late_reads_; }
 
  private:
   void Run();
   void Handle(void* tag, bool ok);
+  // Follows each poll.
+  void WriteIfDue(bool got_event);
   void Tick();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
@@ -74,6 +78,8 @@ class IoLoop {
   grpc::Alarm stop_;
   IoThread thread_;
   absl::flat_hash_map<Call*, std::unique_ptr<Call>> calls_;
+  LateReads late_reads_;
+  size_t empty_polls_ = 0;  // In a row.
   bool stopping_ = false;
 };
 

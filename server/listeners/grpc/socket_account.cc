@@ -23,17 +23,22 @@ uint64_t CookieOf(int descriptor) {
 SocketAccount::SocketAccount(const Descriptor& socket)
     : descriptor_(socket.get()), cookie_(CookieOf(descriptor_)) {}
 
-int64_t SocketAccount::Measure(Time now) {
+uint64_t SocketAccount::BytesArrived() const {
   tcp_info info{};
   socklen_t size = sizeof(info);
+  getsockopt(descriptor_, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_bytes_received;
+}
+
+int64_t SocketAccount::Measure(Time now) {
+  const auto arrived = static_cast<int64_t>(BytesArrived());
   int unread = 0;
-  if (getsockopt(descriptor_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
-      ioctl(descriptor_, FIONREAD, &unread) != 0 || CookieOf(descriptor_) != cookie_) {
+  if (ioctl(descriptor_, FIONREAD, &unread) != 0 || CookieOf(descriptor_) != cookie_) {
     return -1;
   }
   const auto pings = static_cast<int64_t>(ToSeconds(now - accepted_) * kPingBytesPerSecond);
   const int64_t held =
-      static_cast<int64_t>(info.tcpi_bytes_received) - unread - pings - passed_.Get();
+      arrived - unread - pings - passed_.Get();
   if (held < 0) passed_.Add(held);  // Allowances that were not used cannot be saved up.
   return std::max<int64_t>(held, 0) + writing.Get();
 }

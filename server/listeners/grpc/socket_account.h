@@ -25,6 +25,8 @@ class SocketAccount {
   }
   void Received(size_t size) { Passed(size + size / 64 + 64); }
   void Sent(size_t size) { Passed(size / 64 + 128); }  // The client answers with flow control.
+  // By the kernel's count. It is only a hint, since the descriptor may be another's by now.
+  uint64_t BytesArrived() const;
   Gauge writing;  // Bytes of the writes in flight that no other budget counts.
   Gauge health_watches;
 

@@ -41,9 +41,25 @@ void GrpcStream::OnStarted(bool ok) {
 }
 
 void GrpcStream::OnRead(bool ok) {
-  socket_->Received(ok ? incoming_.Length() : 0);
+  last_frame_size_ = ok ? incoming_.Length() : 0;
+  socket_->Received(last_frame_size_);
   if (!ok) return pump_.OnEndOfInput();  // Perhaps only a half-close; if it is more, over_ says so.
   pump_.OnFrame(protobuf::ParseClientFrame(TakeBytes(incoming_), services_.options));
+}
+
+void GrpcStream::Read() {
+  // With so many writes waiting, the next frame would hardly be read before them in any case.
+  constexpr size_t kSaturatingRound = 16;
+  auto start = [this, tag = Begin(read_)] { stream_.Read(&incoming_, tag); };
+  if (loop_.thread().round_size() < kSaturatingRound || !LastFrameCameAlone()) return start();
+  loop_.late_reads().Add(start);
+}
+
+bool GrpcStream::LastFrameCameAlone() {
+  constexpr size_t kFramingAndPings = 128;
+  const uint64_t total = socket_->BytesArrived();
+  const uint64_t arrived = total - std::exchange(socket_bytes_seen_, total);
+  return arrived > last_frame_size_ && arrived <= last_frame_size_ + kFramingAndPings;
 }
 
 void GrpcStream::Write(std::span<const Pump::Piece> pieces) {

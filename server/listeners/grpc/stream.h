@@ -20,8 +20,10 @@ class GrpcStream final : public Call, private Pump::Stream {
  private:
   void OnStarted(bool ok);
   void OnRead(bool ok);
+  // True if the last frame is all that the socket has brought since this was last asked.
+  bool LastFrameCameAlone();
 
-  void Read() override { stream_.Read(&incoming_, Begin(read_)); }
+  void Read() override;
   void Write(std::span<const Pump::Piece> pieces) override;
   void Finish(const absl::Status& status) override;
   void Abort() override { context_.TryCancel(); }
@@ -33,6 +35,8 @@ class GrpcStream final : public Call, private Pump::Stream {
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   std::shared_ptr<SocketAccount> socket_;
   grpc::ByteBuffer incoming_;
+  size_t last_frame_size_ = 0;
+  uint64_t socket_bytes_seen_ = 0;
   Pump pump_;
 
   Operation started_{this, [this](bool ok) { OnStarted(ok); }};

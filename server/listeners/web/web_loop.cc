@@ -67,10 +67,13 @@ void WebLoop::Run() {
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), may_sleep ? -1 : 0);
     thread_.SetNow(Clock::now());
     for (int i = 0; i < count; ++i) Handle(events[i].data.ptr, events[i].events);
-    const bool idle = count == 0 && woken_.empty();
-    ServeWoken();
-    thread_.RunRoundIfDue(idle);
-    ServeWoken();
+    const bool idle = woken_.empty();
+    ServeWoken(0);
+    size_t others = woken_.size();
+    thread_.RunRoundIfDue(idle, [&] {
+      ServeWoken(others);
+      others = woken_.size();
+    });
   }
   thread_.StopRinging();
 }
@@ -89,15 +92,15 @@ void WebLoop::Handle(void* tag, uint32_t events) {
 }
 
 // Only this destroys sockets, and a socket that is in the list is there once.
-void WebLoop::ServeWoken() {
-  if (woken_.empty()) return;
+void WebLoop::ServeWoken(size_t first) {
+  const size_t end = woken_.size();
+  if (first == end) return;
   thread_.SetNow(Clock::now());
-  serving_.swap(woken_);
-  for (Socket* socket : serving_) {
-    if (!socket->Serve()) sockets_.erase(socket);
+  for (size_t i = first; i < end; ++i) {
+    if (Socket* socket = woken_[i]; !socket->Serve()) sockets_.erase(socket);
     if (held_ > allowance_) Shed();
   }
-  serving_.clear();
+  woken_.erase(woken_.begin() + first, woken_.begin() + end);
 }
 
 void WebLoop::Shed() {

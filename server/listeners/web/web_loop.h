@@ -51,7 +51,8 @@ class WebLoop {
 
   void Run();
   void Handle(void* tag, uint32_t events);
-  void ServeWoken();
+  // Those from that place in the list on. Any that are woken meanwhile wait for the next call.
+  void ServeWoken(size_t first);
   // Closes the sockets that hold the most.
   void Shed();
 
@@ -62,7 +63,6 @@ class WebLoop {
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   absl::flat_hash_map<Socket*, Entry> sockets_;
   std::vector<Socket*> woken_;
-  std::vector<Socket*> serving_;
   size_t held_ = 0;
   Time next_warning_;
   bool stopping_ = false;
