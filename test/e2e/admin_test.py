@@ -7,6 +7,7 @@ import pytest
 
 from harness import Cli, Code, join, perform, publish, subscribe, workers
 
+from harness.web import grpc_only
 
 @pytest.fixture
 def jammed(start_channel_server):
@@ -47,6 +48,7 @@ def test_connections_are_sorted_filtered_and_paged(jammed):
     assert "2 more; add --offset 1" in Cli(jammed).run("connections", "--limit", 1).stderr
 
 
+@grpc_only("an HTTP header cannot carry control characters")
 def test_an_identity_cannot_drive_the_operators_terminal(start_channel_server):
     broker = start_channel_server()
     broker.connect(**{"user-bin": b"a\x1b[2J\nb"})

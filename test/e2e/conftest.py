@@ -13,7 +13,6 @@ pytest.register_assert_rewrite("harness")
 from harness import Broker, Gate, Running, built  # noqa: E402
 from harness.backend import Backend  # noqa: E402
 from harness.keys import Certificate  # noqa: E402
-from harness.peer import Peer  # noqa: E402
 
 
 @pytest.fixture
@@ -80,7 +79,7 @@ def gather(start_broker):
     def gather(broker, commands):
         if most < len(commands) + 500:
             pytest.skip(f"the hard limit of {most} open files is too low")
-        peers.extend(Peer(broker.address, command) for command in commands)
+        peers.extend(broker.peer(command) for command in commands)
         return peers[-len(commands) :]
 
     yield gather

@@ -140,8 +140,8 @@ def test_subscribing_again_without_a_position_skips_what_was_missed(client):
 def test_a_backlog_of_the_largest_messages_fits_a_default_client(broker, client):
     client.call(subscribe("a"))
     client.stop_reading()
-    for _ in range(8):
-        broker.publish(*[publish("a", bytes(MIB))] * 3)
+    for _ in range(12):
+        broker.publish(*[publish("a", bytes(MIB))] * 2)
     client.resume_reading()
     assert offsets(client.messages(24)) == span(1, 24)
 

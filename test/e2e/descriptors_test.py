@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness import SERVER, Cli, publish, wait_until
-from harness.peer import dial, wait_until_closed
+from harness.peer import wait_until_closed
+from harness.web import dial
 
 
 @pytest.mark.parametrize("listener", ["grpc", "admin"])
@@ -30,7 +31,7 @@ def test_silent_sockets_are_bounded_but_the_programs_own_files_do_not_count(star
     script = 'for _ in {1..400}; do exec {file}</dev/null; done; exec "$0" --max-connections 16'
     broker = start_broker("-c", script, SERVER, program="bash")
     client = broker.connect()
-    sockets = [dial(broker.address) for _ in range(16 + 1 + 256)]
+    sockets = [dial(broker.front) for _ in range(16 + 1 + 256)]
     wait_until_closed(sockets.pop())
     assert broker.metric("hawser_sockets_refused_total") == 1
     client.call(publish("a"))

@@ -14,8 +14,8 @@ def runs_of(broker, hook):
 @pytest.mark.parametrize("backlog", [0, 16], ids=["idle", "in mid-write"])
 def test_a_peer_behind_a_frozen_proxy_is_cleaned_up_once(start_channel_server, backlog):
     broker = start_channel_server("--keepalive", "1s", "--allow-topics", "a")
-    with FreezingProxy(broker.address) as proxy:
-        broker.connect(channel=broker.dial(proxy.address)).call(join("probe", stream="a"))
+    with FreezingProxy(broker.front) as proxy:
+        broker.connect(via=proxy.address).call(join("probe", stream="a"))
         proxy.freeze()
         for _ in range(backlog):
             broker.publish(publish("a", bytes(MIB)))

@@ -24,9 +24,12 @@ from harness import (
 )
 from harness.cgroup import limited
 from harness.hog import Hog, frame
-from harness.peer import Peer
+from harness.web import OVER_WEB
 
 HITS = "hawser_limit_hits_total"
+# What stops a frame without end. gRPC looks at the size only when it has the whole.
+ENDLESS = "max-frame-size" if OVER_WEB else "max-transport-memory"
+SMALL = (384 if OVER_WEB else 300) * MIB
 OWN = "######"  # Each hog puts its number here, so that they share nothing.
 
 
@@ -93,7 +96,7 @@ def test_two_hundred_that_fill_every_limit_stay_inside_the_total(memory):
             for encoded in [own(unread, number)] * (number % 4) + [slow, swollen, slow, unread]:
                 hog.send(encoded)
         wait_until(lambda: broker.metric(HITS, limit="max-queue-size") > 0)
-        peers = [Peer(broker.address, publish("a")) for _ in range(20)]
+        peers = [broker.peer(publish("a")) for _ in range(20)]
         with ThreadPoolExecutor(len(peers)) as pool:
             pool.map(lambda peer: peer.send_unfinished(memory // 8), peers)
             for round in range(10):
@@ -103,7 +106,7 @@ def test_two_hundred_that_fill_every_limit_stay_inside_the_total(memory):
         samples = broker.scrape().samples
         hits = {labels["limit"]: count for name, labels, count in samples if name == HITS and count}
         print(hits)
-        assert {"max-state-size", "max-transport-memory"} <= hits.keys()
+        assert {"max-state-size", ENDLESS} <= hits.keys()
         assert broker.peak_memory() <= broker.metric("hawser_memory_budget_bytes") <= memory
         for hog in hogs:
             hog.vanish()
@@ -137,11 +140,11 @@ def test_a_connection_is_charged_what_it_takes_and_gets_it_all_back(start_broker
 def test_a_frame_without_end_costs_its_own_socket_and_no_other(start_broker):
     broker = start_broker("--max-transport-memory", "256MiB")
     bystanders = [broker.connect(own_socket=True) for _ in range(5)]
-    with contextlib.closing(Peer(broker.address, publish("a"))) as peer:
+    with contextlib.closing(broker.peer(publish("a"))) as peer:
         assert not peer.send_unfinished(1000 * MIB)
     for client in bystanders:
         client.call(publish("a"))
-    assert broker.metric(HITS, limit="max-transport-memory") == 1
+    assert broker.metric(HITS, limit=ENDLESS) == 1
 
 
 def test_traffic_that_has_passed_is_not_held_against_a_socket(start_broker, authority):
@@ -159,7 +162,7 @@ def test_traffic_that_has_passed_is_not_held_against_a_socket(start_broker, auth
 @pytest.mark.parametrize(
     ("controller", "limit", "metric", "least", "most"),
     [
-        ("memory", 300 * MIB, "hawser_memory_budget_bytes", 270 * MIB, 300 * MIB),
+        ("memory", SMALL, "hawser_memory_budget_bytes", SMALL - 30 * MIB, SMALL),
         ("cpu", 50_000, "hawser_cpu_cores", 0.5, 0.5),
     ],
 )

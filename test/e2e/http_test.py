@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import SERVER, wait_until
-from harness.peer import dial, wait_until_closed
+from harness.peer import wait_until_closed
+from harness.web import dial
 
 
 def exchange(broker, request):

@@ -2,7 +2,6 @@
 
 from harness import KIB, MIB, Cli, Code, publish, subscribe, workers
 from harness.churn import CHURN_FLAGS, churn
-from harness.peer import Peer
 
 
 def test_memory_levels_off_under_churn(start_channel_server):
@@ -38,7 +37,7 @@ def test_a_frame_far_larger_than_the_transports_memory_is_not_buffered(start_bro
 def test_one_stalled_reader_in_a_hundred_costs_the_others_nothing(start_broker):
     broker = start_broker("--max-pending", "1MiB", "--history-size", "1MiB")
     idle = broker.peak_memory()
-    stalled, *readers = [Peer(broker.address, subscribe("a")) for _ in range(100)]
+    stalled, *readers = [broker.peer(subscribe("a")) for _ in range(100)]
     for peer in (stalled, *readers):
         peer.next("reply")
     for offset in range(1, 65):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import SERVER, Code, code_of, join, perform, publish, run, span, subscribe, wait_until
-from harness.peer import dial
+from harness.web import dial
 
 
 def final_goodbye(client):

@@ -7,6 +7,7 @@ import pytest
 
 from harness import Cli, Code, code_of, join, leave, pb, perform, publish, subscribe, workers
 from harness.backend import effects
+from harness.web import grpc_only
 from hawser.v1.backend_pb2 import ConnectResponse
 
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
@@ -79,6 +80,7 @@ def test_refused_clients_unary_calls_and_ticks_are_listed_too(start_channel_serv
     assert broker.metric("hawser_errors_total", code="PERMISSION_DENIED") == 2
 
 
+@grpc_only("an HTTP header cannot carry control characters")
 def test_clients_text_stays_text_and_off_the_http_port(start_channel_server):
     broker = start_channel_server()
     client = broker.connect(**{"user-bin": b"secret\x1b[2J\nann"})

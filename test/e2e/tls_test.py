@@ -2,21 +2,23 @@
 
 import pytest
 
-from harness import Cli, failure, publish, subscribe, wait_until
+from harness import WEB, Cli, failure, publish, subscribe, wait_until
 from harness.keys import Signer, gets_in
 
+LISTENERS = ("grpc", "admin", "web")
 
-@pytest.mark.parametrize("listener", ["grpc", "admin"])
+
+@pytest.mark.parametrize("listener", LISTENERS)
 def test_a_listener_speaks_only_tls(start_broker, authority, stranger, listener):
-    broker = start_broker(*authority.issue("broker").flags)
+    broker = start_broker(*WEB, *authority.issue("broker").flags)
     assert gets_in(broker, authority.trusted(), listener)
     assert not gets_in(broker, stranger.trusted(), listener)
     assert not gets_in(broker, None, listener)
 
 
-@pytest.mark.parametrize("listener", ["grpc", "admin"])
+@pytest.mark.parametrize("listener", LISTENERS)
 def test_mutual_tls_needs_the_authoritys_certificate(start_broker, authority, stranger, listener):
-    broker = start_broker(*authority.issue("broker").flags, "--tls-client-ca", authority.path)
+    broker = start_broker(*WEB, *authority.issue("broker").flags, "--tls-client-ca", authority.path)
     assert gets_in(broker, authority.trusted(authority.issue("ann")), listener)
     assert not gets_in(broker, authority.trusted(stranger.issue("ann")), listener)
     assert not gets_in(broker, authority.trusted(), listener)
@@ -44,11 +46,11 @@ def test_the_cli_checks_the_brokers_certificate(start_broker, authority, strange
 
 def test_a_new_certificate_is_served_and_open_streams_go_on(start_broker, authority, stranger):
     served, successor = authority.issue("broker"), stranger.issue("broker")
-    broker = start_broker(*served.flags, credentials=authority.trusted())
+    broker = start_broker(*WEB, *served.flags, credentials=authority.trusted())
     client = broker.connect()
     successor.key.replace(served.key)
     successor.path.replace(served.path)
-    for listener in ("grpc", "admin"):
+    for listener in LISTENERS:
         wait_until(lambda name=listener: gets_in(broker, stranger.trusted(), name))
     Cli(broker).output("pub", "a", "hello", "--tls-ca", stranger.path)
     client.call(publish("a"))
@@ -70,6 +72,9 @@ def test_unusable_files_stop_start_up(authority, stranger):
         ("--listen", ["tls"], {"authentication"}),
         ("--listen", ["anonymous"], {"TLS"}),
         ("--listen", ["plaintext"], {"authentication"}),
+        ("--web-listen", [], {"authentication", "TLS"}),
+        ("--web-listen", ["jwt"], {"TLS"}),
+        ("--web-listen", ["tls"], {"authentication"}),
         ("--admin-listen", [], {"authentication", "TLS"}),
         ("--admin-listen", ["jwt"], {"TLS"}),
         ("--admin-listen", ["anonymous", "plaintext"], {"authentication"}),

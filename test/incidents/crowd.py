@@ -5,7 +5,6 @@ import itertools
 import threading
 import time
 
-from harness.peer import Peer
 
 
 class Repeat:
@@ -39,7 +38,7 @@ class Crowd:
     def __init__(self, broker, clients, command, on_success, setup=None, rate=None, burst=0):
         self._on_success = on_success
         self._commands = itertools.cycle(command if isinstance(command, list) else [command])
-        self._peers = [Peer(broker.address, *[setup] * bool(setup)) for _ in range(clients)]
+        self._peers = [broker.peer(*[setup] * bool(setup)) for _ in range(clients)]
         for peer in self._peers:
             assert not peer.next("reply").HasField("error") if setup else peer.next("welcome")
         self._sending = True

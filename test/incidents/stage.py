@@ -9,7 +9,6 @@ import time
 from crowd import Crowd, Repeat
 
 from harness import Cli, join, perform
-from harness.peer import Peer
 
 NAMED_WITHIN = 10  # Seconds, by the broker's own record.
 SYMPTOMS = {"commands_failing", "commands_slow", "deliveries_late"}
@@ -64,7 +63,7 @@ class Stage:
         self._cleanup.callback(lambda: [peer.close() for peer in peers])
 
         def knock():
-            peers.append(Peer(self.broker.address))
+            peers.append(self.broker.peer())
             if len(peers) > max(1, rate * stay):
                 peers.pop(0).close()
 

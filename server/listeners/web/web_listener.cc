@@ -1,5 +1,9 @@
 #include "server/listeners/web/web_listener.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <future>
 #include <thread>
@@ -19,6 +23,10 @@ class WebListener final : public Listener {
       : parts_(parts), most_sockets_(MostSockets(*parts.options)), tls_(parts.tls) {
     const Options& options = *parts.options;
     BoundStalledWrites(socket, options.keepalive);
+    // Else the kernel would take megabytes for a reader that has stalled, which no limit counts and
+    // no metric shows. What is on its way over a long link is not bounded by this.
+    constexpr int kMostUnsent = 256 * kKiB;
+    setsockopt(socket.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMostUnsent, sizeof(kMostUnsent));
     for (int i = 0; i < options.io_threads; ++i) {
       loops_.push_back(std::make_unique<WebLoop>(options, parts.outcomes));
     }

@@ -54,6 +54,11 @@ class WebSocket final : public Protocol, private Pump::Stream, private MessageRe
 
   absl::Status Open(const Request& request, Handshake handshake, Dispatcher& dispatcher) {
     HAWSER_RETURN_IF_ERROR(reader_.Accept(request, kSubprotocol));
+    // These say nothing about the client, and its connection is charged for what is left.
+    std::erase_if(handshake.metadata, [](const auto& header) {
+      const std::string& name = header.first;
+      return name == "connection" || name == "upgrade" || name.starts_with("sec-websocket-");
+    });
     pump_.Start(dispatcher.Connect(std::move(handshake), socket_.loop().thread().ready_list(),
                                    TokenIn::kMetadataOrFirstCommand));
     return absl::OkStatus();

@@ -1,6 +1,6 @@
 """Drives Hawser's programs from outside, knowing only the .proto files and the command line."""
 
-from harness.broker import ANY_PORTS, Broker, failure, workers
+from harness.broker import ANY_PORTS, WEB, Broker, failure, workers
 from harness.cli import Cli, Running
 from harness.commands import authenticate, join, leave, perform, publish, subscribe, unsubscribe
 from harness.connection import Code, Connection, code_of, kind_of
@@ -19,6 +19,7 @@ __all__ = [
     "MIB",
     "PATIENCE",
     "SERVER",
+    "WEB",
     "Broker",
     "Cli",
     "Code",

@@ -13,8 +13,10 @@ import pytest
 
 from harness.connection import Connection
 from harness.metrics import Scrape
+from harness.peer import Peer, WebPeer
 from harness.programs import SERVER, environment, run
 from harness.waiting import PATIENCE, wait_until
+from harness.web import OVER_WEB, WebStream, post
 from hawser.v1 import broker_pb2 as pb
 from hawser.v1 import broker_pb2_grpc
 
@@ -24,6 +26,7 @@ ANY_PORTS = {
     "HAWSER_HTTP_LISTEN": "127.0.0.1:0",
     "HAWSER_ADMIN_LISTEN": "127.0.0.1:0",
 }
+WEB = ("--web-listen", "127.0.0.1:0")
 
 
 def workers(count):
@@ -43,13 +46,17 @@ class Broker:
     """Runs `program` with `flags` for the length of a `with` block.
 
     `address` is its gRPC address, and `addresses` has every listener by the name in its log.
-    `credentials` are for talking to it over TLS.
+    `credentials` are for talking to it over TLS. `web` is the web listener's address, if there
+    is one. This object's clients go there if `over_web` is set.
     """
 
-    def __init__(self, *flags, program=SERVER, env=None, credentials=None):
+    def __init__(self, *flags, program=SERVER, env=None, credentials=None, over_web=OVER_WEB):
+        self._over_web = over_web
         self._credentials = credentials
+        self.tls = credentials and credentials.context
         self._command = [str(word) for word in (program, *flags)]
-        self._environment = environment(ANY_PORTS | (env or {}))
+        web = {"HAWSER_WEB_LISTEN": "127.0.0.1:0"} if over_web else {}
+        self._environment = environment(ANY_PORTS | web | (env or {}))
         self._exit_expected = False
 
     def __enter__(self):
@@ -62,6 +69,7 @@ class Broker:
             self._cleanup.callback(self._stop)
             self.addresses = wait_until(self._listeners, lambda: self.log)
             self.address = self.addresses["grpc"].replace("0.0.0.0", "127.0.0.1")
+            self.web = self.addresses.get("web", "").replace("0.0.0.0", "127.0.0.1")
             self.channel = self.dial(self.address, self._credentials)
             self._cleanup = self._cleanup.pop_all()
         return self
@@ -80,11 +88,29 @@ class Broker:
             return self._cleanup.enter_context(grpc.secure_channel(address, credentials, options))
         return self._cleanup.enter_context(grpc.insecure_channel(address, options))
 
-    def open(self, own_socket=False, channel=None, **metadata):
-        """Opens a stream and waits for nothing. Streams share a socket, as gRPC's default is."""
-        if channel is None:
-            channel = self.dial(self.address, self._credentials) if own_socket else self.channel
-        connection = Connection(channel, metadata)
+    def stream(self, frames, own_socket=False, via=None, **metadata):
+        """A stream of bytes, perhaps `via` the address of a proxy in front of `front`.
+
+        gRPC's streams share a socket, as its default is.
+        """
+        if self._over_web:
+            return WebStream(via or self.web, frames, metadata, self.tls)
+        own = own_socket or via
+        channel = self.dial(via or self.address, self._credentials) if own else self.channel
+        call = channel.stream_stream("/hawser.v1.Broker/Open")
+        return call(frames, metadata=tuple(metadata.items()))
+
+    @property
+    def front(self):
+        """The address that `stream` goes to."""
+        return self.web if self._over_web else self.address
+
+    def peer(self, *commands):
+        return (WebPeer if self._over_web else Peer)(self.front, *commands)
+
+    def open(self, **arguments):
+        """Takes the arguments of `stream`, and waits for no event."""
+        connection = Connection(lambda frames: self.stream(frames, **arguments))
         self._cleanup.callback(connection.cancel)
         return connection
 
@@ -97,6 +123,8 @@ class Broker:
     def publish(self, *commands, **metadata):
         """Sends publish commands through the unary call, and returns their positions."""
         request = pb.PublishRequest(publications=[command.publish for command in commands])
+        if self._over_web:
+            return list(post(self.web, request, metadata, self.tls).positions)
         stub = broker_pb2_grpc.BrokerStub(self.channel)
         return list(stub.Publish(request, PATIENCE, tuple(metadata.items())).positions)
 
@@ -148,6 +176,11 @@ class Broker:
             lambda: re.search("reloaded the options|no option was reloaded", self.log[before:])
         )
         return self.log[before:]
+
+    @property
+    def sanitized(self):
+        """Then its memory says nothing."""
+        return "tcmalloc" not in Path(f"/proc/{self.process.pid}/maps").read_text()
 
     def peak_memory(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()

@@ -2,7 +2,6 @@
 
 from harness.broker import workers
 from harness.commands import join, subscribe
-from harness.peer import Peer
 
 # More workers than the hooks that linger at one time, and a history that is soon full.
 CHURN_FLAGS = (*workers(16), "--allow-topics", ">", "--history-size", "1MiB")
@@ -15,7 +14,7 @@ def churn(broker, cycles):
     """Returns when the broker has let go of them all."""
     for wave in range(cycles // len(_WAVE)):
         peers = [
-            Peer(broker.address, join("probe", stream="a", **params), subscribe(f"{wave}.{i}"))
+            broker.peer(join("probe", stream="a", **params), subscribe(f"{wave}.{i}"))
             for i, (params, _) in enumerate(_WAVE)
         ]
         for peer, (_, last_event) in zip(peers, _WAVE, strict=True):

@@ -1,4 +1,4 @@
-"""One Broker.Open stream, as a test sees it."""
+"""One Broker.Open stream or WebSocket, as a test sees it."""
 
 import collections
 import itertools
@@ -9,14 +9,14 @@ import grpc
 
 from harness.commands import leave
 from harness.waiting import PATIENCE, wait_until
+from harness.web import CODES, WebStream
 from hawser.v1 import broker_pb2 as pb
 
 Code = grpc.StatusCode
-_CODES = {code.value[0]: code for code in Code}
 
 
 def code_of(reply):
-    return _CODES[reply.error.code]
+    return CODES[reply.error.code]
 
 
 def kind_of(event):
@@ -26,7 +26,8 @@ def kind_of(event):
 class Connection:
     """A thread reads events into an inbox, in order. Each stays there until a test takes it."""
 
-    def __init__(self, channel, metadata):
+    def __init__(self, open_stream):
+        """`open_stream` takes an iterator of frames. They are bytes, in any encoding."""
         self.welcome = None  # Broker.connect sets it.
         self.heartbeats = 0
         self._ids = itertools.count(1)
@@ -36,11 +37,8 @@ class Connection:
         self._changed = threading.Condition()  # Guards the next two.
         self._inbox = collections.deque()
         self._ended = False
-        # Frames go out as bytes, so that a test can choose their encoding.
-        open_stream = channel.stream_stream(
-            "/hawser.v1.Broker/Open", response_deserializer=pb.ServerFrame.FromString
-        )
-        self._stream = open_stream(iter(self._outgoing.get, None), metadata=tuple(metadata.items()))
+        self._goodbye = ""
+        self._stream = open_stream(iter(self._outgoing.get, None))
         threading.Thread(target=self._read, daemon=True).start()
 
     # Sending. None of these waits.
@@ -138,7 +136,9 @@ class Connection:
     @property
     def details(self):
         """The message of the stream's status. Call wait_for_end first."""
-        return self._stream.details()
+        details = self._stream.details()
+        cut_short = isinstance(self._stream, WebStream)  # A Close has room only for the start.
+        return self._goodbye if cut_short and self._goodbye.startswith(details) else details
 
     def _take(self, matches, wanted):
         with self._changed:
@@ -159,10 +159,11 @@ class Connection:
 
     def _read(self):
         try:
-            for frame in self._stream:
+            for frame in map(pb.ServerFrame.FromString, self._stream):
                 with self._changed:
                     self.heartbeats += not frame.events
                     self._inbox.extend(frame.events)
+                    self._goodbye = frame.events[-1].goodbye.reason if frame.events else ""
                     self._changed.notify_all()
                 self._reading.wait()
         except grpc.RpcError:

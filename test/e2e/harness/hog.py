@@ -23,8 +23,7 @@ class Hog:
 
     def __init__(self, broker):
         self._frames = queue.SimpleQueue()
-        call = broker.dial(broker.address).stream_stream("/hawser.v1.Broker/Open")
-        self._stream = call(iter(self._frames.get, None))
+        self._stream = broker.stream(iter(self._frames.get, None), own_socket=True)
         self.send = self._frames.put
 
     def run(self, encoded):

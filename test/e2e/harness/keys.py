@@ -1,8 +1,10 @@
 """Signing keys, tokens and certificates, made by libraries that the broker does not use."""
 
+import contextlib
 import datetime
 import ipaddress
 import secrets
+import ssl
 import time
 
 import grpc
@@ -17,6 +19,8 @@ from cryptography.hazmat.primitives.serialization import (
     PrivateFormat,
     PublicFormat,
 )
+
+from harness.web import http_client
 
 ALGORITHMS = ("HS256", "RS256", "ES256")
 
@@ -42,6 +46,12 @@ def bearer(token):
 
 def gets_in(broker, credentials, listener="grpc"):
     """Whether a call on a new socket reaches the server, which has no such method."""
+    if listener == "web":
+        tls = credentials and credentials.context
+        with contextlib.suppress(OSError), http_client(broker.web, tls) as client:
+            client.request("GET", "/no/method")
+            return client.getresponse().status == 404
+        return False
     with (
         pytest.raises(grpc.RpcError) as answer,
         broker.dial(broker.addresses[listener], credentials) as channel,
@@ -118,4 +128,8 @@ class Certificate:
     def trusted(self, presenting=None):
         """The credentials of a client that trusts this authority."""
         files = (self.path, presenting.key, presenting.path) if presenting else (self.path,)
-        return grpc.ssl_channel_credentials(*(file.read_bytes() for file in files))
+        credentials = grpc.ssl_channel_credentials(*(file.read_bytes() for file in files))
+        credentials.context = ssl.create_default_context(cafile=self.path)  # For the web listener.
+        if presenting:
+            credentials.context.load_cert_chain(presenting.path, presenting.key)
+        return credentials

@@ -11,7 +11,7 @@ import struct
 
 from harness import wire
 from harness.connection import kind_of
-from harness.waiting import PATIENCE
+from harness.web import WebSocket, dial
 from hawser.v1 import broker_pb2 as pb
 
 _DATA, _HEADERS, _SETTINGS, _PING, _WINDOW_UPDATE = 0, 1, 4, 6, 8
@@ -51,17 +51,6 @@ _REQUEST = (
     + _literal(b"content-type", b"application/grpc")
     + _literal(b"te", b"trailers")
 )
-
-
-def dial(address):
-    """A socket that is reset when closed, and so leaves no port in TIME_WAIT."""
-    host, port = address.split(":")
-    connection = socket.socket()
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection.settimeout(PATIENCE)
-    connection.connect((host, int(port)))
-    return connection
 
 
 class Peer:
@@ -145,6 +134,38 @@ class Peer:
                 break
             self._events.extend(pb.ServerFrame.FromString(self._data[_PREFIX.size : end]).events)
             self._data = self._data[end:]
+
+
+class WebPeer(Peer):
+    """The same on a WebSocket."""
+
+    def __init__(self, address, *commands):
+        self._web = WebSocket(address)
+        self._socket, self._messages = self._web.socket, iter(self._web)
+        self._events = collections.deque()
+        self.request(*commands)
+
+    def request(self, *commands):
+        self._web.send(_asking(commands).SerializeToString())
+
+    def send_apart(self, commands):
+        frames = (pb.ClientFrame(commands=[each]).SerializeToString() for each in commands)
+        self._socket.sendall(b"".join(map(wire.web_socket_frame, frames)))
+
+    def send_unfinished(self, size):
+        """The broker hangs up as soon as it is told so large a size."""
+        self._socket.sendall(wire.web_socket_frame(bytes(16384), size=size))
+        for _ in self._messages:
+            pass
+        return False
+
+    def close(self):
+        self._socket.close()
+
+    def _read_frame(self):
+        if (message := next(self._messages, None)) is None:
+            raise EOFError("the broker closed the socket")
+        self._events.extend(pb.ServerFrame.FromString(message).events)
 
 
 def wait_until_closed(peer):

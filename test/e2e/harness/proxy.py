@@ -5,7 +5,7 @@ import select
 import socket
 import threading
 
-from harness.peer import dial
+from harness.web import dial
 from harness.waiting import PATIENCE
 
 

@@ -22,3 +22,13 @@ def field(number, *parts, width=1):
     """A string, bytes or message field. `width` pads its tag and its length."""
     body = b"".join(parts)
     return tag(number, BYTES, width) + varint(len(body), width) + body
+
+
+def web_socket_frame(payload, first=0x82, size=None):
+    """As a client sends it, with a mask of zeros. By default it is a whole binary message."""
+    size = len(payload) if size is None else size
+    if size < 126:
+        length = bytes([0x80 | size])
+    else:
+        length = b"\xfe" + size.to_bytes(2) if size < 2**16 else b"\xff" + size.to_bytes(8)
+    return bytes([first]) + length + bytes(4) + payload
