@@ -12,6 +12,7 @@ from harness.peer import wait_until_closed
 from harness.web import Refused, WebSocket, dial, http_client
 
 HITS = "hawser_limit_hits_total"
+NESTED = '{"publications":' + "[" * 1_000_000 + "]" * 1_000_000 + "}"
 
 
 @pytest.fixture
@@ -154,7 +155,8 @@ def test_a_broker_whose_redis_is_away_says_to_come_back(start_broker):
         ("POST", "/publish/a", "", {f"h{i}": "" for i in range(201)}, 431, "headers"),
         ("POST", "/publish", "", {}, 400, "JSON"),
         ("POST", "/publish", "hello", {}, 400, "JSON"),
-        ("POST", "/publish", "[" * 100_000, {}, 400, "JSON"),
+        ("POST", "/publish", NESTED, {}, 400, "cannot hold a list"),
+        ("POST", "/publish", '{"publications": []}\0{}', {}, 400, "NUL"),
         ("POST", "/publish", '{"topic": "a"}', {}, 400, "topic"),
         ("POST", "/publish", '{"publications": [{"topic": "a", "data": "hi!"}]}', {}, 400, "data"),
         ("POST", "/publish", '{"publications": [{"topic": "a"}, {}]}', {}, 400, "publications[1]"),

@@ -18,12 +18,6 @@ v1::Error ErrorOf(const absl::Status& status) {
   return error;
 }
 
-Bytes Serialize(const google::protobuf::MessageLite& message) {
-  return Bytes::Build(message.ByteSizeLong(), [&](char* out) {
-    message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out));
-  });
-}
-
 void Set(v1::Position& out, Position position) {
   out.set_epoch(position.epoch);
   out.set_offset(position.offset);
@@ -183,6 +177,12 @@ class ServerFrameEncoding final : public Encoding {
 };
 
 }  // namespace
+
+Bytes Serialize(const google::protobuf::MessageLite& message) {
+  return Bytes::Build(message.ByteSizeLong(), [&](char* out) {
+    message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out));
+  });
+}
 
 const Encoding& ServerFrames() {
   static const Encoding* const kEncoding = new ServerFrameEncoding();
