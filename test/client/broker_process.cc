@@ -33,10 +33,11 @@ BrokerProcess::BrokerProcess(std::vector<std::string> flags) {
   for (char line[1024]; address_.empty() && std::fgets(line, sizeof line, log) != nullptr;) {
     std::fputs(line, stderr);
     const char* found = std::strstr(line, "listening: ");
-    if (char grpc[64], admin[64];
-        found && std::sscanf(found, "listening: grpc=%63s http=%*s admin=%63s", grpc, admin) == 2) {
+    if (char grpc[64], admin[64], web[64] = "";
+        found && std::sscanf(found, "listening: grpc=%63s http=%*s admin=%63s web=%63s", grpc, admin, web) >= 2) {
       address_ = grpc;
       admin_address_ = admin;
+      web_address_ = web;
     }
   }
   HAWSER_CHECK(!address_.empty());

@@ -18,6 +18,8 @@ class BrokerProcess {
 
   const std::string& address() const { return address_; }
   const std::string& admin_address() const { return admin_address_; }
+  // Empty unless the flags ask for it.
+  const std::string& web_address() const { return web_address_; }
   // False once it has exited by itself.
   bool running() const;
   void Signal(int signal) const;
@@ -26,6 +28,7 @@ class BrokerProcess {
   pid_t pid_ = 0;
   std::string address_;
   std::string admin_address_;
+  std::string web_address_;
   std::thread log_copier_;
 };
 

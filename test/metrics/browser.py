@@ -25,12 +25,12 @@ FLAGS = [
 
 
 class Browser(webdriver.Chrome):
-    def __init__(self):
+    def __init__(self, *flags):
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
         options.ignore_local_proxy_environment_variables()
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        for flag in FLAGS + list(flags) + ["--no-sandbox"] * (os.geteuid() == 0):
             options.add_argument(flag)
         super().__init__(options=options, service=Service(shutil.which("chromedriver")))
 

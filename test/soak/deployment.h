@@ -10,8 +10,11 @@
 
 #include "absl/status/status.h"
 #include "client/options.h"
+#include "test/client/broker_process.h"
 
 namespace hawser::soak {
+
+inline constexpr const char* kWebListener = "--web-listen=127.0.0.1:0";
 
 using Random = std::mt19937_64;
 
@@ -32,8 +35,8 @@ class Deployment {
  public:
   virtual ~Deployment() = default;
 
-  // Each broker's "127.0.0.1:PORT". Clients are spread over them. A fault may change them.
-  virtual std::vector<std::string> addresses() const = 0;
+  // Clients are spread over them. A fault may change them. Each was started with kWebListener.
+  virtual std::vector<const client::BrokerProcess*> brokers() const = 0;
   virtual std::vector<Fault> faults() = 0;
 
   // How clients dial, and a channel with an action "ping" that they all join, if there is one.

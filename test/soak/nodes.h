@@ -15,12 +15,12 @@ namespace hawser::soak {
 class Nodes {
  public:
   explicit Nodes(std::vector<std::string> flags) : flags_(std::move(flags)) {
-    flags_.emplace_back("--max-pending=1MiB");
+    flags_.insert(flags_.end(), {"--max-pending=1MiB", kWebListener});
     for (auto& node : nodes_) node = std::make_unique<client::BrokerProcess>(flags_);
   }
 
-  std::vector<std::string> addresses() const {
-    return {nodes_[0]->address(), nodes_[1]->address(), nodes_[2]->address()};
+  std::vector<const client::BrokerProcess*> brokers() const {
+    return {nodes_[0].get(), nodes_[1].get(), nodes_[2].get()};
   }
 
   // One is killed and replaced.

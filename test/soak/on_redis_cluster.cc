@@ -43,7 +43,7 @@ class OnRedisCluster : public Deployment {
     nodes_.emplace(std::vector<std::string>{"--redis=redis://" + shards_[0].primary().address()});
   }
 
-  std::vector<std::string> addresses() const override { return nodes_->addresses(); }
+  std::vector<const client::BrokerProcess*> brokers() const override { return nodes_->brokers(); }
 
   std::vector<Fault> faults() override {
     return {nodes_->Killing(),

@@ -22,7 +22,7 @@ class OnSentinel : public Deployment {
                                             "--redis-sentinel=" + sentinel_.address()});
   }
 
-  std::vector<std::string> addresses() const override { return nodes_->addresses(); }
+  std::vector<const client::BrokerProcess*> brokers() const override { return nodes_->brokers(); }
 
   // Redis changes its replication id when it starts or is promoted, and again when its first
   // replica attaches.

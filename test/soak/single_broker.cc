@@ -11,7 +11,7 @@ std::unique_ptr<BrokerProcess> StartBroker() {
   // A stalled reader soon passes this limit, and history still has what it missed.
   // As many I/O threads as a larger machine would have.
   return std::make_unique<BrokerProcess>(
-      std::vector<std::string>{"--max-pending=1MiB", "--io-threads=3"});
+      std::vector<std::string>{"--max-pending=1MiB", "--io-threads=3", kWebListener});
 }
 
 absl::Status ResizePool(const BrokerProcess& broker, Random& random) {
@@ -23,7 +23,7 @@ absl::Status ResizePool(const BrokerProcess& broker, Random& random) {
 
 class SingleBroker : public Deployment {
  public:
-  std::vector<std::string> addresses() const override { return {broker_->address()}; }
+  std::vector<const BrokerProcess*> brokers() const override { return {broker_.get()}; }
 
   std::vector<Fault> faults() override {
     return {{.name = "pool resized",

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "test/client/proxy.h"
 #include "test/soak/clients.h"
+#include "test/soak/web_bridge.h"
 
 namespace hawser::soak {
 namespace {
@@ -32,6 +33,9 @@ std::vector<std::vector<std::string>> Interests() {
   return {Topics(), Topics(), Topics(), Topics(), {">"}, {"eu.*", "*.1"}, {"us.1", "us.2", "*.*"}};
 }
 
+// Of the clients, with the readers first: a reader of topics, one of patterns, and a publisher.
+bool IsOnWebSocket(size_t client) { return client % 4 == 1; }
+
 // Loses what is on its way in one direction, then hangs up and stays away for a moment.
 absl::Status Cut(Proxy& proxy, Random& random) {
   proxy.Swallow(random() % 2 == 0 ? Proxy::kToBroker : Proxy::kToClient);
@@ -46,10 +50,14 @@ class Soak {
   Soak(Deployment& deployment, const Plan& plan)
       : deployment_(deployment), random_(plan.seed), proxies_(Interests().size() + kPublishers) {
     RouteProxies();
-    auto proxy = proxies_.begin();
-    const auto next_proxy = [&] {
-      return client::Endpoint{.address = (proxy++)->address(), .tls = deployment.tls()};
-    };
+    std::vector<client::Endpoint> endpoints;
+    for (const Proxy& proxy : proxies_) {
+      endpoints.push_back(IsOnWebSocket(endpoints.size())
+                              ? bridges_.emplace_back(proxy.address(), deployment.tls()).endpoint()
+                              : client::Endpoint{.address = proxy.address(), .tls = deployment.tls()});
+    }
+    for (const WebBridge& bridge : bridges_) bridge.AwaitStart();
+    const auto next_proxy = [&] { return endpoints[readers_.size() + publishers_.size()]; };
     for (const auto& patterns : Interests())
       readers_.emplace_back(next_proxy(), checker_, patterns);
     const double rate = plan.deliveries_per_second / checker_.fan_out() / kPublishers;
@@ -65,6 +73,7 @@ class Soak {
   }
 
   absl::Status Run(const Plan& plan) {
+    began_ = start_ = Clock::now();
     const Duration duration = plan.duration;
     std::vector<Fault> faults = Faults();
     std::erase_if(faults, [&](const Fault& fault) {
@@ -121,9 +130,11 @@ class Soak {
   }
 
   void RouteProxies() {
-    const std::vector<std::string> addresses = deployment_.addresses();
-    for (size_t i = 0; i < proxies_.size(); ++i)
-      proxies_[i].Forward(addresses[i % addresses.size()]);
+    const std::vector<const client::BrokerProcess*> brokers = deployment_.brokers();
+    for (size_t i = 0; i < proxies_.size(); ++i) {
+      const client::BrokerProcess& broker = *brokers[i % brokers.size()];
+      proxies_[i].Forward(IsOnWebSocket(i) ? broker.web_address() : broker.address());
+    }
   }
 
   // If there is a channel, has each client do that until it works.
@@ -174,11 +185,12 @@ class Soak {
   Random random_;
   Checker checker_{Topics(), kLedgerWindow};
   std::deque<Proxy> proxies_;
+  std::deque<WebBridge> bridges_;
   std::deque<Reader> readers_;
   std::deque<Publisher> publishers_;
   std::map<std::string, int> injected_;
-  const Time began_ = Clock::now();
-  Time start_ = began_;  // Of the schedule.
+  Time began_;
+  Time start_;  // Of the schedule.
 };
 
 }  // namespace

@@ -21,11 +21,11 @@ class Unattended : public Deployment {
     broker_.emplace(std::vector<std::string>{
         "--config=" + Path("config"), "--tls-cert=" + Path("served.pem"),
         "--tls-key=" + Path("served.key"), "--channel-backend=app=" + backend_address_,
-        "--backend-timeout=1s", "--max-pending=1MiB", "--io-threads=3"});
+        "--backend-timeout=1s", "--max-pending=1MiB", "--io-threads=3", kWebListener});
   }
   ~Unattended() override { std::filesystem::remove_all(folder_); }
 
-  std::vector<std::string> addresses() const override { return {broker_->address()}; }
+  std::vector<const client::BrokerProcess*> brokers() const override { return {&*broker_}; }
   std::optional<client::Tls> tls() const override { return client::Tls{Path("ca.pem")}; }
   std::string channel() const override { return "app"; }
 
