@@ -17,5 +17,5 @@ done
 
 output=$(bash -e -c "$(block 2)")
 echo "$output"
-[[ $output == $'hello\nhawser_executor_active_threads 1' ]]
+[[ $output == '{"positions":[{'*$'\nhello\nhawser_executor_active_threads 1' ]]
 echo "1 passed, 0 failed"

@@ -79,17 +79,13 @@ void Connection::Open(Handshake handshake, TokenIn token_in) {
   }
 }
 
-void Connection::Knock(Frame frame) {
-  Handshake& handshake = doorstep_->handshake;
-  const commands::Authenticate* first = AuthenticateAtStartOf(frame);
-  if (first != nullptr && !first->token.empty()) {
-    handshake.metadata.emplace("authorization", "Bearer " + first->token);
+void Connection::Knock(const commands::Authenticate* with) {
+  Handshake handshake = *std::exchange(doorstep_->handshake, std::nullopt);
+  if (with != nullptr && !with->token.empty()) {
+    handshake.metadata.emplace("authorization", "Bearer " + with->token);
   }
-  absl::Status room = admission_.Hold(handshake);
-  room.Update(doorstep_->charge.Resize(frame.footprint()));
-  if (!room.ok()) return Refuse(room);
-  doorstep_->frame = std::move(frame);
-  QueueAdmission({std::move(handshake)});
+  const absl::Status room = admission_.Hold(handshake);
+  room.ok() ? QueueAdmission({std::move(handshake)}) : Refuse(room);
 }
 
 void Connection::QueueAdmission(Applicant applicant) {
@@ -123,14 +119,19 @@ void Connection::Admit(Applicant& applicant) {
 void Connection::Receive(absl::StatusOr<Frame> frame) {
   if (last_job_queued_ || !registry_.accepting()) return;
   if (!frame.ok()) return End(Phase::kDraining, {CloseReason::kBadFrame, frame.status()});
-  if (std::exchange(token_may_come_, false)) {
-    if (commands::Authenticate* first = AuthenticateAtStartOf(*frame)) first->opens = true;
-  }
+  commands::Authenticate* opening =
+      std::exchange(token_may_come_, false) ? AuthenticateAtStartOf(*frame) : nullptr;
+  if (opening != nullptr) opening->opens = true;
   if (doorstep_ == nullptr) return Accept(*std::move(frame));
-  Knock(*std::move(frame));
+  if (const absl::Status room = doorstep_->charge.Resize(frame->footprint()); !room.ok()) {
+    return Refuse(room);
+  }
+  doorstep_->frame = *std::move(frame);
+  if (doorstep_->handshake) Knock(opening);
 }
 
 void Connection::Accept(Frame frame) {
+  HAWSER_CHECK(admission_.admitted());
   const Time now = Clock::now();
   progress_.Received(now, frame.commands, frame.bytes.size());
   if (frame.commands == 0) return;
@@ -146,8 +147,9 @@ void Connection::Accept(Frame frame) {
 }
 
 Outbox::State Connection::FollowOutbox() {
-  if (doorstep_ != nullptr && doorstep_->frame && phase() == Phase::kOpen) {
-    Receive(*std::move(std::exchange(doorstep_, nullptr)->frame));
+  if (doorstep_ != nullptr && phase() == Phase::kOpen) {
+    std::optional<Frame> first = std::move(std::exchange(doorstep_, nullptr)->frame);
+    if (first) Receive(*std::move(first));
   }
   const Outbox::State state = outbox_->state();
   // An outbox cuts itself under the hub's locks, where it cannot tell the connection.
@@ -171,7 +173,7 @@ void Connection::QueueLastJob() {
 }
 
 void Connection::CheckDeadlines(Time now) {
-  const bool silent = doorstep_ != nullptr && !doorstep_->frame;
+  const bool silent = doorstep_ != nullptr && doorstep_->handshake;
   if (phase() >= Phase::kAbandoned) {
     goodbye_by_ = std::min(goodbye_by_, now + kPatienceWithHandlers);
     if (now >= goodbye_by_) outbox_->SayGoodbye(accepted_);
@@ -190,7 +192,7 @@ void Connection::CheckDeadlines(Time now) {
   } else if (silent && !gatekeeper_.needs_a_token() &&
              now - opened() >= std::min(kPatienceWithFirstFrame, timeout / 2)) {
     token_may_come_ = false;
-    QueueAdmission({std::move(std::exchange(doorstep_, nullptr)->handshake)});
+    Knock(nullptr);
   }
 }
 

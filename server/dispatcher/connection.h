@@ -66,8 +66,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   OwnParts own_parts() { return {*outbox_, account_, admission_, agenda_, subscriber_, life_}; }
-  // Starts the admission that has waited for this frame, with the token that it may bring.
-  void Knock(Frame frame);
+  // Starts the admission that has waited on the doorstep, with that command's token if any.
+  void Knock(const commands::Authenticate* with);
   void Accept(Frame frame);
   void QueueAdmission(Applicant applicant);
   void Admit(Applicant& applicant);

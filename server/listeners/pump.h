@@ -63,7 +63,8 @@ class Pump final : private Outbox::Writer {
   // The connection must have been given this thread's ready list. OnClosed must follow.
   void Start(std::shared_ptr<Connection> connection);
 
-  // For the stream. After OnClosed, those that were under way may still be reported.
+  // For the stream. After OnClosed a read that was under way may still be reported, and a write
+  // must be.
 
   // Takes what the codec made of the input.
   void OnFrame(absl::StatusOr<Frame> frame);

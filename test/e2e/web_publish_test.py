@@ -103,7 +103,7 @@ def test_requests_on_one_socket_are_answered_in_order_even_if_sent_at_once(broke
     def request(topic, version="1.1", header="Host: localhost"):
         return f"POST /publish/{topic} HTTP/{version}\r\n{header}\r\nContent-Length: 1\r\n\r\nx"
 
-    requests = [request("a"), request("*"), request("b", "1.0", "Connection: keep-alive")]
+    requests = [request("a"), "\r\n", request("*"), request("b", "1.0", "Connection: keep-alive")]
     answers = raw(broker, "".join([*requests, request("c", "1.0"), request("d")]).encode())
     statuses = [line[9:12] for line in answers.splitlines() if line.startswith("HTTP/")]
     assert statuses == ["200", "400", "200", "200"]

@@ -9,6 +9,7 @@ from wsproto import events
 from harness import (
     KIB,
     MIB,
+    WEB,
     Cli,
     Code,
     authenticate,
@@ -20,6 +21,7 @@ from harness import (
     publish,
     subscribe,
     wait_until,
+    workers,
 )
 from harness.keys import Signer, bearer
 from harness.peer import wait_until_closed
@@ -64,7 +66,7 @@ def say_and_close(web, *frames):
 
 
 def test_websockets_and_grpc_streams_share_topics_and_listings(start_broker):
-    broker = start_broker("--web-listen", "127.0.0.1:0", over_web=False)
+    broker = start_broker(*WEB, over_web=False)
     native = broker.connect()
     native.call(subscribe("a"))
     with WebSocket(broker.web) as web:
@@ -197,6 +199,36 @@ def test_cookies_headers_and_the_token_reach_the_connect_hook(start_web, backend
     assert request.metadata.get("authorization") == ("Bearer opaque" if speaks else None)
 
 
+def test_what_was_sent_before_a_close_runs_though_the_client_has_hung_up(start_web, signer):
+    broker = start_web(*signer.flags, "--allow-topics", "a")
+    frames = encoded(authenticate(signer.token()), publish("a")), encoded(publish("a"))
+    with WebSocket(broker.web) as web:
+        web.socket.sendall(b"".join(map(framed, frames)) + framed(b"", 0x88))
+        web.socket.shutdown(socket.SHUT_WR)
+        assert [event.reply.position.offset for event in events_of(web)][-2:] == [1, 2]
+
+
+def test_a_late_first_frame_waits_for_the_hook_even_if_its_client_goes(
+    start_channel_server, gate
+):
+    flags = ("--allow-topics", "a", "--auth-timeout", "1m", "--heartbeat", "400ms")
+    broker = start_channel_server(*WEB, *workers(1), *flags)
+    reader = broker.connect()
+    reader.call(subscribe("a"))
+    broker.open(on_connect="wait")
+    broker.wait_for_pool(active=1, queued=0)
+    with WebSocket(broker.web) as web:
+        broker.wait_for_pool(active=1, queued=1)
+        charged = broker.metric("hawser_state_bytes")
+        web.send(encoded(publish("a")))
+        wait_until(lambda: broker.metric("hawser_state_bytes") > charged)
+        assert broker.metric("hawser_executor_queue_length") == 1
+    broker.wait_for_metric("hawser_disconnects_total", 1, reason="client_closed")
+    gate.open()
+    broker.wait_for_metric("hawser_connections", 2)
+    assert reader.drain() == []
+
+
 def test_a_client_certificate_names_a_websocket_as_it_does_a_stream(start_web, authority):
     flags = (*authority.issue("broker").flags, "--tls-client-ca", authority.path)
     broker = start_web(*flags, credentials=authority.trusted(authority.issue("ann")))
@@ -270,11 +302,27 @@ def test_a_client_that_answers_pings_may_be_silent_and_one_that_does_not_is_drop
     polite.call(publish("a"))
 
 
-def test_a_paused_client_that_hangs_up_is_noticed(start_web):
+def test_a_paused_client_whose_socket_is_reset_is_noticed(start_web):
     broker = start_web("--demo-channel", "--max-queue", 8)
     with WebSocket(broker.web) as web:
         web.send(encoded(join("demo"), *[perform("demo", "sleep", 20_000)] * 4))
         broker.wait_for_metric(HITS, 1, limit="max-queue")
-        web.socket.shutdown(socket.SHUT_WR)
-        wait_until_closed(web.socket)
+    broker.wait_for_metric("hawser_connections_broken_total", 1)
     broker.kill()
+
+
+def test_readers_that_left_in_mid_write_do_not_shrink_the_frames_of_others(start_web):
+    broker = start_web("--max-transport-memory", "16MiB", "--io-threads", 1)
+    broker.publish(*[publish(f"a.{i % 2}", bytes(1000)) for i in range(2000)])
+    replay = encoded(subscribe("a.0", last=1000), subscribe("a.1", last=1000))
+    for count in range(1, 21):
+        with WebSocket(broker.web) as web:
+            web.send(encoded(subscribe("b.*")))
+            broker.wait_for_metric("hawser_subscriptions", 1)
+            broker.publish(*[publish(f"b.{i}", bytes(1000)) for i in range(2000)])
+        broker.wait_for_metric("hawser_connections_broken_total", count)
+        broker.wait_for_metric("hawser_subscriptions", 0)
+    with WebSocket(broker.web) as web:
+        web.send(replay)
+        web.send_event(events.CloseConnection(1000))
+        assert max(map(len, web)) > 500 * KIB

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "base/clock.h"
 
 namespace hawser {
 
@@ -23,19 +24,24 @@ class LateReads {
   bool empty() const { return waiting_.empty() && due_.empty(); }
 
   // After a round, or when there is none to wait for.
-  void FallDue() {
+  void FallDue(Time now) {
     StartDue();
     due_.swap(waiting_);
+    deadline_ = now + due_.size() * kPatienceOfEach;
   }
 
-  // After a poll that brought no event. Returns true if that poll was for these reads.
-  bool CountPoll() {
+  // After each poll. Returns true if reads were due, so that the poll says nothing of other input.
+  bool CountPoll(bool got_event, Time now) {
     if (due_.empty()) return false;
-    if (++polls_ == due_.size()) StartDue();
+    if (!got_event) ++polls_;
+    if (polls_ == due_.size() || now >= deadline_) StartDue();
     return true;
   }
 
  private:
+  // For a thread that other calls keep so busy that no poll is empty.
+  static constexpr Duration kPatienceOfEach = std::chrono::microseconds(100);
+
   void StartDue() {
     for (Start& start : due_) start();
     due_.clear();
@@ -45,6 +51,7 @@ class LateReads {
   std::vector<Start> waiting_;
   std::vector<Start> due_;
   size_t polls_ = 0;
+  Time deadline_;
 };
 
 }  // namespace hawser

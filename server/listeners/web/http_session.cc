@@ -37,7 +37,10 @@ class HttpSession final : public Protocol {
   }
 
   void Advance() override {
-    if (stage_ == Stage::kResponse && socket_.flushed()) AwaitRequest();
+    if (stage_ == Stage::kResponse && socket_.flushed()) {
+      AwaitRequest();
+      resting_ = true;
+    }
     while (stage_ <= Stage::kBody) {
       const absl::StatusOr<size_t> taken = reader_->Read(std::string_view(input_).substr(parsed_));
       if (!taken.ok()) return Respond(ResponseFor(taken.status()));
@@ -83,12 +86,14 @@ class HttpSession final : public Protocol {
     input_.append(received.data(), size);
     if (input_.empty()) input_.shrink_to_fit();
     if (socket_.ended()) socket_.Close();
+    if (size > 0 && std::exchange(resting_, false)) Enter(stage_, parts_.options->auth_timeout);
     return size > 0;
   }
 
   // Called with the head, and again after each piece of the body.
   void Route() {
     const bool first = stage_ == Stage::kHead;
+    resting_ = false;
     if (first && !RouteHead()) return;
     if (const absl::Status status = CheckPublishSoFar(request(), *parts_.options); !status.ok()) {
       parts_.outcomes.CountLimitOf(status);
@@ -201,6 +206,7 @@ class HttpSession final : public Protocol {
   const WebParts& parts_;
   Stage stage_ = Stage::kHead;
   Time deadline_;
+  bool resting_ = false;  // Between requests. The next one's time starts with its first byte.
   std::string input_;
   size_t parsed_ = 0;  // Of the input.
   std::optional<RequestReader> reader_;

@@ -75,6 +75,10 @@ RequestReader::~RequestReader() = default;
 
 absl::StatusOr<size_t> RequestReader::Read(std::string_view input) {
   if (input.empty()) return 0;
+  // Some clients end a body with a line break that its length does not count.
+  constexpr std::string_view kBreak = "\r\n";
+  if (head_size_ == 0 && input == "\r") return 0;
+  if (head_size_ == 0 && input.starts_with(kBreak)) return head_size_ = kBreak.size();
   // Beast bounds neither a head that comes in parts, nor a chunk's first line, nor the trailer.
   const bool in_head = !has_head();
   const size_t room = kLargestHead - (in_head ? head_size_ : 0);

@@ -25,7 +25,7 @@ Socket::Socket(WebLoop& loop, Descriptor descriptor, std::unique_ptr<TlsSession>
       descriptor_(std::move(descriptor)),
       tls_(std::move(tls)),
       last_heard_(loop.now()) {
-  if (!loop_.Watch(descriptor_, EPOLL_CTL_ADD, watched_ = EPOLLIN | EPOLLRDHUP, this)) Close();
+  if (!loop_.Watch(descriptor_, EPOLL_CTL_ADD, watched_ = EPOLLIN, this)) Close();
 }
 
 Socket::~Socket() {
@@ -58,7 +58,7 @@ size_t Socket::Receive(std::span<char> buffer) {
       encrypted ? tls_->Read(buffer) : recv(descriptor_.get(), buffer.data(), buffer.size(), 0);
   if (got <= 0) {
     readable_ = false;
-    if (got == 0) ended_ = hung_up_ = true;
+    if (got == 0) ended_ = true;
     if (got < 0 && errno != EAGAIN) Close();
     return 0;
   }
@@ -137,15 +137,14 @@ std::string Socket::peer() const {
 }
 
 void Socket::OnEvents(uint32_t events) {
-  if ((events & (EPOLLIN | EPOLLRDHUP)) != 0) readable_ = true;
-  if ((events & EPOLLRDHUP) != 0) hung_up_ = true;
+  if ((events & EPOLLIN) != 0) readable_ = true;
   if ((events & EPOLLOUT) != 0) {
     blocked_ = false;
     last_heard_ = loop_.now();
     if (tls_ != nullptr) readable_ = true;  // The handshake may be what was waiting.
   }
-  Wake();
   if ((events & (EPOLLERR | EPOLLHUP)) != 0) broken_ = true;
+  Wake();
 }
 
 bool Socket::Serve() {
@@ -180,7 +179,6 @@ void Socket::Linger() {
 void Socket::UpdateWatch() {
   uint32_t wanted = 0;
   if (!readable_ && !ended_) wanted |= EPOLLIN;
-  if (!hung_up_) wanted |= EPOLLRDHUP;
   if (blocked_ || (tls_ != nullptr && state_ == State::kOpen && tls_->awaits_room())) {
     wanted |= EPOLLOUT;
   }

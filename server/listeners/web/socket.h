@@ -49,8 +49,6 @@ class Socket {
   bool readable() const { return readable_; }
   // The client has closed its side, and all that it sent has been received.
   bool ended() const { return ended_; }
-  // The same, but perhaps with input still unread.
-  bool hung_up() const { return hung_up_; }
   // When the client last sent something, or made room for what was waiting.
   Time last_heard() const { return last_heard_; }
 
@@ -96,7 +94,6 @@ class Socket {
   bool woken_ = false;
   bool readable_ = true;
   bool ended_ = false;
-  bool hung_up_ = false;
   bool broken_ = false;
   bool blocked_ = false;  // The kernel takes no more until it says so.
   bool has_spoken_ = false;

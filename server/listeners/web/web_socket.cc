@@ -50,7 +50,10 @@ class WebSocket final : public Protocol, private Pump::Stream, private MessageRe
         options_(options),
         reader_(*this, options->frame_limit()),
         early_(std::move(early)) {}
-  ~WebSocket() override { pump_.OnClosed(); }
+  ~WebSocket() override {
+    pump_.OnClosed();
+    if (writing_) pump_.OnWritten(false);
+  }
 
   absl::Status Open(const Request& request, Handshake handshake, Dispatcher& dispatcher) {
     HAWSER_RETURN_IF_ERROR(reader_.Accept(request, kSubprotocol));
@@ -70,10 +73,7 @@ class WebSocket final : public Protocol, private Pump::Stream, private MessageRe
       if (std::exchange(writing_, false)) pump_.OnWritten(true);
     }
     if (input_ == Input::kWanted || (input_ == Input::kAwaited && socket_.readable())) ReadAll();
-    // A client that goes without a Close has vanished, and what it sent last may be left unread.
-    if (input_ == Input::kAwaited ? socket_.ended() : input_ != Input::kOver && socket_.hung_up()) {
-      socket_.Close();
-    }
+    if (input_ == Input::kAwaited && socket_.ended()) socket_.Close();  // Without a Close.
   }
 
   void Tick() override {

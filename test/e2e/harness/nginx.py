@@ -46,7 +46,7 @@ def nginx_before(brokers, authority, tmp_path, defaults="", web="127.0.0.1:1"):
         "listen 443": f"listen {address}",
         "127.0.0.1:50051": brokers[0],
         **({"# server 127.0.0.1:50071": f"server {brokers[1]}"} if brokers[1:] else {}),
-        "server 127.0.0.1:8080": f"server {web}",
+        "server 127.0.0.1:9850": f"server {web}",
         "/etc/hawser/cert.pem": certificate.path,
         "/etc/hawser/key.pem": certificate.key,
         "http {": "http {" + defaults,
