@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -24,6 +25,13 @@ class Bytes {
 
   static Bytes Copy(std::string_view text) {
     return Build(text.size(), [&](char* out) { text.copy(out, text.size()); });
+  }
+
+  // Takes the string's memory, unless much of that is spare.
+  static Bytes Take(std::string text) {
+    if (text.capacity() - text.size() > text.size() / 8) return Copy(text);
+    const auto owner = std::make_shared<const std::string>(std::move(text));
+    return {{owner, owner->data()}, owner->size()};
   }
 
   const char* data() const { return data_.get(); }

@@ -188,9 +188,11 @@ void AddTransport(const TransportStats& transport, Families& out) {
   out.Counter("hawser_frames_sent_total", "Frames written.").Add(transport.frames_sent);
   out.Counter("hawser_sent_bytes_total", "Their size.").Add(transport.bytes_sent);
   out.Gauge("hawser_io_threads", "Threads that read and write sockets.");
-  for (const auto& [listener, threads] : transport.io) out.Add(threads.count, {{"listener", listener}});
+  for (const auto& [listener, threads] : transport.io)
+    out.Add(threads.count, {{"listener", listener}});
   out.Counter("hawser_io_cpu_seconds_total", "CPU time of those threads.");
-  for (const auto& [listener, threads] : transport.io) out.Add(threads.cpu, {{"listener", listener}});
+  for (const auto& [listener, threads] : transport.io)
+    out.Add(threads.cpu, {{"listener", listener}});
   out.Counter("hawser_sockets_refused_total",
               "Sockets turned away for lack of descriptors or memory.")
       .Add(transport.sockets_refused);

@@ -67,7 +67,8 @@ absl::Status CheckProvenance(const Provenance& request, std::span<const std::str
                  Quoted(request.host));
   }
   const std::optional<Origin> page = Origin::Parse(request.origin);
-  if (page && ((own_is_true && page == own) || std::ranges::contains(allowed, page, Origin::Parse))) {
+  if (page &&
+      ((own_is_true && page == own) || std::ranges::contains(allowed, page, Origin::Parse))) {
     return absl::OkStatus();
   }
   return Error(Code::kPermissionDenied, "a page from {} may not use this broker (--allow-origin)",

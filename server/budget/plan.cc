@@ -23,7 +23,9 @@ size_t IoThreadSize(const Options& options) {
 size_t ListenerCount(const Options& options) { return options.web_listen.empty() ? 1 : 2; }
 
 // Any connection may come through either listener.
-size_t SizeOfSockets(const Options& options) { return SocketSize(options) + WebSocketSize(options); }
+size_t SizeOfSockets(const Options& options) {
+  return SocketSize(options) + WebSocketSize(options);
+}
 
 // The publishes that await Redis, and what is being read from it.
 size_t RedisSize(const Options& options) {
@@ -80,7 +82,8 @@ Machine Machine::Read() {
 Options FitTo(const Machine& machine, Options options) {
   if (options.max_memory == Options::kAuto) options.max_memory = machine.memory;
   if (options.io_threads == 0) {
-    const size_t affordable = options.max_memory / 8 / ListenerCount(options) / IoThreadSize(options);
+    const size_t affordable =
+        options.max_memory / 8 / ListenerCount(options) / IoThreadSize(options);
     options.io_threads = static_cast<int>(
         std::max<size_t>(1, std::min(static_cast<size_t>(machine.cores / 2), affordable)));
   }
@@ -105,8 +108,9 @@ size_t MemoryBudget(const Options& options) {
     budgets += options.dedupe_size + (options.retain.empty() ? 0 : options.retain_size);
   }
   // The quarter is for what workers have in hand, and for memory that is free but not given back.
-  return kProcessSize + listeners * options.io_threads * IoThreadSize(options) + QueueReserve(options) +
-         RedisSize(options) + MostSockets(options) * SizeOfSockets(options) + budgets + budgets / 4;
+  return kProcessSize + listeners * options.io_threads * IoThreadSize(options) +
+         QueueReserve(options) + RedisSize(options) +
+         MostSockets(options) * SizeOfSockets(options) + budgets + budgets / 4;
 }
 
 }  // namespace hawser

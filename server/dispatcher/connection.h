@@ -98,7 +98,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Lease slot_;
   std::unique_ptr<Doorstep> doorstep_;
   bool token_may_come_ = false;  // In the next frame, which is the first.
-  uint64_t accepted_ = 0;  // Commands.
+  uint64_t accepted_ = 0;        // Commands.
   bool last_job_queued_ = false;
   Time goodbye_by_ = Time::max();
 };

@@ -19,7 +19,8 @@ class Dispatcher {
 
   // For a new stream, whose I/O thread has that list. A client that is refused gets a connection
   // too, which sends it the Goodbye.
-  std::shared_ptr<Connection> Connect(Handshake handshake, std::shared_ptr<ReadyList> ready_list, TokenIn token_in = TokenIn::kMetadata) {
+  std::shared_ptr<Connection> Connect(Handshake handshake, std::shared_ptr<ReadyList> ready_list,
+                                      TokenIn token_in = TokenIn::kMetadata) {
     auto connection = std::make_shared<Connection>(parts_, handshake.peer, std::move(ready_list));
     connection->Open(std::move(handshake), token_in);
     return connection;

@@ -15,7 +15,8 @@ namespace hawser {
 enum class TokenIn { kMetadata, kMetadataOrFirstCommand };
 
 // What a connection keeps if it is read before it is admitted, until it is. First the handshake
-// waits here for a frame, and then the frame waits for the admission. Only the I/O thread touches it.
+// waits here for a frame, and then the frame waits for the admission. Only the I/O thread touches
+// it.
 struct Doorstep {
   Doorstep(Handshake handshake, std::shared_ptr<Budget::Account> account)
       : handshake(std::move(handshake)), charge(std::move(account)) {}

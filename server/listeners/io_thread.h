@@ -90,7 +90,7 @@ class IoThread {
   size_t copied_ = 0;
   Fifo<Pump*> round_;
   size_t turns_ = 0;  // So far, which is the place of the round's first pump.
-  Time round_due_;  // However much input there is.
+  Time round_due_;    // However much input there is.
   Time now_;
   std::thread thread_;
   clockid_t cpu_clock_ = 0;

@@ -49,7 +49,8 @@ class UnaryDriver final : public Driver {
     publication.set_topic(std::string(topic));
     publication.set_data(std::string(payload));
     Call* const call = new Call{.connection = connection};  // The queue owns it, until Poll.
-    stub_.AsyncPublish(&call->context, request, &queue_)->Finish(&call->answer, &call->status, call);
+    stub_.AsyncPublish(&call->context, request, &queue_)
+        ->Finish(&call->answer, &call->status, call);
   }
 
   void Poll(Time deadline) override {

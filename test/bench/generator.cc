@@ -31,8 +31,13 @@ int Main(int argc, char** argv) {
       {"redis", MakeRedisDriver},
       {"cable", MakeCableDriver}};
   const std::map<std::string, Results (*)(Driver&, const Workload&)> modes = {
-      {"throughput", Throughput},  {"chat", Chat},     {"round-trips", RoundTrips},
-      {"rising-rate", RisingRate}, {"echoes", Echoes}, {"idle", Idle}, {"calls", Calls}};
+      {"throughput", Throughput},
+      {"chat", Chat},
+      {"round-trips", RoundTrips},
+      {"rising-rate", RisingRate},
+      {"echoes", Echoes},
+      {"idle", Idle},
+      {"calls", Calls}};
   std::string protocol;
   std::string mode;
   int port = 0;

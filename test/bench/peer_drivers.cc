@@ -1,4 +1,5 @@
-// Just enough of the NATS, Redis and Action Cable protocols, and bun/server.js's, to drive them flat out.
+// Just enough of the NATS, Redis and Action Cable protocols, and bun/server.js's, to drive them
+// flat out.
 #include <charconv>
 
 #include "absl/container/flat_hash_set.h"

@@ -43,7 +43,9 @@ def _throughput(
     return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload, windows)
 
 
-def _chat(name: str, systems: tuple[str, ...] = (*BOTH_WAYS, *WEB, "nats", "redis"), **workload: object) -> Scenario:
+def _chat(
+    name: str, systems: tuple[str, ...] = (*BOTH_WAYS, *WEB, "nats", "redis"), **workload: object
+) -> Scenario:
     workload = {"mode": "chat", "seconds": 2, **_ROOMS, **workload}
     return Scenario(name, systems, "per_cpu_second", "deliveries per CPU-second", workload)
 

@@ -69,8 +69,9 @@ void SocketDriver::Write(size_t connection) {
   std::string_view left = socket.output;
   ssize_t sent = 0;
   do {
-    sent = tls ? SSL_write(socket.tls.get(), left.data(), static_cast<int>(left.size()))
-               : send(socket.descriptor.get(), left.data(), left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    sent =
+        tls ? SSL_write(socket.tls.get(), left.data(), static_cast<int>(left.size()))
+            : send(socket.descriptor.get(), left.data(), left.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) Fail("the server closed a connection");
     left.remove_prefix(std::max<ssize_t>(sent, 0));
   } while (tls && sent > 0 && !left.empty());

@@ -8,7 +8,11 @@ from pathlib import Path
 
 import pytest
 from browser import Browser
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_private_key
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    PublicFormat,
+    load_pem_private_key,
+)
 
 from harness import WEB, publish, subscribe, wait_until
 from harness.keys import Certificate, Signer, bearer
@@ -93,7 +97,9 @@ def test_a_page_subscribes_publishes_performs_and_resumes(
 
     with Relay(broker.web) as relay:
         assert page(CONNECT, f"ws{s}://{relay.address}/connect", token, "a") == "connected"
-        assert page("await client.publish('a', 'héllo'); return client.perform('echo', 'hi')") == "hi"
+        assert (
+            page("await client.publish('a', 'héllo'); return client.perform('echo', 'hi')") == "hi"
+        )
         assert "is not granted" in page("return client.publish('b', '')")
         page("await client.publish('a', 'x'.repeat(500_000))")  # Chromium sends it in fragments.
 

@@ -34,7 +34,8 @@ BrokerProcess::BrokerProcess(std::vector<std::string> flags) {
     std::fputs(line, stderr);
     const char* found = std::strstr(line, "listening: ");
     if (char grpc[64], admin[64], web[64] = "";
-        found && std::sscanf(found, "listening: grpc=%63s http=%*s admin=%63s web=%63s", grpc, admin, web) >= 2) {
+        found && std::sscanf(found, "listening: grpc=%63s http=%*s admin=%63s web=%63s", grpc,
+                             admin, web) >= 2) {
       address_ = grpc;
       admin_address_ = admin;
       web_address_ = web;

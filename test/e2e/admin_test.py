@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from harness import Cli, Code, join, perform, publish, subscribe, workers
-
 from harness.web import grpc_only
+
 
 @pytest.fixture
 def jammed(start_channel_server):

@@ -21,9 +21,8 @@ from harness import (
 )
 from harness.backend import effects
 from harness.peer import GREETING, wait_until_closed
-from harness.web import dial
+from harness.web import dial, grpc_only
 
-from harness.web import grpc_only
 HITS = "hawser_limit_hits_total"
 
 
@@ -107,7 +106,15 @@ def test_a_unary_publish_past_a_limit_is_counted(start_broker):
     assert limits_hit(broker) == {"max-headers": 1}
 
 
-@pytest.mark.parametrize("limit", ["max-connections", pytest.param("max-streams-per-socket", marks=grpc_only("a WebSocket has a socket to itself"))])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "max-connections",
+        pytest.param(
+            "max-streams-per-socket", marks=grpc_only("a WebSocket has a socket to itself")
+        ),
+    ],
+)
 def test_a_stream_too_many_is_invited_back(start_broker, limit):
     broker = start_broker(f"--{limit}", 2)
     first, _, third = broker.connect(), broker.connect(), broker.open()

@@ -208,9 +208,7 @@ def test_what_was_sent_before_a_close_runs_though_the_client_has_hung_up(start_w
         assert [event.reply.position.offset for event in events_of(web)][-2:] == [1, 2]
 
 
-def test_a_late_first_frame_waits_for_the_hook_even_if_its_client_goes(
-    start_channel_server, gate
-):
+def test_a_late_first_frame_waits_for_the_hook_even_if_its_client_goes(start_channel_server, gate):
     flags = ("--allow-topics", "a", "--auth-timeout", "1m", "--heartbeat", "400ms")
     broker = start_channel_server(*WEB, *workers(1), *flags)
     reader = broker.connect()

@@ -6,7 +6,6 @@ import threading
 import time
 
 
-
 class Repeat:
     """Calls `function` at a fixed rate on a thread of its own, until `stop`."""
 

@@ -61,8 +61,8 @@ TEST(Plan, TheDefaultsFitAnyMemoryAndUseMostOfIt) {
     const Machine machine{(256 * kMiB + random() % (256 * kMiB)) << (random() % 8),
                           0.5 * static_cast<double>(1 + random() % 128), 1'000'000};
     const bool web = i % 3 == 0 && machine.memory >= 384 * kMiB;
-    const Options fitted =
-        FitTo(machine, {.web_listen = web ? "[::]:1" : "", .tls_cert = i % 2 == 0 ? "" : "cert.pem"});
+    const Options fitted = FitTo(
+        machine, {.web_listen = web ? "[::]:1" : "", .tls_cert = i % 2 == 0 ? "" : "cert.pem"});
     ASSERT_LE(MemoryBudget(fitted), machine.memory);
     if (machine.memory < 16 * kGiB) {
       ASSERT_GE(MemoryBudget(fitted), machine.memory / 8 * 7);

@@ -103,9 +103,11 @@ std::string DifferenceFromProtobufsJson(std::string_view json) {
 std::string FaultOfOriginCheck(std::string_view origin) {
   const std::string host(origin.substr(std::min(origin.size(), sizeof("http://") - 1)));
   if (origin.empty() || !CheckProvenance({origin, host}, {}).ok()) return "";
-  const bool is_address = host.starts_with('[') || host.find_first_not_of("0123456789.:/") == host.npos;
+  const bool is_address =
+      host.starts_with('[') || host.find_first_not_of("0123456789.:/") == host.npos;
   const std::string name = host.substr(0, host.find_first_of(":/"));
-  return is_address || absl::EqualsIgnoreCase(name, "localhost") ? "" : Printable(origin) + " got in";
+  return is_address || absl::EqualsIgnoreCase(name, "localhost") ? ""
+                                                                 : Printable(origin) + " got in";
 }
 
 }  // namespace hawser::web

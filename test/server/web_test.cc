@@ -55,7 +55,8 @@ TEST(MessageReader, GivesWhatWasSentHoweverItIsFragmentedAndCut) {
 
 TEST(RequestReader, GivesTheSameRequestWhereverItIsCut) {
   const std::string head = "POST /publish/a HTTP/1.1\r\nHost: a\r\nA: 1\r\nA:  2 \r\n";
-  const std::string chunked = head + "Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3;x=y\r\nllo\r\n";
+  const std::string chunked =
+      head + "Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3;x=y\r\nllo\r\n";
   for (const std::string& bytes : {head + "Content-Length: 5\r\n\r\nhello", chunked + "0\r\n\r\n",
                                    chunked + "0\r\nA: 3\r\n\r\n"}) {
     const absl::StatusOr<Request> request = ReadRequest(bytes + "GET", bytes.size() + 3);

@@ -52,9 +52,10 @@ class Soak {
     RouteProxies();
     std::vector<client::Endpoint> endpoints;
     for (const Proxy& proxy : proxies_) {
-      endpoints.push_back(IsOnWebSocket(endpoints.size())
-                              ? bridges_.emplace_back(proxy.address(), deployment.tls()).endpoint()
-                              : client::Endpoint{.address = proxy.address(), .tls = deployment.tls()});
+      endpoints.push_back(
+          IsOnWebSocket(endpoints.size())
+              ? bridges_.emplace_back(proxy.address(), deployment.tls()).endpoint()
+              : client::Endpoint{.address = proxy.address(), .tls = deployment.tls()});
     }
     for (const WebBridge& bridge : bridges_) bridge.AwaitStart();
     const auto next_proxy = [&] { return endpoints[readers_.size() + publishers_.size()]; };

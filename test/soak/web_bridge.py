@@ -12,7 +12,7 @@ from pathlib import Path
 import grpc
 
 sys.path.append(str(Path(__file__).absolute().parents[1] / "e2e"))
-from harness.web import Refused, WebStream  # noqa: E402
+from harness.web import Refused, WebStream
 
 port, target, *authority = sys.argv[1:]
 tls = ssl.create_default_context(cafile=authority[0]) if authority else None

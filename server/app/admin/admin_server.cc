@@ -101,8 +101,8 @@ AdminServer::AdminServer(const Parts& parts, const Options& options, Descriptor 
   unused_queue_ = builder.AddCompletionQueue();
   const Inlet inlet(listener, builder, std::move(credentials));
   // It may use the descriptors that clients are kept from.
-  acceptor_ = std::make_unique<Acceptor>(std::move(listener), std::numeric_limits<int>::max(),
-                                         inlet);
+  acceptor_ =
+      std::make_unique<Acceptor>(std::move(listener), std::numeric_limits<int>::max(), inlet);
   server_ = builder.BuildAndStart();
   HAWSER_CHECK(server_ != nullptr);
   acceptor_->Start();

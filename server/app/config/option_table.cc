@@ -193,7 +193,8 @@ std::vector<OptionSpec> OptionTable() {
   add_live("max-workers", Count(&Options::max_workers, 1, 4096),
            "Threads that the pool may grow to. Set alone, it lowers the minimum too.");
   add("io-threads", Count(&Options::io_threads, 0, 256),
-      "Threads that read and write each listener's sockets. 0 is one for every two cores, memory allowing.");
+      "Threads that read and write each listener's sockets. 0 is one for every two cores, memory "
+      "allowing.");
   add_live("channel-workers", List("NAME=N", &Options::channel_workers),
            "The most workers that a channel may occupy. Repeatable.");
   add_live("handler-timeout", Period(&Options::handler_timeout, milliseconds(1)),
@@ -220,7 +221,8 @@ std::vector<OptionSpec> OptionTable() {
   add_live("max-command-rate", Count(&Options::max_command_rate, 0),
            "Commands a second on one connection, with a second's worth of burst. 0 is no limit.");
   add("max-transport-memory", Budget(&Options::max_transport_memory, 16 * kMiB),
-      "Memory for frames on their way through each listener. Near it, the sockets that hold the most are "
+      "Memory for frames on their way through each listener. Near it, the sockets that hold the "
+      "most are "
       "closed.");
   add("max-pending", Size(&Options::max_pending, 1),
       "Unsent bytes past which a connection is cut as a slow subscriber.");

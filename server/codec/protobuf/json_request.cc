@@ -25,8 +25,9 @@ class RequestBuilder final : public nlohmann::json_sax<nlohmann::json> {
     if (place_ == Place::kPublication && field_ == "headers") return Enter(Place::kHeaders);
     if (place_ != Place::kList) return Misplaced("an object");
     if (request.publications_size() == limits_.max_frame_commands) {
-      return Stop(Limit("max-frame-commands")
-                      .Exceeded("a request has more than {} publications", limits_.max_frame_commands));
+      return Stop(
+          Limit("max-frame-commands")
+              .Exceeded("a request has more than {} publications", limits_.max_frame_commands));
     }
     publication_ = request.add_publications();
     return Enter(Place::kPublication);
@@ -49,8 +50,9 @@ class RequestBuilder final : public nlohmann::json_sax<nlohmann::json> {
     }
     if (field_ == "reportEach") field_ = "report_each";
     if (field_ == "idempotencyKey") field_ = "idempotency_key";
-    const google::protobuf::Descriptor& type =
-        place_ == Place::kRequest ? *v1::PublishRequest::descriptor() : *v1::Publication::descriptor();
+    const google::protobuf::Descriptor& type = place_ == Place::kRequest
+                                                   ? *v1::PublishRequest::descriptor()
+                                                   : *v1::Publication::descriptor();
     return type.FindFieldByName(field_) != nullptr ||
            Fail(fmt::format("a {} has no field {}", type.name(), Quoted(field_)));
   }
@@ -108,11 +110,12 @@ class RequestBuilder final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool Fail(std::string_view why) {
-    const std::string where = place_ < Place::kPublication
-                                  ? ""
-                                  : fmt::format("publications[{}]: ", request.publications_size() - 1);
-    return Stop(
-        Error(Code::kInvalidArgument, "the body is not a PublishRequest as JSON: {}{}", where, why));
+    const std::string where =
+        place_ < Place::kPublication
+            ? ""
+            : fmt::format("publications[{}]: ", request.publications_size() - 1);
+    return Stop(Error(Code::kInvalidArgument, "the body is not a PublishRequest as JSON: {}{}",
+                      where, why));
   }
 
   bool Stop(absl::Status why) {
@@ -129,7 +132,8 @@ class RequestBuilder final : public nlohmann::json_sax<nlohmann::json> {
 
 }  // namespace
 
-absl::StatusOr<v1::PublishRequest> ReadPublishRequest(std::string_view json, const Options& limits) {
+absl::StatusOr<v1::PublishRequest> ReadPublishRequest(std::string_view json,
+                                                      const Options& limits) {
   // The parser would take a NUL for the end, and what follows would be lost without a word.
   if (json.contains('\0')) return absl::InvalidArgumentError("the JSON has a NUL, or is UTF-16");
   RequestBuilder builder(limits);

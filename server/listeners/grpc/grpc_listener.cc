@@ -33,7 +33,8 @@ class GrpcListener final : public Listener {
         });
 
     for (int i = 0; i < options.io_threads; ++i) {
-      loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(), IoThread::Options::Of("grpc", options)));
+      loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(),
+                                                IoThread::Options::Of("grpc", options)));
     }
     server_ = builder.BuildAndStart();
     HAWSER_CHECK(server_ != nullptr);

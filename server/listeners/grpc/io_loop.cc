@@ -61,7 +61,8 @@ void IoLoop::Handle(void* tag, bool ok) {
 void IoLoop::WriteIfDue(bool got_event) {
   // A poll that has read a ping or a window update brings no event either, though more input may be
   // waiting. So a large round takes several for proof, which cost far less than its writes.
-  empty_polls_ = late_reads_.CountPoll(got_event, thread_.now()) || got_event ? 0 : empty_polls_ + 1;
+  empty_polls_ =
+      late_reads_.CountPoll(got_event, thread_.now()) || got_event ? 0 : empty_polls_ + 1;
   const bool idle = empty_polls_ > std::min<size_t>(thread_.round_size() / 16, 16);
   if (thread_.RunRoundIfDue(idle) || idle) late_reads_.FallDue(Clock::now());
 }

@@ -37,8 +37,7 @@ int64_t SocketAccount::Measure(Time now) {
     return -1;
   }
   const auto pings = static_cast<int64_t>(ToSeconds(now - accepted_) * kPingBytesPerSecond);
-  const int64_t held =
-      arrived - unread - pings - passed_.Get();
+  const int64_t held = arrived - unread - pings - passed_.Get();
   if (held < 0) passed_.Add(held);  // Allowances that were not used cannot be saved up.
   return std::max<int64_t>(held, 0) + writing.Get();
 }

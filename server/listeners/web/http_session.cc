@@ -41,12 +41,12 @@ class HttpSession final : public Protocol {
       AwaitRequest();
       resting_ = true;
     }
-    while (stage_ <= Stage::kBody) {
-      const absl::StatusOr<size_t> taken = reader_->Read(std::string_view(input_).substr(parsed_));
-      if (!taken.ok()) return Respond(ResponseFor(taken.status()));
-      parsed_ += *taken;
-      if (reader_->has_head()) Route();
-      if (*taken == 0 && stage_ <= Stage::kBody && !ReceiveMore()) break;
+    std::array<char, 64 * kKiB> buffer;
+    for (std::string_view fresh; stage_ <= Stage::kBody;) {
+      unparsed_ = input_.empty() ? fresh : input_.append(fresh);
+      Parse();
+      if (unparsed_.size() != input_.size()) std::string(unparsed_).swap(input_);
+      if (stage_ > Stage::kBody || (fresh = Receive(buffer)).empty()) break;
     }
     socket_.SetHeldForInput(input_.capacity() + reader_->footprint());
   }
@@ -79,15 +79,22 @@ class HttpSession final : public Protocol {
     Enter(Stage::kHead, parts_.options->auth_timeout);
   }
 
-  bool ReceiveMore() {
-    input_.erase(0, std::exchange(parsed_, 0));
-    std::array<char, 32 * kKiB> received;
-    const size_t size = socket_.Receive(received);
-    input_.append(received.data(), size);
-    if (input_.empty()) input_.shrink_to_fit();
+  std::string_view Receive(std::span<char> buffer) {
+    const size_t size = socket_.Receive(buffer);
     if (socket_.ended()) socket_.Close();
     if (size > 0 && std::exchange(resting_, false)) Enter(stage_, parts_.options->auth_timeout);
-    return size > 0;
+    return {buffer.data(), size};
+  }
+
+  // As far as the input goes, or the request.
+  void Parse() {
+    while (stage_ <= Stage::kBody) {
+      const absl::StatusOr<size_t> taken = reader_->Read(unparsed_);
+      if (!taken.ok()) return Respond(ResponseFor(taken.status()));
+      unparsed_.remove_prefix(*taken);
+      if (reader_->has_head()) Route();
+      if (*taken == 0) return;
+    }
   }
 
   // Called with the head, and again after each piece of the body.
@@ -112,10 +119,9 @@ class HttpSession final : public Protocol {
   bool RouteHead() {
     const Request& head = request();
     const bool publishes = IsPublishPath(head.path());
-    if (const absl::Status status =
-            CheckProvenance({head.header("origin"), head.header("host"), socket_.tls() != nullptr,
-                             parts_.unguarded},
-                            parts_.options->allow_origins);
+    if (const absl::Status status = CheckProvenance({head.header("origin"), head.header("host"),
+                                                     socket_.tls() != nullptr, parts_.unguarded},
+                                                    parts_.options->allow_origins);
         !status.ok()) {
       WarnOfStranger(status, socket_.loop().now());
       Respond(ResponseFor(status));
@@ -154,7 +160,7 @@ class HttpSession final : public Protocol {
 
   void Upgrade() {
     const absl::Status status = OpenWebSocket(
-        socket_, parts_, request(), HandshakeWith(request().headers), input_.substr(parsed_));
+        socket_, parts_, request(), HandshakeWith(request().headers), std::string(unparsed_));
     stage_ = Stage::kOver;
     if (status.ok()) return;
     Response response = ResponseFor(status);
@@ -190,7 +196,7 @@ class HttpSession final : public Protocol {
     const bool stays = reader_->is_done() && request().keep_alive && request().method != "HEAD" &&
                        parts_.dispatcher.accepting();
     Enter(stays ? Stage::kResponse : Stage::kOver, parts_.options->keepalive);
-    Send(std::move(response).Serialize(request().version, stays));
+    Send(response.Serialize(request().version, stays));
     stays ? socket_.Wake() : socket_.CloseGently();
   }
 
@@ -206,9 +212,9 @@ class HttpSession final : public Protocol {
   const WebParts& parts_;
   Stage stage_ = Stage::kHead;
   Time deadline_;
-  bool resting_ = false;  // Between requests. The next one's time starts with its first byte.
-  std::string input_;
-  size_t parsed_ = 0;  // Of the input.
+  bool resting_ = false;       // Between requests. The next one's time starts with its first byte.
+  std::string input_;          // What has come, and could not be parsed yet.
+  std::string_view unparsed_;  // Only within Advance: the end of that, or of what has just come.
   std::optional<RequestReader> reader_;
   std::string origin_;  // Of this request, if a page sent it and may.
   int64_t unsent_ = 0;  // Of the response, if the socket did not take it at once.

@@ -87,10 +87,11 @@ class MessageReader::State {
         offered |= each == subprotocol;
       }
     }
-    stream_.set_option(websocket::stream_base::decorator([subprotocol](websocket::response_type& to) {
-      to.set(beast::http::field::server, "hawser");
-      to.set(beast::http::field::sec_websocket_protocol, subprotocol);
-    }));
+    stream_.set_option(
+        websocket::stream_base::decorator([subprotocol](websocket::response_type& to) {
+          to.set(beast::http::field::server, "hawser");
+          to.set(beast::http::field::sec_websocket_protocol, subprotocol);
+        }));
     stream_.async_accept(upgrade, [this](error_code error) { error_ = error; });
     if (error_) {
       return WithHttpStatus(
@@ -173,16 +174,16 @@ class MessageReader::State {
     partial_.reset();
     if (error == websocket::error::closed) return Closed();
     if (error == websocket::error::message_too_big) {
-      return FaultOf(websocket::close_code::too_big,
-                     Limit("max-frame-size")
-                         .Exceeded("a frame has more bytes than the limit of {}",
-                                   stream_.read_message_max()));
+      return FaultOf(
+          websocket::close_code::too_big,
+          Limit("max-frame-size")
+              .Exceeded("a frame has more bytes than the limit of {}", stream_.read_message_max()));
     }
     const bool bad_text = error == websocket::error::bad_frame_payload ||
                           error == websocket::error::bad_close_payload;
-    return FaultOf(bad_text ? websocket::close_code::bad_payload
-                            : websocket::close_code::protocol_error,
-                   Error(Code::kInvalidArgument, "{}", error.message()));
+    return FaultOf(
+        bad_text ? websocket::close_code::bad_payload : websocket::close_code::protocol_error,
+        Error(Code::kInvalidArgument, "{}", error.message()));
   }
 
   Wire& wire_;

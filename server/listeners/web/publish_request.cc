@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "base/status.h"
@@ -38,8 +37,8 @@ absl::Status CheckPublishSoFar(const Request& request, const Options& limits) {
   }
   if (const std::string_view coding = request.header("content-encoding");
       !coding.empty() && coding != "identity") {
-    return WithHttpStatus(
-        415, Error(Code::kInvalidArgument, "the Content-Encoding {} is not supported", Quoted(coding)));
+    return WithHttpStatus(415, Error(Code::kInvalidArgument,
+                                     "the Content-Encoding {} is not supported", Quoted(coding)));
   }
   const uint64_t size = request.content_length.value_or(request.body.size());
   const bool is_json = request.target == kJsonPath;
@@ -49,20 +48,18 @@ absl::Status CheckPublishSoFar(const Request& request, const Options& limits) {
       .Exceeded("nothing was published: the body has more bytes than the limit of {}", most);
 }
 
-absl::StatusOr<Frame> ParsePublish(const Request& request, std::string_view key,
-                                   const Options& limits) {
+absl::StatusOr<Frame> ParsePublish(Request& request, std::string_view key, const Options& limits) {
   if (!IsUtf8(key)) return absl::InvalidArgumentError("the Idempotency-Key is not UTF-8");
   if (request.target == kJsonPath) return protobuf::ParsePublishJson(request.body, key, limits);
   const std::string topic = PercentDecoded(request.target.substr(kTopicPath.size()));
   if (!IsUtf8(topic)) return Error(Code::kInvalidArgument, "topic {} is not UTF-8", Quoted(topic));
-  const Bytes bytes = Bytes::Build(topic.size() + key.size() + request.body.size(), [&](char* out) {
-    std::ranges::copy(request.body, std::ranges::copy(key, std::ranges::copy(topic, out).out).out);
-  });
-  Frame frame{.bytes = bytes};
-  frame.Add({.topic = bytes.view().substr(0, topic.size()),
-             .data = bytes.view().substr(topic.size() + key.size()),
-             .key = bytes.view().substr(topic.size(), key.size()),
-             .size = request.body.size()},
+  const size_t size = request.body.size();
+  Frame frame{.bytes = Bytes::Take(std::move(request.body.append(topic).append(key)))};
+  const std::string_view all = frame.bytes.view();
+  frame.Add({.topic = all.substr(size, topic.size()),
+             .data = all.substr(0, size),
+             .key = all.substr(size + topic.size()),
+             .size = size},
             /*traceparent=*/"");
   return frame;
 }

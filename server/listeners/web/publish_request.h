@@ -17,9 +17,8 @@ bool IsPublishPath(std::string_view path);
 // For all that can be refused before the body has come, and for as much of that as there is.
 absl::Status CheckPublishSoFar(const Request& request, const Options& limits);
 
-// It does not look at the headers, which have gone to the handshake by then.
-absl::StatusOr<Frame> ParsePublish(const Request& request, std::string_view key,
-                                   const Options& limits);
+// It may take the body. It does not look at the headers, which have gone to the handshake by then.
+absl::StatusOr<Frame> ParsePublish(Request& request, std::string_view key, const Options& limits);
 
 }  // namespace hawser::web
 

@@ -52,6 +52,12 @@ class RequestReader::Parser final : public http::basic_parser<true> {
     }
   }
 
+  // A client's word is good for only so much. The rest is for a publish to add its topic in place.
+  void on_body_init_impl(const boost::optional<uint64_t>& length, error_code&) override {
+    request_.body.reserve(std::min<uint64_t>(length.value_or(0), 256 * kKiB) +
+                          request_.target.size());
+  }
+
   size_t on_body_impl(Text body, error_code&) override {
     request_.body.append(body.data(), body.size());
     return body.size();
@@ -62,7 +68,6 @@ class RequestReader::Parser final : public http::basic_parser<true> {
   }
 
   void on_response_impl(int, Text, int, error_code&) override {}
-  void on_body_init_impl(const boost::optional<uint64_t>&, error_code&) override {}
   void on_chunk_header_impl(uint64_t, Text, error_code&) override {}
   void on_finish_impl(error_code&) override {}
 
@@ -95,9 +100,9 @@ absl::StatusOr<size_t> RequestReader::Read(std::string_view input) {
     return Error(Code::kInvalidArgument, "this is not a valid HTTP/1.1 request: {}",
                  error.message());
   }
-  return WithHttpStatus(431, Error(Code::kResourceExhausted,
-                                   "a request may have {} headers, of {} bytes in all",
-                                   kMostHeaders, kLargestHead));
+  return WithHttpStatus(
+      431, Error(Code::kResourceExhausted, "a request may have {} headers, of {} bytes in all",
+                 kMostHeaders, kLargestHead));
 }
 
 bool RequestReader::has_head() const { return parser_->is_header_done(); }

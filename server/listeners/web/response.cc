@@ -1,8 +1,7 @@
 #include "server/listeners/web/response.h"
 
-#include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
-#include <sstream>
+#include <boost/beast/http/status.hpp>
+#include <iterator>
 
 #include "server/limits.h"
 
@@ -53,19 +52,19 @@ Response Response::For(const absl::Status& error, std::string json) {
   return response;
 }
 
-std::string Response::Serialize(int version, bool keep_alive) && {
+// Beast's serializer would be a tenth of a publish.
+std::string Response::Serialize(int version, bool keep_alive) const {
   namespace http = boost::beast::http;
-  http::response<http::string_body> message(static_cast<http::status>(status), version);
-  message.keep_alive(keep_alive);
-  for (const auto& [name, value] : headers) message.insert(name, value);
-  if (!json.empty()) {
-    message.set(http::field::content_type, "application/json");
-    message.body() = std::move(json += '\n');
-    message.prepare_payload();
-  }
-  std::ostringstream text;
-  text << message;
-  return std::move(text).str();
+  std::string text = fmt::format("HTTP/1.1 {} {}\r\n", status,
+                                 http::obsolete_reason(http::int_to_status(status)).to_string());
+  const auto out = std::back_inserter(text);
+  if (!keep_alive) text += "Connection: close\r\n";
+  if (keep_alive && version == 10) text += "Connection: keep-alive\r\n";
+  for (const auto& [name, value] : headers) fmt::format_to(out, "{}: {}\r\n", name, value);
+  if (json.empty()) return text + "\r\n";
+  fmt::format_to(out, "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}\n",
+                 json.size() + 1, json);
+  return text;
 }
 
 absl::Status WithHttpStatus(int status, absl::Status error) {

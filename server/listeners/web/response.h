@@ -14,7 +14,8 @@ struct Response {
   // With the HTTP status that fits the error, and the headers that go with that.
   static Response For(const absl::Status& error, std::string json);
 
-  std::string Serialize(int version, bool keep_alive) &&;
+  // For a request of that version. REQUIRES: no header has a line break.
+  std::string Serialize(int version, bool keep_alive) const;
 
   int status = 200;
   std::string json;  // The body, if there is one.

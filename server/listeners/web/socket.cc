@@ -78,7 +78,8 @@ void Socket::Flush() {
       sent < 0 && errno == EAGAIN ? Wake() : Close();
       break;
     }
-    for (; !left.empty() && std::cmp_less_equal(left.front().size(), sent); left = left.subspan(1)) {
+    for (; !left.empty() && std::cmp_less_equal(left.front().size(), sent);
+         left = left.subspan(1)) {
       sent -= static_cast<ssize_t>(left.front().size());
     }
     if (sent > 0) left.front() = left.front().Last(left.front().size() - sent);

@@ -140,7 +140,8 @@ class WebSocket final : public Protocol, private Pump::Stream, private MessageRe
   void Write(std::span<const Pump::Piece> pieces) override {
     std::string head = HeadOf(Opcode::kBinary, Pump::SizeOf(pieces));
     for (auto next = pieces.begin(); next != pieces.end() || !head.empty(); head.clear()) {
-      const std::span small(next, std::find_if(next, pieces.end(), std::mem_fn(&Pump::Piece::large)));
+      const std::span small(next,
+                            std::find_if(next, pieces.end(), std::mem_fn(&Pump::Piece::large)));
       if (!head.empty() || !small.empty()) {
         socket_.Queue(Bytes::Build(head.size() + Pump::SizeOf(small), [&](char* out) {
           Pump::Copy(small, out + head.copy(out, head.size()));

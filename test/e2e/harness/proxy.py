@@ -5,8 +5,8 @@ import select
 import socket
 import threading
 
-from harness.web import dial
 from harness.waiting import PATIENCE
+from harness.web import dial
 
 
 class FreezingProxy:
