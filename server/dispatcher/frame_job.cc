@@ -24,6 +24,11 @@ Job::Step FrameJob::Next() {
   return {kind_, part.commands};
 }
 
+// Other connections' publishes may have filled the message log since this one found room there.
+Job::Step FrameJob::Reconsider(Step planned) {
+  return planned.kind == &built_ins_.publish ? Next() : planned;
+}
+
 bool FrameJob::Run(Time now) {
   if (parked_) {
     parked_ = !session_->Resume();

@@ -22,6 +22,7 @@ class FrameJob final : public Job {
            Frame frame, Time arrival);
 
   Step Next() override;
+  Step Reconsider(Step planned) override;
   bool Run(Time now) override;
 
  private:

@@ -91,6 +91,7 @@ void Executor::Schedule(std::shared_ptr<SerialQueue> queue, Time now) {
 
 void Executor::RunTurn(Lane::Waiter waiter, const Lane& lane, Activity& activity) {
   std::shared_ptr<SerialQueue>& queue = waiter.queue;
+  queue->step_ = queue->entries_.front().job->Reconsider(queue->step_);
   activity.connection.Set(queue->id_);
   // The thread's CPU clock costs a system call, which is a tenth of a lone publish. Built-in steps
   // do not block, so they can bear a reading that has missed the gaps between a few turns.

@@ -60,6 +60,8 @@ class Job {
   // Describes the next step, once everything before it on its queue has run. It is called under
   // the executor's lock: look something up, and return.
   virtual Step Next() = 0;
+  // Called likewise when that step has waited for a worker. It may name another, in the same lane.
+  virtual Step Reconsider(Step planned) { return planned; }
 
   // Runs that step, and returns true if it was the last. It may block, and must not throw.
   virtual bool Run(Time now) = 0;

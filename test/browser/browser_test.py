@@ -97,9 +97,8 @@ def test_a_page_subscribes_publishes_performs_and_resumes(
 
     with Relay(broker.web) as relay:
         assert page(CONNECT, f"ws{s}://{relay.address}/connect", token, "a") == "connected"
-        assert (
-            page("await client.publish('a', 'héllo'); return client.perform('echo', 'hi')") == "hi"
-        )
+        page("await client.publish('a', 'héllo')")
+        assert page("return client.perform('echo', 'hi')") == "hi"
         assert "is not granted" in page("return client.publish('b', '')")
         page("await client.publish('a', 'x'.repeat(500_000))")  # Chromium sends it in fragments.
 

@@ -4,7 +4,21 @@ import grpc
 import pytest
 from observing import attendee, subscriber
 
-from harness import KIB, MIB, Code, code_of, offsets, pb, publish, span, subscribe, wait_until
+from harness import (
+    KIB,
+    MIB,
+    Code,
+    code_of,
+    join,
+    offsets,
+    pb,
+    perform,
+    publish,
+    span,
+    subscribe,
+    wait_until,
+    workers,
+)
 
 
 def assert_no_outage(*nodes):
@@ -27,10 +41,10 @@ def test_a_burst_that_many_subscriptions_match_is_no_outage(node, start_node):
 def test_a_huge_message_is_no_outage(start_node):
     flags = ("--max-message-size", "40MiB", "--max-frame-size", "41MiB", "--max-pending", "128MiB")
     here, there = start_node(*flags), start_node(*flags)
-    options = [("grpc.max_receive_message_length", -1)]
     data = bytes(range(256)) * (34 * MIB // 256)
-    with grpc.insecure_channel(there.address, options) as channel:
-        reader = subscriber(there, "a", channel=channel)
+    options = [("grpc.max_receive_message_length", -1)]
+    with grpc.insecure_channel(there.address, options) as there.channel:
+        reader = subscriber(there, "a")
         here.publish(publish("a", data))
         assert reader.expect("message").data == data
     assert_no_outage(here, there)
@@ -118,6 +132,22 @@ def test_a_lone_message_does_not_wait_behind_bulk(proxy, start_node):
         wait_until(lambda: node.metric("hawser_backplane_pending_bytes") > before)
         with proxy.holding("publish", after=2):  # The bulk takes a dozen.
             assert code_of(client.reply(id)) == Code.OK
+
+
+def test_publishes_that_waited_for_a_worker_together_do_not_all_go_to_redis(proxy, start_node):
+    flags = ("--redis-timeout", "1m", "--max-queue-size", "8MiB", "--demo-channel", *workers(1))
+    stalled = start_node(*flags, via=proxy)
+    blocker, *writers = [stalled.connect(own_socket=True) for _ in range(17)]
+    with proxy.holding("publish"):
+        blocker.send(join("demo"), perform("demo", "sleep", 60_000))
+        stalled.wait_for_pool(active=1, queued=0)
+        for writer in writers:
+            writer.send(publish("a", bytes(MIB // 2)))
+        stalled.wait_for_pool(active=1, queued=16)
+        blocker.cancel()
+        stalled.wait_for_metric("hawser_executor_runnable_connections", 0)
+        assert stalled.metric("hawser_executor_queue_length") >= 4
+        assert stalled.metric("hawser_backplane_pending_bytes") < 8 * MIB
 
 
 def test_what_waits_for_redis_is_bounded_and_none_of_it_is_dropped(proxy, start_node):
