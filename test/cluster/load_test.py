@@ -17,7 +17,6 @@ from harness import (
     span,
     subscribe,
     wait_until,
-    workers,
 )
 
 
@@ -47,7 +46,7 @@ def test_a_huge_message_is_no_outage(start_node):
         reader = subscriber(there, "a")
         here.publish(publish("a", data))
         assert reader.expect("message").data == data
-    assert_no_outage(here, there)
+        assert_no_outage(here, there)
 
 
 @pytest.mark.parametrize("how", ["since", "last"])
@@ -134,9 +133,11 @@ def test_a_lone_message_does_not_wait_behind_bulk(proxy, start_node):
             assert code_of(client.reply(id)) == Code.OK
 
 
-def test_publishes_that_waited_for_a_worker_together_do_not_all_go_to_redis(proxy, start_node):
-    flags = ("--redis-timeout", "1m", "--max-queue-size", "8MiB", "--demo-channel", *workers(1))
-    stalled = start_node(*flags, via=proxy)
+def test_publishes_that_waited_for_a_worker_together_do_not_all_go_to_redis(
+    proxy, start_node, config
+):
+    flags = ("--redis-timeout", "1m", "--max-queue-size", "8MiB", "--demo-channel")
+    stalled = start_node(*flags, *config("min-workers = 1\nmax-workers = 1"), via=proxy)
     blocker, *writers = [stalled.connect(own_socket=True) for _ in range(17)]
     with proxy.holding("publish"):
         blocker.send(join("demo"), perform("demo", "sleep", 60_000))
@@ -144,10 +145,12 @@ def test_publishes_that_waited_for_a_worker_together_do_not_all_go_to_redis(prox
         for writer in writers:
             writer.send(publish("a", bytes(MIB // 2)))
         stalled.wait_for_pool(active=1, queued=16)
-        blocker.cancel()
+        config("min-workers = 2\nmax-workers = 2")
+        stalled.reload()
         stalled.wait_for_metric("hawser_executor_runnable_connections", 0)
         assert stalled.metric("hawser_executor_queue_length") >= 4
         assert stalled.metric("hawser_backplane_pending_bytes") < 8 * MIB
+        stalled.kill()
 
 
 def test_what_waits_for_redis_is_bounded_and_none_of_it_is_dropped(proxy, start_node):
