@@ -100,7 +100,7 @@ void Acceptor::Run() {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     // A new descriptor is the lowest free one, so its number says that all below it are in use.
     // This counts sockets that never open a stream, and needs no word from gRPC when one closes.
-    if (fd < max_descriptors_ && take_(std::move(socket))) {
+    if (fd < max_descriptors_ && take_(socket)) {
       pace.Accepted(fd);
       continue;
     }

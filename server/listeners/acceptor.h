@@ -15,8 +15,9 @@ namespace hawser {
 // shortage of descriptors, and can stop without resetting anyone.
 class Acceptor {
  public:
-  // Gets each socket, which does not block. Returns false to turn it away as one too many.
-  using Take = std::function<bool(Descriptor)>;
+  // Gets each socket, which does not block, and moves from it. To turn it away as one too many, it
+  // returns false and leaves it, so that the refusal is counted before the client can see it.
+  using Take = std::function<bool(Descriptor&)>;
 
   // Sockets are also turned away while the process has `max_descriptors` open.
   Acceptor(Descriptor listener, int max_descriptors, Take take)

@@ -22,7 +22,7 @@ class Inlet {
             std::move(credentials))) {}
 
   // As an Acceptor::Take. REQUIRES: the server has been built.
-  bool operator()(Descriptor socket) const {
+  bool operator()(Descriptor& socket) const {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.listener_fd = listener_;
     connection.fd = socket.Release();

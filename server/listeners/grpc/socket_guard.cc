@@ -103,8 +103,8 @@ void SocketGuard::Inspect() {
 
   if (total > allowance_) std::ranges::sort(holders, std::greater(), &Holder::held);
   for (auto next = holders.begin(); total > allowance_; ++next) {
+    on_severed_();  // First, so that it is counted by the time that the client sees it.
     next->socket.account->Sever();
-    on_severed_();
     if (now >= next_warning_) {
       Log(LogLevel::kWarning,
           "closed the socket of {}, which held the most: {} of unfinished or unread frames "

@@ -71,7 +71,7 @@ class WebListener final : public Listener {
   }
 
   // On the acceptor's thread.
-  bool Take(Descriptor socket) {
+  bool Take(Descriptor& socket) {
     if (std::cmp_greater(places_.use_count(), most_sockets_)) return false;
     WebLoop& loop = *loops_[taken_++ % loops_.size()];
     std::unique_ptr<TlsSession> tls = tls_.Open(socket);
