@@ -67,6 +67,12 @@ install_npm_packages() {
   npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >&2 </dev/null
 }
 
+# Writes client/typescript/dist, which is also its type check.
+build_typescript() {
+  install_packages build
+  install_npm_packages client/typescript && npm run --silent --prefix client/typescript build >&2
+}
+
 # Chooses $BAZEL or the one on the PATH if that is version 4.2 to 7, else Debian's. Bazel 8 no
 # longer reads WORKSPACE by default.
 find_bazel() {

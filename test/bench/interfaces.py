@@ -31,12 +31,6 @@ def library(server: Server, workload: Workload) -> Results:
     return run_for_results([*LOAD_CORE, program, f"127.0.0.1:{server.port}", str(workload["job"])])
 
 
-def python_client(server: Server, _: Workload) -> Results:
-    script = str(HERE / "python_timer.py")
-    stubs = f"PYTHONPATH={BUILT / 'test/e2e'}"
-    return run_for_results([*LOAD_CORE, "env", stubs, "/usr/bin/python3", script, str(server.port)])
-
-
 def pub_sub(server: Server, workload: Workload) -> Results:
     """Two million lines of 0 to 200 bytes, from a file to a file."""
     rng, count = random.Random(1), 2_000_000

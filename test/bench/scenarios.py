@@ -7,6 +7,7 @@ from functools import partial
 
 import admissions
 import interfaces
+import libraries
 from clusters import start_cluster, start_one, start_pair
 from servers import Results, Server, start, start_backend
 
@@ -89,6 +90,19 @@ def _interface(
     name: str, unit: str, measure: Callable[[Server, Workload], Results], **workload: object
 ) -> Scenario:
     return Scenario(name, ("hawser",), "value", unit, workload, measure=measure)
+
+
+def _libraries(name: str, windows: tuple[int, ...], **workload: object) -> Scenario:
+    return Scenario(
+        f"libraries/{name}",
+        tuple(libraries.CLIENTS),
+        "value",
+        "messages per second",
+        {"topics": 1, "size": 0, "seconds": 2, **workload},
+        windows,
+        libraries.measure,
+        libraries.start_server,
+    )
 
 
 def _on_both_logs(name: str, unit: str, job: str, *flags: str) -> list[Scenario]:
@@ -177,8 +191,11 @@ SCENARIOS = (
     _interface("interfaces/unary", "calls per second", interfaces.library, job="unary"),
     _interface("interfaces/cli", "lines per second", interfaces.pub_sub, flags=""),
     _interface("interfaces/cli-json", "lines per second", interfaces.pub_sub, flags="--json"),
-    _interface("interfaces/python", "messages per second", interfaces.python_client),
     _interface("interfaces/admin", "seconds", interfaces.admin_listing),
+    _libraries("stream", (1024, 4096, 16384)),
+    _libraries("topics", (1024, 4096, 16384), topics=100_000),
+    _libraries("large", (16, 64), size=64 << 10),
+    _libraries("lone", (1,)),
     _admissions("admissions/rs256", groups=2),
     _admissions("admissions/200-groups", groups=200),
     *_on_both_logs("once/spread", "messages per second", "spread"),

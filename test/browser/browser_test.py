@@ -1,22 +1,15 @@
 """The web listener, as pages in headless Chromium use it."""
 
-import base64
-import hashlib
 import http.server
 import threading
 from pathlib import Path
 
 import pytest
-from browser import Browser
-from cryptography.hazmat.primitives.serialization import (
-    Encoding,
-    PublicFormat,
-    load_pem_private_key,
-)
+from browser import Browser, trusting
 
 from harness import WEB, publish, subscribe, wait_until
 from harness.keys import Certificate, Signer, bearer
-from harness.proxy import Relay
+from harness.relay import Relay
 
 SCRIPT = (Path(__file__).parent / "client.js").read_bytes()
 
@@ -34,12 +27,7 @@ def certificate(authority):
 @pytest.fixture(scope="module")
 def chromium(certificate):
     """It trusts that certificate, and finds any name under .test on loopback."""
-    key = load_pem_private_key(certificate.key.read_bytes(), None).public_key()
-    digest = hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo))
-    with Browser(
-        f"--ignore-certificate-errors-spki-list={base64.b64encode(digest.digest()).decode()}",
-        "--host-resolver-rules=MAP *.test 127.0.0.1",
-    ) as browser:
+    with Browser(trusting(certificate), "--host-resolver-rules=MAP *.test 127.0.0.1") as browser:
         yield browser
 
 
@@ -102,7 +90,7 @@ def test_a_page_subscribes_publishes_performs_and_resumes(
         assert "is not granted" in page("return client.publish('b', '')")
         page("await client.publish('a', 'x'.repeat(500_000))")  # Chromium sends it in fragments.
 
-        with relay.cut():
+        with relay.down():
             broker.wait_for_metric("hawser_connections", 0)
             broker.publish(publish("a", "missed"), publish("a", "too"), **bearer(token))
         headers = bearer(token) | {"Idempotency-Key": "once"}
@@ -135,8 +123,8 @@ def test_by_default_a_strangers_page_can_neither_connect_nor_publish(
     with Relay(site) as relay:
         stranger = relay.address.replace("127.0.0.1", "stranger.test")
         page.load(stranger)
-        with relay.cut():
-            relay.target = broker.web  # To the browser, the page's own origin is now the broker.
+        relay.cut()
+        relay.lead_to(broker.web)  # To the browser, the page's own origin is now the broker.
         target = stranger if rebound else broker.web
         assert page(CONNECT, f"ws://{target}/connect", "", "a") == "Error: refused"
         status = page(POST, f"http://{target}/publish/a", {"mode": "no-cors"})

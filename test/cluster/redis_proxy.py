@@ -7,7 +7,8 @@ import socket
 import threading
 
 import resp
-from interop.relay import Relay
+
+from harness.relay import Relay
 
 # Words that only that script has.
 SCRIPTS = {
@@ -22,7 +23,7 @@ class RedisProxy(Relay):
     """`sent` counts the commands that it has passed on, and scripts by their names above."""
 
     def __init__(self, redis):
-        super().__init__()
+        super().__init__(redis.address)
         self.url = f"redis://{self.address}"
         self.sent = collections.Counter()
         self.held = threading.Event()  # Set once something has been held back.
@@ -30,13 +31,6 @@ class RedisProxy(Relay):
         self._scripts = {}
         self._is_held = lambda kind: False
         self._rule_changed = threading.Condition()
-        self.lead_to(redis)
-
-    @contextlib.contextmanager
-    def down(self):
-        self.cut()
-        yield
-        self.lead_to(self._redis)
 
     @contextlib.contextmanager
     def holding(self, kind, after=0):
@@ -73,7 +67,6 @@ class RedisProxy(Relay):
 
     def _copy(self, source, sink):
         with contextlib.suppress(OSError):
-            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if source.getpeername()[1] == self._redis.port:
                 return super()._copy(source, sink)
             with source.makefile("rb") as stream:

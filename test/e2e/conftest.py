@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("harness")
 from harness import Broker, Gate, Running, built  # noqa: E402
 from harness.backend import Backend  # noqa: E402
 from harness.keys import Certificate  # noqa: E402
+from harness.relay import Relay  # noqa: E402
 
 
 @pytest.fixture
@@ -85,6 +86,12 @@ def gather(start_broker):
     yield gather
     for peer in peers:
         peer.close()
+
+
+@pytest.fixture
+def relay():
+    with Relay() as relay:
+        yield relay
 
 
 @pytest.fixture

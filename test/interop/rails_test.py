@@ -118,7 +118,7 @@ def test_it_waits_for_the_broker_resumes_and_survives_a_restart(start_broker, re
         browser.server_pid()  # No confirmation came first.
     assert "BroadcastError" in rails.try_broadcast("news", "lost")
 
-    relay.lead_to(broker := start_broker())
+    relay.lead_to((broker := start_broker()).address)
     for browser in browsers:
         browser.expect_confirmation()
     rails.broadcast("news", 0)
@@ -126,21 +126,21 @@ def test_it_waits_for_the_broker_resumes_and_survives_a_restart(start_broker, re
 
     relay.cut()
     broker.publish(*(publish("news", number) for number in range(1, 50)))
-    relay.lead_to(broker)
+    relay.lead_to(broker.address)
     # Action Cable's worker pool does not keep their order.
     assert sorted(browser.message() for _ in range(1, 50)) == list(range(1, 50))
     assert "missed" not in rails.output
 
     relay.cut()
     broker.kill()
-    relay.lead_to(start_broker())
+    relay.lead_to(start_broker().address)
     rails.wait_for("[Hawser] messages may have been missed on news")
     rails.broadcast("news", "again")
     assert browser.message() == "again"
 
 
 def test_it_leaves_a_connection_that_falls_silent(start_broker, relay, start_rails):
-    relay.lead_to(broker := start_broker("--heartbeat", "200ms"))
+    relay.lead_to((broker := start_broker("--heartbeat", "200ms")).address)
     rails = start_rails(relay)
     browser = rails.browser()
     browser.subscribe("news")

@@ -1,10 +1,16 @@
 """The status page in headless Chromium."""
 
 import base64
+import hashlib
 import os
 import shutil
 from pathlib import Path
 
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    PublicFormat,
+    load_pem_private_key,
+)
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -22,6 +28,13 @@ FLAGS = [
     "--no-first-run",
     "--no-proxy-server",
 ]
+
+
+def trusting(certificate):
+    """The flag that makes a Browser accept it."""
+    key = load_pem_private_key(certificate.key.read_bytes(), None).public_key()
+    digest = hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo))
+    return f"--ignore-certificate-errors-spki-list={base64.b64encode(digest.digest()).decode()}"
 
 
 class Browser(webdriver.Chrome):

@@ -24,6 +24,9 @@ int Main(int argc, char** argv) {
       ->check(CLI::PositiveNumber);
   app.add_flag("--lossless", plan.lossless, "Leaves out the faults that excuse a Gap");
   app.add_flag("--steady-log", plan.steady_log, "Also those that excuse a failed publish");
+  app.add_option("--guests", plan.guests, "Other client libraries that publish and read too")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"python", "node"}));
   const std::map<std::string, std::unique_ptr<Deployment> (*)()> deployments = {
       {"single", StartSingleBroker},
       {"sentinel", StartOnSentinel},

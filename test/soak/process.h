@@ -17,12 +17,19 @@ namespace hawser::soak {
 // Runs a command until it is destroyed.
 class Process {
  public:
-  explicit Process(const std::string& command) {
+  // `console`, if given, becomes its standard input and output.
+  explicit Process(const std::string& command, const Descriptor& console = Descriptor()) {
     std::vector<std::string> words = absl::StrSplit(command, ' ');
     std::vector<char*> argv;
     for (std::string& word : words) argv.push_back(word.data());
     argv.push_back(nullptr);
-    HAWSER_CHECK(posix_spawnp(&pid_, argv[0], nullptr, nullptr, argv.data(), environ) == 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (const int standard : {STDIN_FILENO, STDOUT_FILENO}) {
+      if (console.get() >= 0) posix_spawn_file_actions_adddup2(&actions, console.get(), standard);
+    }
+    HAWSER_CHECK(posix_spawnp(&pid_, argv[0], &actions, nullptr, argv.data(), environ) == 0);
+    posix_spawn_file_actions_destroy(&actions);
   }
   ~Process() {
     kill(pid_, SIGKILL);

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "test/client/proxy.h"
 #include "test/soak/clients.h"
+#include "test/soak/guest.h"
 #include "test/soak/web_bridge.h"
 
 namespace hawser::soak {
@@ -34,7 +35,10 @@ std::vector<std::vector<std::string>> Interests() {
 }
 
 // Of the clients, with the readers first: a reader of topics, one of patterns, and a publisher.
-bool IsOnWebSocket(size_t client) { return client % 4 == 1; }
+// Guests come last.
+bool IsOnWebSocket(size_t client) {
+  return client % 4 == 1 && client < Interests().size() + kPublishers;
+}
 
 // Loses what is on its way in one direction, then hangs up and stays away for a moment.
 absl::Status Cut(Proxy& proxy, Random& random) {
@@ -48,7 +52,7 @@ absl::Status Cut(Proxy& proxy, Random& random) {
 class Soak {
  public:
   Soak(Deployment& deployment, const Plan& plan)
-      : deployment_(deployment), random_(plan.seed), proxies_(Interests().size() + kPublishers) {
+      : deployment_(deployment), random_(plan.seed), proxies_(Interests().size() + kPublishers + plan.guests.size()) {
     RouteProxies();
     std::vector<client::Endpoint> endpoints;
     for (const Proxy& proxy : proxies_) {
@@ -62,6 +66,11 @@ class Soak {
     for (const auto& patterns : Interests())
       readers_.emplace_back(next_proxy(), checker_, patterns);
     const double rate = plan.deliveries_per_second / checker_.fan_out() / kPublishers;
+    for (const std::string& library : plan.guests) {
+      const uint32_t number = kPublishers + guests_.size();
+      guests_.emplace_back(library, endpoints[readers_.size() + number], checker_, number);
+    }
+    for (Guest& guest : guests_) guest.StartPublishing(Topics());
     for (uint32_t i = 0; i < kPublishers; ++i) {
       publishers_.emplace_back(i, next_proxy(), checker_, Topics(), rate, random_());
     }
@@ -109,6 +118,12 @@ class Soak {
                         readers_[random() % readers_.size()].Stall(kStall);
                         return absl::OkStatus();
                       }});
+    for (Guest& guest : guests_) {
+      faults.push_back({.name = "guest stalled", .inject = [&guest](Random& /*random*/) {
+                          guest.Stall(kStall);
+                          return absl::OkStatus();
+                        }});
+    }
     return faults;
   }
 
@@ -157,6 +172,7 @@ class Soak {
   void Settle() {
     for (Publisher& publisher : publishers_) publisher.Finish();
     const Time deadline = Clock::now() + kTailTimeout;
+    for (Guest& guest : guests_) guest.Finish(deadline);
     while (checker_.status().ok() && !checker_.CheckTails().ok() && Clock::now() < deadline) {
       std::this_thread::sleep_for(milliseconds(10));
     }
@@ -189,6 +205,7 @@ class Soak {
   std::deque<WebBridge> bridges_;
   std::deque<Reader> readers_;
   std::deque<Publisher> publishers_;
+  std::deque<Guest> guests_;
   std::map<std::string, int> injected_;
   Time began_;
   Time start_;  // Of the schedule.

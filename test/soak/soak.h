@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "base/clock.h"
@@ -17,6 +19,7 @@ struct Plan {
   double deliveries_per_second = 300'000;
   bool lossless = false;    // No fault may lose history.
   bool steady_log = false;  // None may touch the message log at all, so no publish may fail.
+  std::vector<std::string> guests;  // The other libraries that take part: "python", "node".
 };
 
 // Runs publishers and readers against the brokers while it injects faults, and prints its counts.
