@@ -59,7 +59,11 @@ install_conda_packages() {
   micromamba "$verb" -y -q -p "$conda_prefix" -c conda-forge "${missing[@]}" >&2 </dev/null
 }
 
-# The same for the npm packages that a folder's package-lock.json names.
+# conda-forge's grpcio and mypy, in a prefix of their own, since they decide Python's version.
+conda_python=${conda_prefix%/*}/python
+install_conda_python() { conda_prefix=$conda_python install_conda_packages conda-python; }
+
+# Installs the npm packages that a folder's package-lock.json names.
 install_npm_packages() {
   require node 26 || return
   [[ $1/package-lock.json -nt $1/node_modules/.package-lock.json ]] || return 0

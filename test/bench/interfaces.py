@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from servers import BUILT, HERE, LOAD_CORE, Results, Server, run_for_results, running
+from servers import BUILT, LOAD_CORE, Results, Server, run_for_results, running
 
 Workload = Mapping[str, object]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("e2e", "metrics")]
 
 # Not as plugins, whose order would not say which `broker` and `client` count.
-from e2e.conftest import *  # noqa: E402, F403
-from fixtures import *  # noqa: E402, F403
+from e2e.conftest import *  # noqa: F403
+from fixtures import *  # noqa: F403
 
 
 def pytest_addoption(parser):

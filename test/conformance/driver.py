@@ -145,7 +145,9 @@ class Feed:
 
     def until(self, last):
         """Waits until the last that it has heard is that, and returns it all."""
-        wait_until(lambda: self.heard[-1:] == [str(last)], lambda: (self.heard[-5:], self.all("end")))
+        wait_until(
+            lambda: self.heard[-1:] == [str(last)], lambda: (self.heard[-5:], self.all("end"))
+        )
         return self.heard
 
     def wait_until_caught_up(self, times=1):

@@ -32,6 +32,7 @@ def serve(adapter, start_broker, gate, relay):
 
     Its `door` is the address that this library connects to.
     """
+
     def serve(*flags, topics=">", lead=True):
         web = (*WEB, "--allow-origin", adapter.origin) if adapter.origin else ()
         broker = start_broker(

@@ -14,10 +14,9 @@ from driver import Adapter
 from harness import built, environment
 
 ADAPTERS = Path(__file__).parent / "adapters"
-# .ci/run also names an installed wheel's interpreter and an installed tarball's folder here.
-PYTHON = os.environ.get("TEST_PYTHON")
+BUNDLE = Path(__file__).resolve().parents[2] / "client/typescript/dist/hawser.min.js"
+PYTHON = os.environ.get("TEST_PYTHON", sys.executable)  # .ci/run also names conda-forge's.
 NODE = os.environ.get("NODE", "node")
-DIST = Path(os.environ.get("TEST_DIST") or Path(__file__).resolve().parents[2] / "client/typescript/dist")
 
 
 @contextlib.contextmanager
@@ -39,7 +38,7 @@ def page(certificate):
     from browser import Browser, trusting
 
     requests = queue.SimpleQueue()
-    files = {path.name: path for path in (*ADAPTERS.glob("*.js"), DIST / "hawser.min.js")}
+    files = {path.name: path for path in (*ADAPTERS.glob("*.js"), BUNDLE)}
 
     class Handler(http.server.BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -80,9 +79,8 @@ def launch(library, certificate):
         case "cpp":
             return process(built("test/conformance/adapter"))
         case "python":
-            path = None if PYTHON else str(built("client/python/site"))
-            command = (PYTHON or sys.executable, "-B", ADAPTERS / "adapter.py")
-            return process(*command, env={"PYTHONPATH": path})
+            library = {"PYTHONPATH": str(built("client/python/site"))}
+            return process(PYTHON, "-B", ADAPTERS / "adapter.py", env=library)
         case "node":
             return process(NODE, ADAPTERS / "node.js")
     return page(certificate)

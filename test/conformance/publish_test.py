@@ -97,7 +97,9 @@ def test_unanswered_publishes_land_once(broker, client, relay, arrived):
 def test_cuts_under_load_lose_and_repeat_nothing(client, relay):
     topic, pattern = client.subscribe("a.1"), client.subscribe("b.*")
     for cut, first in enumerate(range(0, 4000, 500), 1):
-        floods = [client.begin_flood(name, range(first, first + 500), 200) for name in ("a.1", "b.1")]
+        floods = [
+            client.begin_flood(name, range(first, first + 500), 200) for name in ("a.1", "b.1")
+        ]
         wait_until(lambda first=first: len(topic.heard) > first)
         with relay.down():
             client.wait_for_state("reconnecting", cut)

@@ -53,7 +53,8 @@ def test_where_feeds_share_a_topic_no_loss_is_silent(serve, connect):
     quick.until(399)
     number = 399
     while not all(feed.heard[-1:] == [str(number)] for feed in slow):
-        assert (number := number + 1) < 5000
+        number += 1
+        assert number < 5000
         client.publish("a.1", number)
         quick.until(number)
     for feed in slow:

@@ -131,7 +131,9 @@ def test_restores_past_the_command_rate_are_tried_again(serve, connect, relay, c
 
 def test_presence_follows_members_through_their_reconnects(serve, connect, signer, relay):
     broker = serve(*signer.flags)
-    watcher = connect(broker.door, token=signer.token(sub="eve")).subscribe("room", presence="watch")
+    watcher = connect(broker.door, token=signer.token(sub="eve")).subscribe(
+        "room", presence="watch"
+    )
     watcher.wait_for_members()
     ann = connect(token=signer.token(sub="ann")).subscribe("room", presence="join")
     bob = connect(broker.door, token=signer.token(sub="bob")).subscribe("room", presence="join")

@@ -1,4 +1,4 @@
-"""examples/chat and examples/python-backend do what they show, and do the same."""
+"""examples/chat and the backend of examples/web-chat do what they show, and do the same."""
 
 import pytest
 

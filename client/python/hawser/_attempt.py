@@ -9,11 +9,11 @@ from google.protobuf.message import DecodeError
 
 from hawser._batch import Outcome
 from hawser._callbacks import log
+from hawser._decoder import decode_frame
 from hawser._errors import Code, HawserError, error_of
 from hawser._inbox import ITEM_SIZE
 from hawser._stream import Stream, fetch_token
 from hawser._subscriptions import position_of
-from hawser._values import Message
 from hawser.v1 import broker_pb2 as pb
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ class Attempt:
         tasks: list[asyncio.Task[None]] = []
         try:
             async with asyncio.timeout(self._options.connect_timeout):
-                self._stream = Stream(address, self._options, await fetch_token(self._options.token))
+                self._stream = Stream(
+                    address, self._options, await fetch_token(self._options.token)
+                )
                 while self.welcomed is None:
                     self._on_frame(await self._stream.read())
             tasks += map(asyncio.create_task, (self._write(), self._watch(), self._renew()))
@@ -67,7 +69,7 @@ class Attempt:
                 return
 
     async def _watch(self) -> None:
-        """It counts looks rather than time, so a blocked event loop is not held against the broker."""
+        """It counts looks and not time, so a blocked event loop is not held against the broker."""
         interval = self._connection.pipeline.welcome.heartbeat_interval_ms / 1000
         patience = 2 * interval + _HEARTBEAT_SLACK
         while self._silent_watches <= _WATCHES:
@@ -99,23 +101,8 @@ class Attempt:
     def _on_frame(self, frame: bytes) -> None:
         self._silent_watches = 0
         router = self._connection.router
-        deliver = router.deliver
-        events = pb.ServerFrame.FromString(frame).events
         try:
-            for event in events:
-                message = event.message
-                if not (topic := message.topic):
-                    self._on_event(event)
-                    continue
-                data, headers = message.data, {}
-                size = ITEM_SIZE + len(data)
-                if message.headers:
-                    headers = dict(message.headers)
-                    size += message.ByteSize() - len(data) + ITEM_SIZE // 2 * len(headers)
-                deliver(
-                    Message(topic, data, headers, message.sender, message.epoch, message.offset),
-                    size,
-                )
+            decode_frame(frame, router.deliver, self._on_event)
         finally:
             router.commit()
             self._connection.pipeline.report()

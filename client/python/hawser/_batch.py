@@ -51,6 +51,8 @@ class Batch:
     each vouches for the silent commands before it. A command without a waiter is a publish."""
 
     first: int  # The number of its first command among all of the client's, or 0 for restores.
+    most_bytes: int
+    most_commands: int
     created: float = field(default_factory=time.monotonic)
     commands: list[bytes] = field(default_factory=list)
     waiters: dict[int, Waiter] = field(default_factory=dict)  # By index.
@@ -61,14 +63,23 @@ class Batch:
     sequence: int = 0
     sent_unix_ms: int = 0
 
-    def append(self, command: bytes, waiter: Waiter | None) -> None:
+    def take(self, command: bytes, waiter: Waiter | None) -> bool:
+        """Returns False if it has no room."""
+        size = self.size + len(command)
+        if size > self.most_bytes or len(self.commands) >= self.most_commands:
+            return False
         if waiter:
             self.waiters[len(self.commands)] = waiter
             command = with_reply(command)
         self.commands.append(command)
-        self.size += len(command)
+        self.size = size
+        return True
+
+    def seal(self) -> None:
+        self.most_commands = 0
 
     def frame(self, numbering: pb.Numbering) -> bytes:
+        self.seal()
         self.commands[-1] = with_reply(self.commands[-1])
         if not self.first:
             return b"".join(self.commands)
@@ -84,7 +95,7 @@ class Batch:
 
         for kind, run in itertools.groupby(range(self.answered, len(self.commands)), kind_of):
             indexes = list(run)
-            batch = Batch(self.first + indexes[0], self.created, sent_unix_ms=self.sent_unix_ms)
+            batch = Batch(self.first + indexes[0], self.size, len(indexes), self.created)
             for index in indexes:
-                batch.append(self.commands[index], self.waiters.get(index))
+                batch.take(self.commands[index], self.waiters.get(index))
             yield kind, batch

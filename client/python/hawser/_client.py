@@ -10,13 +10,12 @@ from hawser._channels import Instance
 from hawser._codec import encode_publish
 from hawser._connection import Connection
 from hawser._cursors import Start
-from hawser._errors import Code, HawserError
 from hawser._feeds import ChannelInstance, Notices, Subscription
 from hawser._follower import Follower
 from hawser._inbox import Inbox
 from hawser._options import Keywords, Options, State
 from hawser._subscriptions import PRESENCE, Part, position_of
-from hawser._values import Data, Gap, OnPresence, Position, Published, bytes_of
+from hawser._values import Data, Gap, OnPresence, Position, Published
 
 
 class Client:
@@ -46,18 +45,20 @@ class Client:
         If it fails later, `on_error` is told, and the next `flush` or `close` raises that. Nothing
         is published if this sender has lately used the same `key` on that topic.
         """
-        if self._pipeline.push(self._encode(topic, data, headers, key)):
-            await self._pipeline.room()
+        pipeline = self._pipeline
+        if pipeline.push(encode_publish(topic, data, headers, key, pipeline.max_message_size)):
+            await pipeline.room()
 
     async def publish_and_wait(
         self, topic: str, data: Data, *, headers: Mapping[str, str] | None = None, key: str = ""
     ) -> Published:
         """Publishes, and returns where the message has landed or raises why it has not."""
-        reply = await self._pipeline.call(self._encode(topic, data, headers, key), Kind.PUBLISH)
+        command = encode_publish(topic, data, headers, key, self._pipeline.max_message_size)
+        reply = await self._pipeline.call(command, Kind.PUBLISH)
         return Published(position_of(reply.position), reply.duplicate)
 
     async def flush(self) -> None:
-        """Waits for every earlier command. Raises the first failed `publish` since the last flush."""
+        """Waits for all earlier commands, and raises the first unraised failure of a `publish`."""
         await self._pipeline.drain()
         self._pipeline.raise_failure()
 
@@ -110,17 +111,6 @@ class Client:
 
     async def __aexit__(self, failing: type[BaseException] | None, *_: object) -> None:
         await (self._connection.close() if failing else self.close())
-
-    def _encode(self, topic: str, data: Data, headers: Mapping[str, str] | None, key: str) -> bytes:
-        if type(data) is not bytes:
-            data = bytes_of(data)
-        if len(data) > (limit := self._pipeline.max_message_size):
-            raise HawserError(
-                Code.INVALID_ARGUMENT,
-                f"the message has {len(data)} bytes; the broker's limit (--max-message-size) "
-                f"is {limit}",
-            )
-        return encode_publish(topic, data, headers, key)
 
 
 def _start_of(last: int | None, since: Position | bytes | datetime | None) -> Start:

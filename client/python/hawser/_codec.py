@@ -1,49 +1,64 @@
 """Commands as they stand in a ClientFrame.
 
-Each ends in the one byte of its id. Reply.sequence tells commands apart, so an id only has to ask
-for a reply or not, and that can be changed afterwards.
+Reply.sequence tells commands apart, so an id only has to ask for a reply or not. Each command has
+one byte for that, which can be changed afterwards. Fields keep the order of their numbers, since
+the broker reads them much faster then.
 """
 
 import functools
 from collections.abc import Mapping
 
+from hawser._errors import Code, HawserError
 from hawser._topics import encode_topic
+from hawser._values import Data, bytes_of
 from hawser.v1 import broker_pb2 as pb
 
 _NO_REPLY = b"\x08\x00"
 
 
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+def _head(tag: bytes, length: int) -> bytes:
+    """What comes before a field's contents."""
+    while length > 127:
+        tag += bytes([length & 127 | 128])
+        length >>= 7
+    return tag + bytes([length])
 
 
-_cached_varint = functools.lru_cache(maxsize=4096)(_varint)
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _topic_field(topic: str) -> bytes:
-    encoded = encode_topic(topic)
-    return b"\x0a" + _cached_varint(len(encoded)) + encoded
+@functools.lru_cache(maxsize=1 << 13)
+def _heads(topic_size: int, data_size: int, rest_size: int) -> tuple[bytes, bytes]:
+    """What comes before a publish's topic, and between that and its data."""
+    topic, data = _head(b"\x0a", topic_size), _head(b"\x12", data_size)
+    size = len(topic) + topic_size + len(data) + data_size + rest_size
+    command = _NO_REPLY + _head(b"\x12", size)
+    return _head(b"\x0a", len(command) + size) + command + topic, data
 
 
 def encode_command(command: pb.Command) -> bytes:
-    fields = command.SerializeToString() + _NO_REPLY
-    return b"\x0a" + _varint(len(fields)) + fields
+    fields = _NO_REPLY + command.SerializeToString()
+    return _head(b"\x0a", len(fields)) + fields
 
 
-def encode_publish(topic: str, data: bytes, headers: Mapping[str, str] | None, key: str) -> bytes:
+def encode_publish(
+    topic: str, data: Data, headers: Mapping[str, str] | None, key: str, limit: int
+) -> bytes:
     """Several times as fast as building a Command."""
-    fields = _topic_field(topic)
+    if type(data) is not bytes:
+        data = bytes_of(data)
+    if (size := len(data)) > limit:
+        raise HawserError(
+            Code.INVALID_ARGUMENT,
+            f"the message has {size} bytes; the broker's limit (--max-message-size) is {limit}",
+        )
+    name, rest = encode_topic(topic), b""
     if headers or key:
-        fields += pb.Publication(headers=headers, idempotency_key=key).SerializeToString()
-    data_size = _cached_varint(len(data))
-    size = len(fields) + 1 + len(data_size) + len(data)
-    publication_size = _cached_varint(size)
-    command_size = _cached_varint(1 + len(publication_size) + size + len(_NO_REPLY))
-    return b"".join(
-        (b"\x0a", command_size, b"\x12", publication_size, fields, b"\x12", data_size, data, _NO_REPLY)
-    )
+        rest = pb.Publication(headers=headers, idempotency_key=key).SerializeToString()
+    before, between = _heads(len(name), size, len(rest))
+    return b"".join((before, name, between, data, rest))
 
 
 def with_reply(command: bytes) -> bytes:
-    return command[:-1] + b"\x01"
+    at = 1
+    while command[at] > 127:
+        at += 1
+    at += len(_NO_REPLY)
+    return b"".join((command[:at], b"\x01", memoryview(command)[at + 1 :]))

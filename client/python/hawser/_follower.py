@@ -65,7 +65,9 @@ class Follower:
         if not isinstance(outcome, HawserError):
             self.inbox.muted = False
             # A pattern's replay passes over the topics that flow already, without a word.
-            if self._paused_at is None or (is_pattern(name) and self._subscriptions.is_shared(name)):
+            if self._paused_at is None or (
+                is_pattern(name) and self._subscriptions.is_shared(name)
+            ):
                 self.inbox.put(Gap(name))
         elif outcome.code is Code.FAILED_PRECONDITION and self._paused_at is not None:
             self._paused_at = None

@@ -46,8 +46,8 @@ class Source(Protocol):
 
 
 class Inbox:
-    """It holds `limit` bytes and a few frames at most. Past that it pauses its source alone, so a slow
-    consumer holds up neither the others nor the answers that it awaits."""
+    """It holds `limit` bytes and a few frames at most. Past that it pauses its source alone, so a
+    slow consumer holds up neither the others nor the answers that it awaits."""
 
     def __init__(
         self,

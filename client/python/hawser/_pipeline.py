@@ -29,7 +29,7 @@ class Pipeline:
         self.max_message_size = 0
         self.refusal: HawserError | None = None  # Once it is set, no command is taken.
         self._options = options
-        self._largest_frame = self._frame_size = self._frame_commands = 0
+        self._largest_frame = 0
         self._numbering = pb.Numbering(publisher=os.urandom(16))
         self._next_number = 1
         self._unsent: deque[Batch] = deque()
@@ -55,15 +55,13 @@ class Pipeline:
 
     def push(self, command: bytes, waiter: Waiter | None = None) -> bool:
         """Queues a command or raises. Returns True if the caller should now await `room`."""
-        filled = False
-        if self.refusal or not self._unsent or not self._has_room(self._unsent[-1], command):
+        size, unsent, filled = len(command), self._unsent, False
+        if self.refusal or not (unsent and unsent[-1].take(command, waiter)):
             self.check(command)
-            filled = bool(self._unsent)
-            self._unsent.append(Batch(self._next_number))
-            self._has_unsent.set()
-        self._unsent[-1].append(command, waiter)
+            filled = bool(unsent)
+            unsent.append(self._new_batch(self._next_number, command, waiter))
         self._next_number += 1
-        self._unanswered_bytes += len(command)
+        self._unanswered_bytes += size
         return filled or self._unanswered_bytes > self._options.max_unanswered_bytes
 
     def push_or_report(self, publish: bytes) -> None:
@@ -85,16 +83,15 @@ class Pipeline:
             done(error)
 
     def restore(self, command: pb.Command, done: Done) -> None:
-        """Sends a command on this stream only, ahead of the others. It is forgotten if that ends."""
+        """Sends a command on this stream only, ahead of the others. If that ends, so does it."""
         encoded = encode_command(command)
         try:
             self._check_size(encoded)
         except HawserError as error:
             return done(error)
-        if not self._restores or not self._has_room(self._restores[-1], encoded):
-            self._restores.append(Batch(0))
-        self._restores[-1].append(encoded, Waiter(Kind.SETUP, done))
-        self._has_unsent.set()
+        waiter = Waiter(Kind.SETUP, done)
+        if not (self._restores and self._restores[-1].take(encoded, waiter)):
+            self._restores.append(self._new_batch(0, encoded, waiter))
 
     async def room(self) -> None:
         await asyncio.sleep(0)  # A loop that does nothing but publish lets the frames leave.
@@ -117,8 +114,6 @@ class Pipeline:
         before, self.welcome = self.welcome, welcome
         self.max_message_size = welcome.max_message_size
         self._largest_frame = welcome.max_frame_size - _LONGEST_NUMBERING
-        self._frame_size = min(_TARGET_FRAME_SIZE, self._largest_frame)
-        self._frame_commands = welcome.max_frame_commands
         self._numbering.stream += 1
         self._next_sequence = 1
         self._welcomed = time.monotonic()
@@ -126,8 +121,10 @@ class Pipeline:
         lower = HawserError(Code.UNAVAILABLE, "not sent: the broker came back with lower limits")
         waiting, self._unsent = self._unsent, deque()
         failed: list[Batch] = []
+        most_commands = welcome.max_frame_commands
         for batch in waiting:
-            fits = len(batch.commands) <= self._frame_commands and batch.size <= self._largest_frame
+            batch.seal()
+            fits = len(batch.commands) <= most_commands and batch.size <= self._largest_frame
             (self._unsent if fits and (recognized or not batch.doubt) else failed).append(batch)
         self._fail(failed, lower)
 
@@ -144,7 +141,7 @@ class Pipeline:
         return batch.frame(self._numbering)
 
     def answer(self, reply: pb.Reply) -> None:
-        batch = self._sent[0] if self._sent else Batch(0)
+        batch = self._sent[0] if self._sent else Batch(0, 0, 0)
         index = reply.sequence - batch.sequence
         if not batch.answered <= index < len(batch.commands):
             raise HawserError(Code.INTERNAL, "the broker sent a reply out of turn")
@@ -201,18 +198,18 @@ class Pipeline:
             failed.append(self._unsent.popleft())
         self._fail(failed, error)
 
-    def _has_room(self, batch: Batch, command: bytes) -> bool:
-        return (
-            batch.size + len(command) <= self._frame_size
-            and len(batch.commands) < self._frame_commands
-            and not batch.sent_unix_ms
-        )
+    def _new_batch(self, first: int, command: bytes, waiter: Waiter | None) -> Batch:
+        most_bytes = max(min(_TARGET_FRAME_SIZE, self._largest_frame), len(command))
+        batch = Batch(first, most_bytes, self.welcome.max_frame_commands)
+        batch.take(command, waiter)
+        self._has_unsent.set()
+        return batch
 
     def _check_size(self, command: bytes) -> None:
-        if len(command) > self._largest_frame:
+        if len(command) > (limit := self._largest_frame):
             raise HawserError(
                 Code.INVALID_ARGUMENT,
-                f"the command has {len(command)} bytes; the broker's limit is {self._largest_frame}",
+                f"the command has {len(command)} bytes; the broker's limit is {limit}",
             )
 
     def _first_unanswered(self) -> int:

@@ -7,7 +7,7 @@ from hawser._topics import PatternTree, is_pattern
 from hawser._values import Gap, Message, Position
 from hawser.v1 import broker_pb2 as pb
 
-_MAX_ROUTES = 1 << 14
+_MAX_ROUTES = 1024
 
 
 @dataclass(slots=True)
@@ -25,7 +25,7 @@ _Route = tuple[_Topic | None, list[Inbox]]
 
 
 class Router:
-    """Keeps one position for each literal topic, however many inboxes it has, as the broker does."""
+    """Keeps one position for each literal topic, whatever its inboxes, as the broker does."""
 
     def __init__(self) -> None:
         self.touched: list[Inbox] = []

@@ -87,7 +87,9 @@ class Stream:
             task = asyncio.current_task()
             if task and task.cancelling():
                 raise
-            raise self._cancelled or HawserError(Code.UNAVAILABLE, "the call was cancelled") from None
+            raise self._cancelled or HawserError(
+                Code.UNAVAILABLE, "the call was cancelled"
+            ) from None
         if frame is grpc.aio.EOF:
             raise self._cancelled or HawserError(Code.UNAVAILABLE, "the broker ended the stream")
         return frame

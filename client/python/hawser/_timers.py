@@ -27,7 +27,7 @@ class Backoff:
 
 
 class RestoreTimer:
-    """Decides whether what the broker did not take back is tried again, and then calls `restore`."""
+    """Decides whether what the broker did not take back is tried again, and calls `restore`."""
 
     def __init__(self, options: Options, restore: Callable[[], None]) -> None:
         self.restore = restore

@@ -1,5 +1,6 @@
 """The grammar of topics and patterns."""
 
+import functools
 import re
 from typing import Generic, TypeVar
 
@@ -16,13 +17,22 @@ def is_pattern(topic: str) -> bool:
     return ("*" in topic or ">" in topic) and _WILDCARD.search(topic) is not None
 
 
+@functools.lru_cache(maxsize=1024)
 def encode_topic(topic: str) -> bytes:
     """Fails unless a message can be published to it."""
+    encoded = topic.encode()
+    if (
+        topic.isprintable()
+        and 0 < len(encoded) <= _MAX_SIZE
+        and "*" not in topic
+        and ">" not in topic
+    ):
+        return encoded
     if is_pattern(topic):
         fault = "has a wildcard token (* or >), which only a subscription may have"
     elif _CONTROL.search(topic):
         fault = "has a control character"
-    elif 0 < len(encoded := topic.encode()) <= _MAX_SIZE:
+    elif 0 < len(encoded) <= _MAX_SIZE:
         return encoded
     else:
         fault = f"has {len(encoded)} bytes; the limit is {_MAX_SIZE}" if topic else "is empty"

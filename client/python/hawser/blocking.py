@@ -17,6 +17,7 @@ from datetime import datetime
 from typing import Generic, Self, TypeVar, Unpack
 
 import hawser
+from hawser._codec import encode_publish
 from hawser._feeds import Feed
 from hawser._options import Keywords
 from hawser._subscriptions import Part
@@ -35,15 +36,13 @@ class _Loop:
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
-        self._process = os.getpid()
+        self.is_inherited = False
+        os.register_at_fork(after_in_child=lambda: setattr(self, "is_inherited", True))
         self._thread = threading.Thread(target=self.loop.run_forever, name="hawser", daemon=True)
         self._thread.start()
 
-    def is_inherited(self) -> bool:
-        return os.getpid() != self._process
-
     def check(self) -> None:
-        if self.is_inherited():
+        if self.is_inherited:
             raise RuntimeError("gRPC does not survive a fork; connect only after the process forks")
         if threading.get_ident() == self._thread.ident:
             raise RuntimeError("this callback runs on the client's own thread, and cannot call it")
@@ -131,6 +130,7 @@ class Client:
     def __init__(self, loop: _Loop, client: hawser.Client) -> None:
         self._loop = loop
         self._client = client
+        self._pipeline = client._pipeline
         # A trip to the loop's thread costs as much as fifty publishes, so they share one.
         self._published: deque[bytes] = deque()
         self._handover_is_due = False
@@ -149,13 +149,13 @@ class Client:
         self, topic: str, data: Data, *, headers: Mapping[str, str] | None = None, key: str = ""
     ) -> None:
         self._loop.check()
-        command = self._client._encode(topic, data, headers, key)
-        self._client._pipeline.check(command)
+        command = encode_publish(topic, data, headers, key, self._pipeline.max_message_size)
+        self._pipeline.check(command)
         self._published.append(command)
         self._since_room += len(command)
         if self._since_room > _HANDOVER_SIZE:
             self._since_room = 0
-            self._run(self._client._pipeline.room)
+            self._run(self._pipeline.room)
         elif not self._handover_is_due:
             self._handover_is_due = True
             self._loop.loop.call_soon_threadsafe(self._hand_over)
@@ -221,7 +221,7 @@ class Client:
         self._run(lambda: self._client.__aexit__(failing))
 
     def _close_at_exit(self) -> None:
-        if not self._loop.is_inherited():
+        if not self._loop.is_inherited:
             self.close()
 
     def _run(self, begin: Callable[[], Awaitable[T]]) -> T:
@@ -234,7 +234,7 @@ class Client:
     def _hand_over(self) -> None:
         self._handover_is_due = False
         while self._published:
-            self._client._pipeline.push_or_report(self._published.popleft())
+            self._pipeline.push_or_report(self._published.popleft())
 
 
 def connect(

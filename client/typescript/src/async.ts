@@ -6,6 +6,20 @@ export function after(milliseconds: number, callback: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
+/** Calls it once the event loop has turned. Unlike a timer, this is never held back. */
+export function nextTask(callback: () => void): void {
+  if (typeof setImmediate === "function") {
+    setImmediate(callback);
+  } else {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => {
+      port1.close();
+      callback();
+    };
+    port2.postMessage(0);
+  }
+}
+
 /** Calls it once the library's own work is done, so it can neither break nor re-enter that. */
 export function notify<A extends unknown[]>(callback: ((...a: A) => unknown) | undefined, ...a: A) {
   if (callback) queueMicrotask(() => callback(...a));

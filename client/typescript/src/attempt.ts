@@ -30,6 +30,8 @@ async function fetchToken(source: Options["token"]): Promise<string> {
 export class Attempt {
   welcomed?: number;
   goodbye?: pb.Goodbye;
+  /** Nothing has come since a probe. */
+  inDoubt = false;
   readonly #connection: Connection;
   readonly #onEnd: (cause: HawserError) => void;
   readonly #timers = new Map<string, () => void>();
@@ -56,7 +58,9 @@ export class Attempt {
         });
       })
       .catch((error) =>
-        this.end(error instanceof HawserError ? error : new HawserError("INVALID_ARGUMENT", `${error}`)),
+        this.end(
+          error instanceof HawserError ? error : new HawserError("INVALID_ARGUMENT", `${error}`),
+        ),
       );
   }
 
@@ -82,12 +86,11 @@ export class Attempt {
   /** After a sleep or a change of network, a socket may be dead and not know it. */
   probe(): void {
     const { pipeline } = this.#connection;
-    if (pipeline.awaitsAction()) return; // The answer would wait behind that, however slow it is.
-    const frames = this.#frames;
-    if (this.welcomed !== undefined) pipeline.restore({ leave: { handle: "#" } }, () => {});
-    this.#setTimer("probe", PROBE_TIMEOUT, () => {
-      if (this.#frames === frames) this.#giveUp(PROBE_TIMEOUT);
-    });
+    this.inDoubt = true;
+    // The answer would wait behind an action, however slow that is.
+    if (this.welcomed === undefined || pipeline.awaitsAction()) return;
+    pipeline.restore({ leave: { handle: "#" } }, () => {});
+    this.#setTimer("probe", PROBE_TIMEOUT, () => this.#giveUp(PROBE_TIMEOUT));
   }
 
   #write(): void {
@@ -122,7 +125,9 @@ export class Attempt {
   #scheduleRenewal(): void {
     const { pipeline, settings } = this.#connection;
     const left = this.#expires - Date.now();
-    const isInMetadata = Object.keys(settings.metadata ?? {}).some((k) => /^authorization$/i.test(k));
+    const isInMetadata = Object.keys(settings.metadata ?? {}).some((k) =>
+      /^authorization$/i.test(k),
+    );
     if (left < 100 || (isInMetadata && !settings.token)) return;
     this.#setTimer("renewal", left * (0.6 + 0.2 * Math.random()), async () => {
       try {
@@ -140,6 +145,8 @@ export class Attempt {
     if (this.#ended) return;
     const { router, pipeline } = this.#connection;
     this.#frames++;
+    this.inDoubt = false;
+    this.#timers.get("probe")?.();
     try {
       decodeFrame(
         frame,

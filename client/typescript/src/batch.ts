@@ -1,5 +1,6 @@
 /** The commands of one ClientFrame, from the first append to the last answer. */
 
+import { asEncoded, askForReply, type Encoded } from "./encoder.ts";
 import type { HawserError } from "./errors.ts";
 import * as pb from "./generated/hawser/v1/broker.ts";
 
@@ -18,6 +19,8 @@ export interface Waiter {
   done: Done;
 }
 
+/** Large enough to make the cost of a write vanish, small enough not to hold up the event loop. */
+export const TARGET_FRAME_SIZE = 256 << 10;
 export const LONGEST_NUMBERING = 64;
 
 /**
@@ -49,25 +52,26 @@ export class Batch {
     return this.#ends.length;
   }
 
-  /** Copies the command. */
-  append(command: Uint8Array, waiter?: Waiter): void {
-    const end = this.size + command.length;
+  append(command: Encoded, waiter?: Waiter): void {
+    const end = this.size + command.size;
     if (end + LONGEST_NUMBERING > this.#bytes.length) {
-      const larger = new Uint8Array(Math.max(end + LONGEST_NUMBERING, 2 * this.size));
+      const larger = new Uint8Array(
+        Math.max(end + LONGEST_NUMBERING, Math.min(8 * this.size, TARGET_FRAME_SIZE)),
+      );
       larger.set(this.#bytes);
       this.#bytes = larger;
     }
-    this.#bytes.set(command, this.size);
+    command.writeTo(this.#bytes, this.size);
     if (waiter) {
       this.waiters.set(this.count, waiter);
-      this.#bytes[end - 1] = 1;
+      askForReply(this.#bytes, this.size);
     }
     this.#ends.push(end);
     this.size = end;
   }
 
   frame(numbering: Omit<pb.Numbering, "first" | "firstSentUnixMs">): Uint8Array<ArrayBuffer> {
-    this.#bytes[this.size - 1] = 1;
+    askForReply(this.#bytes, this.#ends.at(-2) ?? 0);
     if (!this.first) return this.#bytes.subarray(0, this.size);
     const first = BigInt(this.first);
     const firstSentUnixMs = BigInt(this.doubt?.firstSentUnixMs ?? 0);
@@ -89,7 +93,8 @@ export class Batch {
         run[1].sentUnixMs = this.sentUnixMs;
         runs.push(run);
       }
-      run[1].append(this.#bytes.subarray(this.#ends[index - 1] ?? 0, this.#ends[index]), waiter);
+      const command = this.#bytes.subarray(this.#ends[index - 1] ?? 0, this.#ends[index]);
+      run[1].append(asEncoded(command), waiter);
     }
     return runs;
   }

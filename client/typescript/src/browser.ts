@@ -28,6 +28,9 @@ export type { Client };
  * Connects to `ws://HOST:PORT` or `wss://`, or in Node also to `grpc://` or `grpcs://`. Of several
  * brokers any will do. Each is tried once, unless `waitForBroker` is set.
  */
-export function connect(address: string | readonly string[], options: Options = {}): Promise<Client> {
+export function connect(
+  address: string | readonly string[],
+  options: Options = {},
+): Promise<Client> {
   return Client.open(address, options, webSocket);
 }

@@ -4,7 +4,7 @@ import { abortable, onAbort } from "./async.ts";
 import type { Done } from "./batch.ts";
 import { Connection } from "./connection.ts";
 import { positionOf } from "./decoder.ts";
-import { bytesOf, encodePublish, type PublishOptions } from "./encoder.ts";
+import { bytesOf, Publish, type PublishOptions } from "./encoder.ts";
 import { HawserError } from "./errors.ts";
 import { ChannelInstance, type FeedOptions, type SubscribeOptions, Subscription } from "./feeds.ts";
 import { Follower } from "./follower.ts";
@@ -108,10 +108,10 @@ export class Client implements AsyncDisposable {
     return this.close();
   }
 
-  #encode(topic: string, data: Data, options?: PublishOptions): Uint8Array {
+  #encode(topic: string, data: Data, options?: PublishOptions): Publish {
     const bytes = bytesOf(data);
     const limit = this.#pipeline.welcome.maxMessageSize;
-    if (bytes.length <= limit) return encodePublish(topic, bytes, options);
+    if (bytes.length <= limit) return new Publish(topic, bytes, options);
     throw new HawserError(
       "INVALID_ARGUMENT",
       `the message has ${bytes.length} bytes; the broker's limit (--max-message-size) is ${limit}`,

@@ -116,7 +116,7 @@ export class Connection {
     this.#attempt = attempt;
   }
 
-  #onEnd({ goodbye, welcomed }: Attempt, cause: HawserError): void {
+  #onEnd({ goodbye, welcomed, inDoubt }: Attempt, cause: HawserError): void {
     this.#attempt = undefined;
     this.#cause = cause;
     this.restoreTimer.cancel();
@@ -135,7 +135,7 @@ export class Connection {
         this.#setState("reconnecting", cause);
         this.#expireCommands(performance.now());
       }
-      this.#cancelPause = after(this.#backoff.next(), () => this.#tryNextAddress());
+      this.#cancelPause = after(inDoubt ? 0 : this.#backoff.next(), () => this.#tryNextAddress());
     }
   }
 
@@ -182,7 +182,10 @@ export class Connection {
     this.#listening.abort();
     this.#cancelPause?.();
     this.#cancelExpiry?.();
-    this.pipeline.refusal ??= new HawserError(code, `the connection has ended for good: ${message}`);
+    this.pipeline.refusal ??= new HawserError(
+      code,
+      `the connection has ended for good: ${message}`,
+    );
     const notSent = `not sent: ${this.pipeline.refusal.message}`;
     this.pipeline.failUnsent(new HawserError("UNAVAILABLE", notSent));
     for (const inbox of this.#inboxes) inbox.end(this.#cause);

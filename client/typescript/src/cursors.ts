@@ -28,7 +28,12 @@ export class PatternCursors {
   /** The broker has confirmed a subscription. That changes nothing for a known pattern. */
   add(name: string, start: Start): void {
     if (this.#patterns.has(name)) return;
-    this.#patterns.set(name, { start, phase: "replaying", sharedAGap: false, stream: this.#stream });
+    this.#patterns.set(name, {
+      start,
+      phase: "replaying",
+      sharedAGap: false,
+      stream: this.#stream,
+    });
   }
 
   remove(name: string): void {

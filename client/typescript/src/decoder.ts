@@ -10,19 +10,25 @@ export function positionOf(position?: pb.Position): Position {
 
 /** Messages come in runs with the same topic and sender, so the last of each is kept. */
 class LastText {
-  #bytes = new Uint8Array(256);
-  #length = 0;
+  readonly #codes: number[] = [];
   #text = "";
 
   read(frame: Uint8Array, start: number, length: number): string {
-    let same = length === this.#length;
-    for (let i = length - 1; same && i >= 0; i--) same = frame[start + i] === this.#bytes[i];
+    let same = length === this.#codes.length;
+    for (let i = length - 1; same && i >= 0; i--) same = frame[start + i] === this.#codes[i];
     if (same) return this.#text;
-    const bytes = frame.subarray(start, start + length);
-    if (length > this.#bytes.length) this.#bytes = new Uint8Array(length);
-    this.#bytes.set(bytes);
-    this.#length = length;
-    this.#text = utf8.decode(bytes);
+    this.#codes.length = length;
+    let all = 0;
+    for (let i = 0; i < length; i++) {
+      const code = frame[start + i] ?? 0;
+      this.#codes[i] = code;
+      all |= code;
+    }
+    // A TextDecoder takes long to get going.
+    this.#text =
+      all < 128 && length < 256
+        ? String.fromCharCode(...this.#codes)
+        : utf8.decode(frame.subarray(start, start + length));
     return this.#text;
   }
 }

@@ -1,14 +1,14 @@
 /**
  * Commands as they stand in a ClientFrame.
  *
- * Each ends in the one byte of its id. Reply.sequence tells commands apart, so an id only has to
- * ask for a reply or not, and that can be changed afterwards.
+ * Reply.sequence tells commands apart, so an id only has to ask for a reply or not. Each command has
+ * one byte for that, which can be changed afterwards. Fields keep the order of their numbers, since
+ * the broker reads them much faster then.
  */
 
 import { BinaryWriter } from "@bufbuild/protobuf/wire";
-import { HawserError } from "./errors.ts";
 import * as pb from "./generated/hawser/v1/broker.ts";
-import { checkTopic } from "./topics.ts";
+import { encodeTopic, isPlainTopic } from "./topics.ts";
 import type { Data, Position } from "./values.ts";
 
 export type Command = Partial<pb.Command>;
@@ -19,14 +19,16 @@ export interface PublishOptions {
   key?: string;
 }
 
-const SCRATCH_SIZE = 1 << 16;
-const MAX_CACHED_TOPICS = 1 << 14;
+/** A command that is ready to be written into a frame. */
+export interface Encoded {
+  readonly size: number;
+  writeTo(out: Uint8Array, at: number): void;
+}
 
 const encoder = new TextEncoder();
-const text = new Uint8Array(SCRATCH_SIZE);
-const scratch = new Uint8Array(SCRATCH_SIZE);
-const topics = new Map<string, Uint8Array>();
+const scratch = new Uint8Array(1 << 16);
 const NOTHING = new Uint8Array();
+const ID_SIZE = 2;
 
 export function toProto({ epoch, offset }: Position): pb.Position {
   return { epoch: BigInt(epoch), offset: BigInt(offset) };
@@ -38,41 +40,56 @@ export function bytesOf(data: Data): Uint8Array {
   if (typeof data !== "string") {
     throw new TypeError("data must be a string or a Uint8Array; try JSON.stringify");
   }
-  if (data.length * 3 > SCRATCH_SIZE) return encoder.encode(data);
-  return text.subarray(0, encoder.encodeInto(data, text).written);
+  if (data.length * 3 > scratch.length) return encoder.encode(data);
+  return scratch.subarray(0, encoder.encodeInto(data, scratch).written);
 }
 
-export function encodeCommand(command: Command): Uint8Array {
-  const writer = new BinaryWriter().uint32(0x0a).fork();
+export function asEncoded(bytes: Uint8Array): Encoded {
+  return { size: bytes.length, writeTo: (out, at) => out.set(bytes, at) };
+}
+
+export function encodeCommand(command: Command): Uint8Array<ArrayBuffer> {
+  const writer = new BinaryWriter().uint32(0x0a).fork().uint32(0x08).uint32(0);
   pb.Command.encode({ id: 0n, traceparent: "", ...command }, writer);
-  return writer.uint32(0x08).uint32(0).join().finish();
+  return writer.join().finish();
 }
 
-/** Many times as fast as `encodeCommand`. What it returns lasts only until the next call. */
-export function encodePublish(topic: string, data: Uint8Array, options?: PublishOptions) {
-  const name = topics.get(topic) ?? encodeTopic(topic);
-  const rest = options?.headers || options?.key ? encodeOptions(options) : NOTHING;
-  const publication = fieldSize(name.length) + fieldSize(data.length) + rest.length;
-  const command = fieldSize(publication) + 2;
-  const size = fieldSize(command);
-  const out = size > SCRATCH_SIZE ? new Uint8Array(size) : scratch.subarray(0, size);
-  let at = begin(out, begin(out, begin(out, 0, 0x0a, command), 0x12, publication), 0x0a, name.length);
-  out.set(name, at);
-  at = begin(out, at + name.length, 0x12, data.length);
-  out.set(data, at);
-  if (rest.length) out.set(rest, at + data.length);
-  out[size - 2] = 0x08;
-  out[size - 1] = 0;
-  return out;
+export function askForReply(frame: Uint8Array, commandStart: number): void {
+  let at = commandStart + 1;
+  while ((frame[at] ?? 0) > 127) at++;
+  frame[at + ID_SIZE] = 1;
 }
 
-function encodeTopic(topic: string): Uint8Array {
-  if (typeof topic !== "string") throw new HawserError("INVALID_ARGUMENT", "a topic is a string");
-  const name = encoder.encode(topic);
-  checkTopic(topic, name.length);
-  if (topics.size >= MAX_CACHED_TOPICS) topics.clear();
-  topics.set(topic, name);
-  return name;
+/** Many times as fast as `encodeCommand`, and it copies the data only once. */
+export class Publish implements Encoded {
+  readonly size: number;
+  /** As text if each character is one byte. */
+  readonly #topic: string | Uint8Array;
+  readonly #data: Uint8Array;
+  readonly #rest: Uint8Array;
+  readonly #publicationSize: number;
+
+  constructor(topic: string, data: Uint8Array, options?: PublishOptions) {
+    this.#topic = isPlainTopic(topic) ? topic : encodeTopic(topic);
+    this.#data = data;
+    this.#rest = options?.headers || options?.key ? encodeOptions(options) : NOTHING;
+    this.#publicationSize =
+      fieldSize(this.#topic.length) + fieldSize(data.length) + this.#rest.length;
+    this.size = fieldSize(fieldSize(this.#publicationSize) + ID_SIZE);
+  }
+
+  writeTo(out: Uint8Array, start: number): void {
+    const topic = this.#topic;
+    let at = begin(out, start, 0x0a, fieldSize(this.#publicationSize) + ID_SIZE);
+    at = begin(out, at, 0x08, 0);
+    at = begin(out, at, 0x12, this.#publicationSize);
+    at = begin(out, at, 0x0a, topic.length);
+    if (typeof topic !== "string") out.set(topic, at);
+    else for (let i = 0; i < topic.length; i++) out[at + i] = topic.charCodeAt(i);
+    at = begin(out, at + topic.length, 0x12, this.#data.length);
+    out.set(this.#data, at);
+    if (this.#rest.length) out.set(this.#rest, at + this.#data.length);
+  }
 }
 
 function encodeOptions({ headers = {}, key = "" }: PublishOptions): Uint8Array {
@@ -81,7 +98,9 @@ function encodeOptions({ headers = {}, key = "" }: PublishOptions): Uint8Array {
 }
 
 function fieldSize(length: number): number {
-  return 1 + (length < 128 ? 1 : Math.ceil((32 - Math.clz32(length)) / 7)) + length;
+  let size = 2 + length;
+  for (let rest = length; rest > 127; rest >>>= 7) size++;
+  return size;
 }
 
 /** Writes a field's tag and length, and returns where its contents go. */

@@ -1,7 +1,7 @@
 /** What a user iterates over: subscriptions and channel instances. */
 
 import { abortable } from "./async.ts";
-import { bytesOf, encodeCommand } from "./encoder.ts";
+import { asEncoded, bytesOf, encodeCommand } from "./encoder.ts";
 import { GapError } from "./errors.ts";
 import { CAUGHT_UP, type Inbox, type Item } from "./inbox.ts";
 import type { Instance } from "./instance.ts";
@@ -55,7 +55,7 @@ class Feed implements AsyncIterableIterator<Message>, Disposable {
 
   /** Who is present now, if presence was asked for. */
   get members(): Set<string> {
-    return new Set(this.inbox.members.values().flatMap((names) => names));
+    return this.inbox.members.values().reduce((all, names) => all.union(names), new Set<string>());
   }
 
   next(): Promise<IteratorResult<Message, undefined>> {
@@ -130,7 +130,8 @@ export class ChannelInstance extends Feed {
     const { key: idempotencyKey = "", traceparent = "", signal } = options;
     return abortable(signal, async () => {
       const perform = { handle: this.#handle, action, data: bytesOf(data), idempotencyKey };
-      const reply = await this.#pipeline.call(encodeCommand({ perform, traceparent }), "action");
+      const command = asEncoded(encodeCommand({ perform, traceparent }));
+      const reply = await this.#pipeline.call(command, "action");
       return reply.data.slice();
     });
   }

@@ -26,7 +26,10 @@ function openSecurely(target: string, tls: Tls): Client {
   });
   // grpc-js always announces a name, and Node refuses to announce an IP address.
   const announced = isIP(name) ? "hawser.invalid" : name;
-  return new Client(target, trust, { ...CHANNEL_OPTIONS, "grpc.ssl_target_name_override": announced });
+  return new Client(target, trust, {
+    ...CHANNEL_OPTIONS,
+    "grpc.ssl_target_name_override": announced,
+  });
 }
 
 export const grpc: Transport = (address, options) => {

@@ -55,7 +55,12 @@ export class Inbox {
   #error?: HawserError;
 
   /** It adds itself to `touched` when it has something to commit. */
-  constructor(source: Source, limit: number, touched: Inbox[], onPresence?: (p: Presence) => unknown) {
+  constructor(
+    source: Source,
+    limit: number,
+    touched: Inbox[],
+    onPresence?: (p: Presence) => unknown,
+  ) {
     this.#source = source;
     this.#limit = limit;
     this.#touched = touched;

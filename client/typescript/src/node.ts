@@ -11,6 +11,9 @@ export * from "./browser.ts";
 const either: Transport = (address, options) =>
   (/^grpcs?:\/\//.test(address) ? grpc : webSocket)(address, options);
 
-export function connect(address: string | readonly string[], options: Options = {}): Promise<Client> {
+export function connect(
+  address: string | readonly string[],
+  options: Options = {},
+): Promise<Client> {
   return Client.open(address, options, either);
 }

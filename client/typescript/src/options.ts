@@ -54,7 +54,9 @@ const DEFAULTS = {
   maxUnansweredBytes: 8 << 20,
   maxBufferedBytes: 8 << 20,
   onError: (error: HawserError, count: number): unknown =>
-    console.warn(`hawser: ${count} ${count === 1 ? "publish" : "publishes"} failed: ${error.message}`),
+    console.warn(
+      `hawser: ${count} ${count === 1 ? "publish" : "publishes"} failed: ${error.message}`,
+    ),
 };
 
 export type Settings = Options & typeof DEFAULTS;

@@ -1,14 +1,21 @@
 /** A client's commands, from being issued to their outcome, across any number of streams. */
 
-import { Changes, notify } from "./async.ts";
-import { Batch, type Done, type Kind, LONGEST_NUMBERING, type Waiter } from "./batch.ts";
-import { type Command, encodeCommand } from "./encoder.ts";
+import { Changes, nextTask, notify } from "./async.ts";
+import {
+  Batch,
+  type Done,
+  type Kind,
+  LONGEST_NUMBERING,
+  TARGET_FRAME_SIZE,
+  type Waiter,
+} from "./batch.ts";
+import { asEncoded, type Command, type Encoded, encodeCommand } from "./encoder.ts";
 import { errorOf, HawserError } from "./errors.ts";
 import * as pb from "./generated/hawser/v1/broker.ts";
 import type { Settings } from "./options.ts";
 
-/** Large enough to make the cost of a write vanish, small enough not to hold up the event loop. */
-const TARGET_FRAME_SIZE = 128 << 10;
+/** A loop that does nothing but publish lets the event loop turn after this much. */
+const YIELD_SIZE = 200 << 10;
 
 /** Issues a command, and waits for its outcome. */
 export function replyTo(begin: (done: Done) => void): Promise<pb.Reply> {
@@ -31,6 +38,7 @@ export class Pipeline {
   #nextNumber = 1;
   #unsent: Batch[] = [];
   #unansweredBytes = 0;
+  #sinceYield = 0;
   #room?: Promise<void>;
 
   // These belong to one stream.
@@ -49,21 +57,22 @@ export class Pipeline {
     this.#onUnsent = onUnsent;
   }
 
-  /** Queues a copy of a command, or throws. */
-  push(command: Uint8Array, waiter?: Waiter): void {
+  /** Queues a command, or throws. */
+  push(command: Encoded, waiter?: Waiter): void {
     if (this.refusal) throw this.refusal;
     this.#batchFor(command, this.#unsent, this.#nextNumber).append(command, waiter);
     this.#nextNumber++;
-    this.#unansweredBytes += command.length;
+    this.#unansweredBytes += command.size;
+    this.#sinceYield += command.size;
   }
 
-  call(command: Uint8Array, kind: Kind): Promise<pb.Reply> {
+  call(command: Encoded, kind: Kind): Promise<pb.Reply> {
     return replyTo((done) => this.push(command, { kind, done }));
   }
 
   /** Queues a command that subscribes, joins or undoes that. */
   submit(command: Command, done: Done = () => {}): void {
-    const encoded = encodeCommand(command);
+    const encoded = asEncoded(encodeCommand(command));
     const refusal = this.refusal ?? this.#checkSize(encoded);
     if (refusal) done(refusal);
     else this.push(encoded, { kind: "setup", done });
@@ -71,15 +80,15 @@ export class Pipeline {
 
   /** Sends a command on this stream only, ahead of the others. It is forgotten if that ends. */
   restore(command: Command, done: Done): void {
-    const encoded = encodeCommand(command);
+    const encoded = asEncoded(encodeCommand(command));
     const refusal = this.#checkSize(encoded);
     if (refusal) done(refusal);
     else this.#batchFor(encoded, this.#restores, 0).append(encoded, { kind: "setup", done });
   }
 
-  /** Returns nothing if there is room now. */
+  /** Returns nothing if the caller may go on now. */
   room(): Promise<void> | undefined {
-    if (this.#isFull()) this.#room ??= this.#awaitRoom();
+    if (this.#sinceYield > YIELD_SIZE || this.#isFull()) this.#room ??= this.#awaitRoom();
     return this.#room;
   }
 
@@ -109,7 +118,10 @@ export class Pipeline {
         : "failed",
     );
     this.#unsent = kept;
-    this.#fail(failed, new HawserError("UNAVAILABLE", "not sent: the broker's limits are lower now"));
+    this.#fail(
+      failed,
+      new HawserError("UNAVAILABLE", "not sent: the broker's limits are lower now"),
+    );
   }
 
   /** What it returns counts as sent. */
@@ -188,9 +200,9 @@ export class Pipeline {
     this.#fail(this.#unsent.splice(0, kept < 0 ? Infinity : kept), error);
   }
 
-  #batchFor(command: Uint8Array, batches: Batch[], first: number): Batch {
+  #batchFor(command: Encoded, batches: Batch[], first: number): Batch {
     const last = batches[batches.length - 1];
-    if (last && !last.sentUnixMs && this.#fits(last.count + 1, last.size + command.length)) {
+    if (last && !last.sentUnixMs && this.#fits(last.count + 1, last.size + command.size)) {
       return last;
     }
     const refusal = this.#checkSize(command);
@@ -206,10 +218,10 @@ export class Pipeline {
     return count <= maxFrameCommands && size + LONGEST_NUMBERING <= Math.min(target, maxFrameSize);
   }
 
-  #checkSize({ length }: Uint8Array): HawserError | undefined {
+  #checkSize({ size }: Encoded): HawserError | undefined {
     const limit = this.welcome.maxFrameSize - LONGEST_NUMBERING;
-    if (length <= limit) return;
-    const message = `the command has ${length} bytes; the broker's limit is ${limit}`;
+    if (size <= limit) return;
+    const message = `the command has ${size} bytes; the broker's limit is ${limit}`;
     return new HawserError("INVALID_ARGUMENT", message);
   }
 
@@ -218,6 +230,8 @@ export class Pipeline {
   }
 
   async #awaitRoom(): Promise<void> {
+    this.#sinceYield = 0;
+    await new Promise<void>(nextTask);
     while (this.#isFull()) await this.#progress.next();
     this.#room = undefined;
   }

@@ -5,8 +5,6 @@ import { CAUGHT_UP, type Inbox } from "./inbox.ts";
 import { isPattern, PatternTree } from "./topics.ts";
 import type { Message, Position } from "./values.ts";
 
-const MAX_ROUTES = 1 << 14;
-
 interface Topic {
   epoch: number;
   offset: number;
@@ -19,6 +17,7 @@ interface Topic {
 }
 
 interface Route {
+  name: string;
   topic: Topic | undefined;
   inboxes: Inbox[];
 }
@@ -28,13 +27,14 @@ export class Router {
   readonly touched: Inbox[] = [];
   readonly #topics = new Map<string, Topic>();
   readonly #patterns = new PatternTree<Inbox>();
-  readonly #routes = new Map<string, Route>();
+  /** Messages come in runs on one topic, so the last lookup is kept. */
+  #route?: Route;
 
   /** `start` becomes the position if `name` is a literal topic that has none. */
   add(name: string, inbox: Inbox, { epoch, offset }: Position): void {
-    this.#routes.clear();
+    this.#route = undefined;
     if (isPattern(name)) {
-      this.#patterns.add(name, inbox);
+      this.#patterns.set(name, inbox, true);
       return;
     }
     const topic = this.#topics.get(name) ?? {
@@ -51,8 +51,8 @@ export class Router {
   }
 
   remove(name: string, inbox: Inbox): void {
-    this.#routes.clear();
-    this.#patterns.remove(name, inbox);
+    this.#route = undefined;
+    if (isPattern(name)) this.#patterns.set(name, inbox, false);
     const topic = this.#topics.get(name);
     topic?.inboxes.delete(inbox);
     topic?.catchingUp.delete(inbox);
@@ -92,7 +92,7 @@ export class Router {
   }
 
   deliver(message: Message, size: number): void {
-    const { topic, inboxes } = this.#routes.get(message.topic) ?? this.#find(message.topic);
+    const { topic, inboxes } = this.#find(message.topic);
     if (topic) {
       const { epoch, offset } = message;
       // A pattern's replay may bring it again, if the topic's own subscription resumed later.
@@ -125,11 +125,11 @@ export class Router {
   }
 
   #find(name: string): Route {
-    if (this.#routes.size >= MAX_ROUTES) this.#routes.clear();
-    const route = { topic: this.#topics.get(name), inboxes: this.#patterns.match(name) };
-    for (const inbox of route.topic?.inboxes ?? []) route.inboxes.push(inbox);
-    this.#routes.set(name, route);
-    return route;
+    if (this.#route?.name === name) return this.#route;
+    const topic = this.#topics.size ? this.#topics.get(name) : undefined;
+    this.#route = { name, topic, inboxes: topic ? [...topic.inboxes] : [] };
+    this.#patterns.match(name, this.#route.inboxes);
+    return this.#route;
   }
 }
 

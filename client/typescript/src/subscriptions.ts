@@ -83,7 +83,9 @@ export class Subscriptions {
     if (!isPattern(name)) return this.#router.isShared(name);
     const patterns = [...this.#entries.keys()].filter(isPattern);
     const confirmed = patterns.flatMap((other) => this.#confirmed(other).map(() => other));
-    return [...confirmed, ...this.#router.names()].filter((other) => overlap(name, other)).length > 1;
+    return (
+      [...confirmed, ...this.#router.names()].filter((other) => overlap(name, other)).length > 1
+    );
   }
 
   /** There is a new stream, which has none of the subscriptions. */

@@ -8,17 +8,27 @@ export function isPattern(topic: string): boolean {
   return /(^|\.)[*>](\.|$)/.test(topic);
 }
 
-/** Throws unless a message can be published to a topic that takes `size` bytes. */
-export function checkTopic(topic: string, size: number): void {
+/** A quick test for the usual topics, which are valid and in ASCII. */
+export function isPlainTopic(topic: string): boolean {
+  for (let i = 0; i < topic.length; i++) {
+    const code = topic.charCodeAt(i);
+    if (code < 0x20 || code > 0x7e || code === 0x2a || code === 0x3e) return false;
+  }
+  return topic.length > 0 && topic.length <= MAX_SIZE;
+}
+
+/** Throws unless a message can be published to it. */
+export function encodeTopic(topic: string): Uint8Array {
+  const bytes = new TextEncoder().encode(topic);
+  const size = bytes.length;
   const fault =
     (!size && "is empty") ||
     (size > MAX_SIZE && `has ${size} bytes; the limit is ${MAX_SIZE}`) ||
     (isPattern(topic) && "has a wildcard token (* or >), which only a subscription may have") ||
     (/[\p{Cc}\p{Cs}]/u.test(topic) && "has a control character or half a surrogate pair");
-  if (fault) {
-    const name = JSON.stringify(topic.slice(0, MAX_SIZE));
-    throw new HawserError("INVALID_ARGUMENT", `topic ${name} ${fault}`);
-  }
+  if (!fault) return bytes;
+  const name = JSON.stringify(topic.slice(0, MAX_SIZE));
+  throw new HawserError("INVALID_ARGUMENT", `topic ${name} ${fault}`);
 }
 
 /** Whether some topic matches both. */
@@ -34,44 +44,41 @@ export function overlap(one: string, other: string): boolean {
 
 /** Values by pattern. A lookup costs what matches, however many patterns there are. */
 export class PatternTree<T> {
-  readonly #values = new Set<T>();
+  #values: T[] = [];
   readonly #children = new Map<string, PatternTree<T>>();
+  // These repeat what #children has, so that a lookup seldom needs a token as a string.
+  #any?: PatternTree<T>;
+  #rest?: PatternTree<T>;
+  #hasLiterals = false;
 
-  add(pattern: string, value: T): void {
-    let node: PatternTree<T> = this;
-    for (const token of pattern.split(".")) {
-      const child = node.#children.get(token) ?? new PatternTree<T>();
-      node.#children.set(token, child);
-      node = child;
-    }
-    node.#values.add(value);
-  }
-
-  remove(pattern: string, value: T): void {
+  /** Makes the value be there once, or not at all. */
+  set(pattern: string, value: T, isThere: boolean): void {
     const [token = "", ...rest] = pattern.split(".");
-    const child = this.#children.get(token);
-    if (!child) return;
-    if (rest.length) child.remove(rest.join("."), value);
-    else child.#values.delete(value);
-    if (!child.#values.size && !child.#children.size) this.#children.delete(token);
+    const child = this.#children.get(token) ?? new PatternTree<T>();
+    if (rest.length) {
+      child.set(rest.join("."), value, isThere);
+    } else {
+      child.#values = child.#values.filter((other) => other !== value);
+      if (isThere) child.#values.push(value);
+    }
+    if (child.#values.length || child.#children.size) this.#children.set(token, child);
+    else this.#children.delete(token);
+    this.#any = this.#children.get("*");
+    this.#rest = this.#children.get(">");
+    this.#hasLiterals = this.#children.size > Number(!!this.#any) + Number(!!this.#rest);
   }
 
-  match(topic: string): T[] {
-    const found: T[] = [];
-    if (this.#children.size) this.#collect(topic.split("."), 0, found);
-    return found;
-  }
-
-  #collect(tokens: string[], index: number, found: T[]): void {
-    const token = tokens[index];
-    if (token === undefined) {
+  /** Adds the values that match to `found`. The tokens before `start` have led here. */
+  match(topic: string, found: T[], start = 0): void {
+    if (start > topic.length) {
       for (const value of this.#values) found.push(value);
       return;
     }
-    const children = this.#children;
-    const [rest, any, same] = [children.get(">"), children.get("*"), children.get(token)];
-    if (rest) rest.#collect(tokens, tokens.length, found);
-    if (any) any.#collect(tokens, index + 1, found);
-    if (same) same.#collect(tokens, index + 1, found);
+    let end = start;
+    while (end < topic.length && topic.charCodeAt(end) !== 0x2e) end++;
+    this.#rest?.match(topic, found, topic.length + 1);
+    this.#any?.match(topic, found, end + 1);
+    if (this.#hasLiterals)
+      this.#children.get(topic.slice(start, end))?.match(topic, found, end + 1);
   }
 }

@@ -1,5 +1,6 @@
 /** A stream over a WebSocket. */
 
+import { nextTask } from "./async.ts";
 import { encodeCommand } from "./encoder.ts";
 import { errorOf, HawserError } from "./errors.ts";
 import type { Transport } from "./stream.ts";
@@ -17,13 +18,11 @@ export const webSocket: Transport = (address, { tls, metadata }) => {
 
   return (token, listener) => {
     const socket = new WebSocket(url, "hawser.v1");
-    // A WebSocket does not say when it has sent. Unlike a timer, this is never held back.
-    const nextTask = new MessageChannel();
     let opened = false;
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       opened = true;
-      socket.send(token ? encodeCommand({ authenticate: { token } }).slice() : new Uint8Array());
+      socket.send(token ? encodeCommand({ authenticate: { token } }) : new Uint8Array());
     };
     socket.onmessage = ({ data }) => listener.onFrame(new Uint8Array(data));
     socket.onclose = ({ code, reason }) => {
@@ -38,14 +37,10 @@ export const webSocket: Transport = (address, { tls, metadata }) => {
       commands: token ? 1 : 0,
       write(frame, done) {
         socket.send(frame);
-        nextTask.port1.onmessage = done;
-        nextTask.port2.postMessage(0);
+        nextTask(done); // A WebSocket does not say when it has sent.
       },
       halfClose: () => socket.close(1000),
-      cancel() {
-        socket.close(1000);
-        nextTask.port1.close();
-      },
+      cancel: () => socket.close(1000),
     };
   };
 };

@@ -1,6 +1,7 @@
-// The adapter on standard input and output. $TEST_DIST may name another build of the library.
+// The adapter on standard input and output.
 
 import { createInterface } from "node:readline";
+import * as hawser from "../../../client/typescript/dist/node.js";
 import { adapt } from "./adapter.js";
 
 let lines = "";
@@ -14,7 +15,6 @@ function emit(event) {
   lines += `${JSON.stringify(event)}\n`;
 }
 
-const dist = process.env.TEST_DIST ?? "../../../client/typescript/dist";
-const take = adapt(await import(`${dist}/node.js`), "grpc", emit);
+const take = adapt(hawser, "grpc", emit);
 for await (const line of createInterface({ input: process.stdin })) take(JSON.parse(line));
 process.exit();

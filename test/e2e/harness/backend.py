@@ -89,13 +89,14 @@ class Backend:
 
 @contextlib.contextmanager
 def python_chat(address):
-    """Runs examples/python-backend for the length of a `with` block, and then kills it."""
+    """Runs the backend of examples/web-chat for the length of a `with` block, and then kills it."""
     command = [
         sys.executable,
-        Path(__file__).parents[3] / "examples/python-backend/chat.py",
+        "-B",
+        Path(__file__).parents[3] / "examples/web-chat/chat.py",
         address,
     ]
-    variables = environment({"PYTHONPATH": str(built("test/e2e"))})
+    variables = environment({"PYTHONPATH": str(built("client/python/site"))})
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE) as process:
         try:
             assert b"listening" in process.stdout.readline()

@@ -1,0 +1,143 @@
+"""What is particular to the Python client. test/conformance has the rest."""
+
+import asyncio
+import functools
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import hawser
+import hawser.blocking
+from harness import KIB, PATIENCE, built, publish, run, wait_until
+from harness.keys import Signer
+
+
+def asynchronous(test):
+    @functools.wraps(test)
+    def run_it(**fixtures):
+        asyncio.run(asyncio.wait_for(test(**fixtures), PATIENCE))
+
+    return run_it
+
+
+@asynchronous
+async def test_a_gap_raises_unless_it_is_handled_and_iteration_can_go_on(broker):
+    async with hawser.connect(broker.address) as client:
+        await client.publish("a", "kept")
+        messages = await client.subscribe("a", since=hawser.Position(epoch=1, offset=1))
+        with pytest.raises(hawser.GapError, match=r"'a' may have been missed"):
+            await anext(messages)
+        assert (await anext(messages)).text == "kept"
+
+
+@asynchronous
+async def test_without_follow_it_ends_after_the_replay(broker):
+    async with hawser.connect(broker.address) as client:
+        await client.publish("a.1", '{"n": 1}')
+        for topic in "a.1", "a.*":
+            messages = await client.subscribe(topic, last=1, follow=False)
+            assert [message.json() async for message in messages] == [{"n": 1}]
+
+
+@asynchronous
+async def test_a_consumer_that_is_behind_can_await_answers(broker):
+    async with hawser.connect(broker.address, max_buffered_bytes=10 * KIB) as client:
+        messages = await client.subscribe("in")
+        for number in range(300):
+            await client.publish_and_wait("in", str(number).ljust(KIB))
+        for number in range(300):
+            assert int((await anext(messages)).text) == number
+            await client.publish_and_wait("out", "done")
+
+
+@asynchronous
+async def test_a_cancelled_wait_loses_no_message_and_leaves_no_subscription(broker):
+    async with hawser.connect(broker.address) as client:
+        messages = await client.subscribe("a")
+        for waiting in anext(messages), client.subscribe("b"):
+            task = asyncio.ensure_future(waiting)
+            await asyncio.sleep(0)
+            task.cancel()
+        await client.publish_and_wait("a", "hello")
+        assert (await anext(messages)).text == "hello"
+        assert broker.metric("hawser_subscriptions") == 1
+
+
+@asynchronous
+async def test_a_failed_publish_is_logged_and_leaving_the_block_raises_it(start_broker, caplog):
+    broker = start_broker("--demo-channel=false", "--channel-backend", "app=127.0.0.1:1")
+    with pytest.raises(hawser.HawserError) as failure:
+        async with hawser.connect(broker.address) as client:
+            await client.publish("a", "refused")
+    assert failure.value.code is hawser.Code.PERMISSION_DENIED
+    assert "1 publish failed: PERMISSION_DENIED" in caplog.text
+
+
+@asynchronous
+async def test_it_can_wait_for_its_broker_with_an_async_token(start_broker, relay, tmp_path):
+    signer = Signer(tmp_path)
+    broker = start_broker(*signer.flags)
+
+    async def token():
+        if relay.arrivals >= 2:
+            relay.lead_to(broker.address)
+        return signer.token(sub="ann")
+
+    options = {"token": token, "wait_for_broker": True, "min_backoff": 0.01}
+    async with hawser.connect(relay.address, **options) as client:
+        assert (client.identity, client.state) == ("ann", "connected")
+
+
+@asynchronous
+async def test_tls_files_work_as_editors_save_them(start_broker, authority, tmp_path):
+    server, own = authority.issue("broker"), authority.issue("ann")
+    broker = start_broker(*server.flags, "--tls-client-ca", authority.path)
+    for file in authority.path, own.path, own.key:
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    tls = hawser.Tls(authority.path, own.path, own.key, server_name="broker")
+    async with hawser.connect(broker.address, tls=tls) as client:
+        assert client.identity == "ann"
+    with pytest.raises(hawser.HawserError, match=r"missing\.pem"):
+        await hawser.connect(broker.address, tls=hawser.Tls(tmp_path / "missing.pem"))
+
+
+def test_threads_share_a_blocking_client_and_each_keeps_its_order(broker):
+    def send(topic):
+        for number in range(2000):
+            client.publish(topic, str(number))
+        return client.publish_and_wait(topic, "last").position.offset
+
+    with hawser.blocking.connect(broker.address) as client, ThreadPoolExecutor() as threads:
+        messages = client.subscribe("t.0")
+        assert list(threads.map(send, [f"t.{n}" for n in range(4)])) == [2001] * 4
+        assert [next(messages).text for _ in range(2001)] == [*map(str, range(2000)), "last"]
+        with pytest.raises(TimeoutError):
+            messages.next(timeout=0.01)
+        assert client.join("demo").perform("echo", "hi") == b"hi"
+    assert list(messages) == []
+    with pytest.raises(hawser.HawserError, match="closed"):
+        client.publish("t.0", "too late")
+
+
+def test_a_script_that_forgets_to_close_still_sends_and_a_fork_is_told_why_not(broker):
+    script = f"""
+import os, hawser.blocking
+client = hawser.blocking.connect({broker.address!r})
+if os.fork() == 0:
+    try:
+        client.publish("a", "from the child")
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+for number in range(1000):
+    client.publish("a", str(number))
+"""
+    result = run(
+        sys.executable, "-B", "-c", script, env={"PYTHONPATH": str(built("client/python/site"))}
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "connect only after the process forks" in result.stdout
+    assert broker.publish(publish("a"))[0].offset == 1001
+    wait_until(lambda: broker.metric("hawser_connections") == 0)
