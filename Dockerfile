@@ -8,7 +8,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
     echo /opt/gcc/lib >/etc/ld.so.conf.d/00-gcc.conf && ldconfig
 WORKDIR /source
 COPY . .
-RUN tools/package
+RUN tools/package deb
 
 FROM debian:12-slim
 RUN --mount=from=build,source=/source/dist,target=/dist \

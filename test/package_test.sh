@@ -45,10 +45,11 @@ npm install --silent --ignore-scripts --no-audit --no-fund "$checkout/dist/hawse
 cat >latest.ts <<END
 import { connect, type Message } from "hawser";
 await using client = await connect("grpc://$HAWSER_SERVER");
-const messages: Message[] = await Array.fromAsync(await client.subscribe("news", { last: 1, follow: false }));
-console.log(messages[0].text);
+for await (const message of await client.subscribe("news", { last: 1, follow: false })) {
+  console.log((message satisfies Message).text);
+}
 END
-"$checkout/client/typescript/node_modules/.bin/tsc" --strict --module nodenext --target esnext latest.ts
+"$checkout/client/typescript/node_modules/.bin/tsc" --strict --module nodenext --target es2022 latest.ts
 [[ $(node latest.js) == hello ]]
 
 # shellcheck source=tools/deb/completion.bash

@@ -1,9 +1,11 @@
 """A consumer that falls behind holds little, and catches up from history or hears of a gap."""
 
+import contextlib
+
 import pytest
 from driver import texts
 
-from harness import KIB, publish
+from harness import KIB, publish, wait_until
 
 SIZE = 4 * KIB
 OPEN = {
@@ -14,12 +16,16 @@ OPEN = {
 }
 
 
+def send(broker, numbers):
+    for first in numbers[::20]:
+        broker.publish(*(publish("a.1", str(n).ljust(SIZE)) for n in range(first, first + 20)))
+
+
 def fall_behind(broker, feeds, count):
     """The feeds' consumers take one message, and then none until all is published."""
     for feed in feeds:
         feed.hold()
-    for first in range(0, count, 20):
-        broker.publish(*(publish("a.1", str(n).ljust(SIZE)) for n in range(first, first + 20)))
+    send(broker, range(count))
     for feed in feeds:
         feed.hold(False)
 
@@ -44,22 +50,31 @@ def test_it_does_not_hold_what_history_has_dropped_but_reports_a_gap(serve, conn
     assert_holes_are_gaps(heard)
 
 
-def test_where_feeds_share_a_topic_no_loss_is_silent(serve, connect):
-    broker = serve("--max-pending", "2MiB")
+@pytest.mark.parametrize("offline", [False, True])
+@pytest.mark.parametrize("kind", OPEN)
+def test_it_does_not_disturb_a_quick_one_on_the_same_topic(broker, connect, relay, kind, offline):
+    client = connect(max_buffered_bytes=512 * KIB)
+    slow, quick = OPEN[kind](client), client.subscribe("*.1")
+    slow.hold()
+    send(broker, range(200))
+    wait_until(lambda: slow.heard)
+    with contextlib.suppress(TimeoutError):  # In C++, one consumer holds up all else.
+        client.begin_publish("barrier").result(0.1)
+    with relay.down() if offline else contextlib.nullcontext():
+        slow.hold(False)
+        wait_until(lambda: len(slow.heard) > 100 or client.states[-1] == "reconnecting")
+    wait_until(lambda: slow.heard[-1] in ("199", "gap a.1"))
+    client.publish("a.1", 200)
+    assert quick.until(200) == texts(range(201))
+    assert_holes_are_gaps(slow.until(200))
+    assert kind == "channel" or slow.heard == quick.heard  # An instance has only one connection.
+
+
+def test_slow_ones_that_share_a_topic_miss_nothing(broker, connect):
     client = connect(max_buffered_bytes=128 * KIB)
-    slow = [open_feed(client) for open_feed in OPEN.values()]
-    quick = client.subscribe("*.1")
-    fall_behind(broker, slow, 400)
-    quick.until(399)
-    number = 399
-    while not all(feed.heard[-1:] == [str(number)] for feed in slow):
-        number += 1
-        assert number < 5000
-        client.publish("a.1", number)
-        quick.until(number)
-    for feed in slow:
-        assert_holes_are_gaps(feed.heard)
-    assert quick.heard == texts(range(number + 1))
+    feeds = [client.subscribe(pattern) for pattern in ("a.*", "*.1", "a.*", "a.1")]
+    fall_behind(broker, feeds, 400)
+    assert [feed.until(399) for feed in feeds] == [texts(range(400))] * 4
 
 
 def assert_holes_are_gaps(heard):

@@ -26,9 +26,25 @@ def test_overlapping_subscriptions_each_get_a_message_and_end_separately(client)
 def test_a_refused_subscription_names_the_cause(client):
     with pytest.raises(Failure, match=r"INVALID_ARGUMENT.*last token"):
         client.subscribe("a.>.b")
-    client.subscribe("a")
-    with pytest.raises(Failure, match="FAILED_PRECONDITION"):
-        client.subscribe("a", last=1)
+
+
+def test_a_replay_of_what_already_flows_is_whole_or_refused(broker, client, pytestconfig):
+    live = client.subscribe("a.1")
+    client.flood("a.2", range(1))
+    client.flood("a.1", range(2))
+    if pytestconfig.getoption("library") == "cpp":
+        with pytest.raises(Failure, match="FAILED_PRECONDITION"):
+            client.subscribe("a.1", last=1)
+        return
+    replays = [client.subscribe(topic, last=1) for topic in ("a.1", "a.*", "a.*")]
+    for feed in replays:
+        feed.wait_until_caught_up()
+    assert [sorted(feed.heard) for feed in replays] == [["1"], ["0", "1"], ["0", "1"]]
+    client.publish("a.1", "live")
+    assert [len(feed.until("live")) for feed in (live, *replays)] == [3, 2, 3, 3]
+    for feed in replays:
+        feed.call("end")
+    broker.wait_for_metric("hawser_connections", 1)
 
 
 def test_it_starts_from_a_count_a_position_or_a_time(broker, connect):

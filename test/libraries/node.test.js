@@ -6,7 +6,7 @@ import { decodeFrame } from "../../client/typescript/dist/decoder.js";
 import { askForReply, Publish } from "../../client/typescript/dist/encoder.js";
 import * as pb from "../../client/typescript/dist/generated/hawser/v1/broker.js";
 import { connect, GapError } from "../../client/typescript/dist/node.js";
-import { overlap, PatternTree } from "../../client/typescript/dist/topics.js";
+import { PatternTree } from "../../client/typescript/dist/topics.js";
 
 const { GRPC, WEB } = process.env;
 
@@ -14,6 +14,16 @@ let seed = 1;
 function pick(...choices) {
   seed = (seed * 48271) % 2147483647;
   return choices[seed % choices.length];
+}
+
+/** Whether some topic matches both. */
+function overlap(one, other) {
+  const [left, right] = [one.split("."), other.split(".")];
+  for (const pair of left.slice(0, right.length).map((token, i) => [token, right[i]])) {
+    if (pair.includes(">")) return true;
+    if (pair[0] !== pair[1] && !pair.includes("*")) return false;
+  }
+  return left.length === right.length;
 }
 
 const someFields = () => ({
@@ -64,6 +74,8 @@ test("the tree finds the patterns that overlap a topic", () => {
     const [topic, found] = [some(), []];
     tree.match(topic, found);
     assert.deepEqual(found.sort(), [...patterns].filter((p) => overlap(p, topic)).sort());
+    const overlapping = [...patterns].filter((p) => overlap(p, pattern));
+    assert.deepEqual([...tree.overlapping(pattern)].sort(), overlapping.sort());
   }
 });
 

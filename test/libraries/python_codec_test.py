@@ -7,9 +7,9 @@ import pytest
 from google.protobuf.message import DecodeError
 
 from hawser import Message
-from hawser._codec import encode_publish, with_reply
 from hawser._decoder import decode_frame
-from hawser._topics import PatternTree, overlap
+from hawser._encoder import encode_publish, with_reply
+from hawser._topics import PatternTree
 from hawser.v1 import broker_pb2 as pb
 
 
@@ -27,6 +27,17 @@ def some_event(rng):
     offset, epoch = (rng.getrandbits(rng.choice([0, 7, 8, 53])) for _ in range(2))
     sender = rng.choice(["", "", "ann"])
     return pb.Event(message=some_fields(rng) | {"offset": offset, "epoch": epoch, "sender": sender})
+
+
+def overlap(one, other):
+    """Whether some topic matches both."""
+    left, right = one.split("."), other.split(".")
+    for pair in zip(left, right, strict=False):
+        if ">" in pair:
+            return True
+        if pair[0] != pair[1] and "*" not in pair:
+            return False
+    return len(left) == len(right)
 
 
 def decoded(frame):
@@ -87,3 +98,5 @@ def test_the_tree_finds_the_patterns_that_overlap_a_topic():
         patterns ^= {pattern}
         topic = some()
         assert sorted(tree.match(topic)) == sorted(p for p in patterns if overlap(p, topic))
+        overlapping = sorted(p for p in patterns if overlap(p, pattern))
+        assert sorted(tree.overlapping(pattern)) == overlapping

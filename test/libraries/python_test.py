@@ -9,8 +9,8 @@ import pytest
 
 import hawser
 import hawser.blocking
-from harness import KIB, PATIENCE, built, publish, run, wait_until
-from harness.keys import Signer
+from harness import KIB, PATIENCE, built, publish, run
+from harness.keys import Signer, bearer
 
 
 def asynchronous(test):
@@ -29,6 +29,33 @@ async def test_a_gap_raises_unless_it_is_handled_and_iteration_can_go_on(broker)
         with pytest.raises(hawser.GapError, match=r"'a' may have been missed"):
             await anext(messages)
         assert (await anext(messages)).text == "kept"
+
+
+@asynchronous
+async def test_a_gap_whose_handler_is_cancelled_comes_again(broker):
+    calls = []
+
+    async def reload(gap):
+        calls.append(gap)
+        await asyncio.sleep(PATIENCE if len(calls) == 1 else 0)
+
+    async with hawser.connect(broker.address) as client:
+        await client.publish("a", "kept")
+        messages = await client.subscribe("a", since=hawser.Position(1, 1), on_gap=reload)
+        await client.publish_and_wait("barrier", "")
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(anext(messages), 0.05)
+        assert ((await anext(messages)).text, calls) == ("kept", [hawser.Gap("a")] * 2)
+
+
+@asynchronous
+async def test_a_blocking_client_beside_an_asyncio_one_logs_nothing(broker, caplog):
+    with hawser.blocking.connect(broker.address) as blocking:
+        async with hawser.connect(broker.address) as client:
+            for _ in range(100):
+                blocking.publish("a", "")
+                await client.publish_and_wait("a", "")
+    assert caplog.text == ""
 
 
 @asynchronous
@@ -114,13 +141,38 @@ def test_threads_share_a_blocking_client_and_each_keeps_its_order(broker):
         assert [next(messages).text for _ in range(2001)] == [*map(str, range(2000)), "last"]
         with pytest.raises(TimeoutError):
             messages.next(timeout=0.01)
+        client.publish_and_wait("t.0", "waiting")
+        client.publish_and_wait("barrier", "")
+        assert messages.next(timeout=0).text == "waiting"
         assert client.join("demo").perform("echo", "hi") == b"hi"
     assert list(messages) == []
     with pytest.raises(hawser.HawserError, match="closed"):
         client.publish("t.0", "too late")
 
 
-def test_a_script_that_forgets_to_close_still_sends_and_a_fork_is_told_why_not(broker):
+def run_script(text):
+    path = str(built("client/python/site"))
+    result = run(sys.executable, "-B", "-c", text, env={"PYTHONPATH": path})
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def test_a_script_that_forgets_to_close_still_sends_after_a_reconnect(start_broker, tmp_path):
+    signer = Signer(tmp_path)
+    broker, token = start_broker(*signer.flags), signer.token(sub="ann", publish="a", admin=True)
+    disconnect = [str(built("client/hawser")), "disconnect", "--identity=ann", "--reconnect"]
+    run_script(f"""
+import subprocess, hawser.blocking
+client = hawser.blocking.connect({broker.address!r}, token=lambda: {token!r}, min_backoff=0.4)
+variables = {{"HAWSER_ADMIN": {broker.addresses["admin"]!r}, "HAWSER_TOKEN": {token!r}}}
+subprocess.run({disconnect}, env=variables, check=True, capture_output=True)
+for number in range(1000):
+    client.publish("a", str(number))
+""")
+    assert broker.publish(publish("a"), **bearer(token))[0].offset == 1001
+
+
+def test_a_forked_child_is_told_why_it_cannot_use_the_client(broker):
     script = f"""
 import os, hawser.blocking
 client = hawser.blocking.connect({broker.address!r})
@@ -131,13 +183,5 @@ if os.fork() == 0:
         print(error, flush=True)
     os._exit(0)
 os.wait()
-for number in range(1000):
-    client.publish("a", str(number))
 """
-    result = run(
-        sys.executable, "-B", "-c", script, env={"PYTHONPATH": str(built("client/python/site"))}
-    )
-    assert (result.returncode, result.stderr) == (0, "")
-    assert "connect only after the process forks" in result.stdout
-    assert broker.publish(publish("a"))[0].offset == 1001
-    wait_until(lambda: broker.metric("hawser_connections") == 0)
+    assert "connect only after the process forks" in run_script(script)

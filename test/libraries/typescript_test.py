@@ -6,6 +6,7 @@ import http.server
 import os
 import re
 import shutil
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 from browser import Browser
 from process import Process
 
-from harness import WEB, built, publish, run, wait_until
+from harness import PATIENCE, WEB, built, publish, run, wait_until
 from harness.keys import Signer
 from harness.relay import Relay
 
@@ -69,6 +70,40 @@ def test_over_tls_node_checks_the_address_that_it_dialled(start_broker, authorit
     variables = {"LIBRARY": library, "URL": f"grpcs://{broker.address}", "CA": str(authority.path)}
     result = run(NODE, "--input-type=module", "-e", script, env=variables)
     assert result.stdout.split() == ["ok", "ok", "UNAVAILABLE", "UNAVAILABLE"], result.stderr
+
+
+@pytest.mark.parametrize("scheme", ["grpc", "ws"])
+def test_node_exits_after_close_though_its_peer_is_dead(start_broker, relay, scheme):
+    broker = start_broker(*WEB)
+    relay.lead_to(broker.web if scheme == "ws" else broker.address)
+    script = f"""
+    const {{ connect }} = await import("{BUNDLE.with_name("node.js")}");
+    const client = await connect("{scheme}://{relay.address}");
+    process.once("SIGUSR2", () => client.close());
+    console.log("connected");"""
+    with Process(NODE, "--input-type=module", "-e", script) as node:
+        node.wait_for("connected")
+        relay.silence()
+        node.popen.send_signal(signal.SIGUSR2)
+        assert node.popen.wait(PATIENCE) == 0
+
+
+def test_failed_attempts_leave_node_no_spare_socket(broker, relay):
+    relay.lead_to(broker.address)
+    script = f"""
+    const {{ connect }} = await import("{BUNDLE.with_name("node.js")}");
+    await connect("grpc://{relay.address}", {{ maxBackoff: 20, onState: console.log }});
+    process.on("SIGUSR2", () => setTimeout(() => console.log("has waited"), 1500));
+    console.log("ready");"""
+    with Process(NODE, "--input-type=module", "-e", script) as node:
+        node.wait_for("ready")
+        with relay.down():
+            wait_until(lambda: relay.arrivals > 5)
+        node.wait_for("connected", 2)
+        arrivals = relay.arrivals
+        node.popen.send_signal(signal.SIGUSR2)
+        node.wait_for("has waited")  # A gRPC library would dial again after a second.
+        assert relay.arrivals == arrivals
 
 
 def test_the_browsers_bundle_is_small_and_has_no_grpc():

@@ -13,7 +13,7 @@ from typing import Any
 
 import grpc
 
-from hawser._channel import Channel, Reject
+from hawser._backend_channel import Channel, Reject
 from hawser._values import bytes_of
 from hawser.v1 import backend_pb2 as pb
 from hawser.v1 import backend_pb2_grpc

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hawser._codec import with_reply
+from hawser._encoder import with_reply
 from hawser._errors import HawserError
 from hawser.v1 import broker_pb2 as pb
 

@@ -6,15 +6,16 @@ from datetime import datetime
 from typing import Any, Self, Unpack
 
 from hawser._batch import Done, Kind, reply_to
-from hawser._channels import Instance
-from hawser._codec import encode_publish
 from hawser._connection import Connection
 from hawser._cursors import Start
+from hawser._encoder import encode_publish
 from hawser._feeds import ChannelInstance, Notices, Subscription
 from hawser._follower import Follower
 from hawser._inbox import Inbox
+from hawser._instance import Instance
 from hawser._options import Keywords, Options, State
 from hawser._subscriptions import PRESENCE, Part, position_of
+from hawser._topics import encode_topic
 from hawser._values import Data, Gap, OnPresence, Position, Published
 
 
@@ -84,6 +85,9 @@ class Client:
             raise ValueError(f'presence must be "join" or "watch", not {presence!r}')
         start = _start_of(last, since)
         part: Part = presence or ("watch" if on_presence else None)
+        encode_topic(topic, may_be_pattern=True)
+        if start is not None and self._connection.router.is_shared(topic):
+            await self._pipeline.drain()  # It goes by a side connection, and must not overtake.
         follower = Follower(self._connection, topic, part, on_presence)
         await _open(follower.inbox, functools.partial(follower.subscribe, start))
         return Subscription(follower.inbox, Notices(on_gap, on_caught_up, follow))

@@ -2,15 +2,16 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import random
 import time
 from collections.abc import Sequence
 
 from hawser._attempt import Attempt
 from hawser._callbacks import log, notify
-from hawser._channels import Instance
 from hawser._errors import Code, HawserError
 from hawser._inbox import Inbox, Source
+from hawser._instance import Instance
 from hawser._options import Options, State
 from hawser._pipeline import Pipeline
 from hawser._router import Router
@@ -25,15 +26,22 @@ _FAREWELL = 0.5  # How long the broker gets to end the stream, once all is answe
 
 
 class Connection:
-    def __init__(self, addresses: Sequence[str], options: Options) -> None:
+    """The broker replays no topic that already flows on a connection. So a client's main
+    connection opens side ones, for the subscriptions that need such a replay."""
+
+    def __init__(
+        self, addresses: Sequence[str], options: Options, main: "Connection | None" = None
+    ) -> None:
         for address in addresses or [""]:
             check_address(address)
         self.options = options
         self.state: State | None = None  # Until the first welcome.
-        self.pipeline = Pipeline(options)
-        self.router = Router()
-        self.restore_timer = RestoreTimer(options, self.restore)
-        self.subscriptions = Subscriptions(self.pipeline, self.router, self.restore_timer)
+        self.pipeline: Pipeline = Pipeline(options)
+        self.router: Router = Router(main.router.touched if main else [])
+        self.restore_timer: RestoreTimer = RestoreTimer(options, self.restore)
+        self.subscriptions: Subscriptions = Subscriptions(
+            self.pipeline, self.router, self.restore_timer
+        )
         self.instances: dict[str, Instance] = {}  # By handle.
         self.inboxes: set[Inbox] = set()
         # In an order of this client's own, so that clients spread over the brokers.
@@ -44,6 +52,11 @@ class Connection:
         self._welcomed = asyncio.Event()
         self._expiry: asyncio.Task[None] | None = None
         self._task = asyncio.create_task(self._run(), name="hawser")
+        self._sides: list[Connection] = []
+        self._closing_sides: set[asyncio.Task[None]] = set()
+        if main:  # It takes commands at once, as if it had been connected before.
+            self.pipeline.begin(main.pipeline.welcome)
+            self._go_offline(None)
 
     async def opened(self) -> None:
         welcomed = asyncio.create_task(self._welcomed.wait())
@@ -56,8 +69,7 @@ class Connection:
             welcomed.cancel()
         if not self._welcomed.is_set():
             self._task.result()
-            cause, addresses = self._last_failure, " or ".join(sorted(self._addresses))
-            raise HawserError(cause.code, f"cannot connect to {addresses}: {cause.message}")
+            raise self._failure_to_connect()
 
     async def close(self) -> None:
         self._closing = True
@@ -76,7 +88,24 @@ class Connection:
                         await asyncio.wait([self._task])
         finally:
             self._task.cancel()
-        await asyncio.wait([self._task])
+        await asyncio.wait([self._task, *self._closing_sides])
+
+    def place_for_replay(self, name: str, avoid: "Connection | None") -> "Connection":
+        for connection in self, *self._sides:
+            if connection is not avoid and not connection.router.is_shared(name):
+                return connection
+        if self.pipeline.refusal:
+            return self
+        options = dataclasses.replace(self.options, on_state=None)
+        self._sides.append(Connection(self._addresses, options, self))
+        return self._sides[-1]
+
+    def leave_side(self, side: "Connection", inbox: Inbox) -> None:
+        side.inboxes.discard(inbox)
+        if not side.inboxes:
+            self._sides.remove(side)
+            self._closing_sides.add(closing := asyncio.create_task(side.close()))
+            closing.add_done_callback(self._closing_sides.discard)
 
     def open_inbox(self, source: Source, on_presence: OnPresence) -> Inbox:
         inbox = Inbox(source, self.options.max_buffered_bytes, self.router.touched, on_presence)
@@ -104,12 +133,18 @@ class Connection:
         self.restore()
         self._welcomed.set()
 
+    def _failure_to_connect(self) -> HawserError:
+        cause, addresses = self._last_failure, " or ".join(sorted(self._addresses))
+        return HawserError(cause.code, f"cannot connect to {addresses}: {cause.message}")
+
     async def _run(self) -> None:
         backoff = Backoff(self.options)
         untried = len(self._addresses)
         try:
             while await self._try_next_address(backoff):
                 untried -= 1
+                if self.options.wait_for_broker and untried == 0 and not self.state:
+                    log.warning("%s; still trying", self._failure_to_connect().message)
                 if self.state or (self.options.wait_for_broker and untried <= 0):
                     await asyncio.sleep(backoff.next())
                 elif untried == 0:
@@ -139,9 +174,12 @@ class Connection:
         if attempt.welcomed:
             if time.monotonic() - attempt.welcomed > _STABLE_AFTER:
                 backoff.reset()
-            self._set_state("reconnecting", cause)
-            self._expiry = asyncio.create_task(self._expire_commands())
+            self._go_offline(cause)
         return True
+
+    def _go_offline(self, cause: HawserError | None) -> None:
+        self._set_state("reconnecting", cause)
+        self._expiry = asyncio.create_task(self._expire_commands())
 
     async def _expire_commands(self) -> None:
         since, timeout = time.monotonic(), self.options.offline_timeout

@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 from datetime import datetime
 
-from hawser._topics import overlap
+from hawser._topics import PatternTree
 from hawser._values import Position
 
 Start = Position | bytes | datetime | int | None
@@ -28,15 +28,18 @@ class _Pattern:
 class PatternCursors:
     def __init__(self) -> None:
         self._patterns: dict[str, _Pattern] = {}
+        self._names: PatternTree[str] = PatternTree()
         self._live: bytes | None = None
         self._streams = self._confirmations = 0
 
     def add(self, name: str, start: Start) -> None:
         """The broker has confirmed a subscription. That changes nothing for a known pattern."""
         self._patterns.setdefault(name, _Pattern(start, self._next_rank()))
+        self._names.add(name, name)
 
     def remove(self, name: str) -> None:
         self._patterns.pop(name, None)
+        self._names.remove(name, name)
 
     def on_cursor(self, name: str, value: bytes) -> None:
         if not name:
@@ -55,14 +58,12 @@ class PatternCursors:
     def sharing_gap_of(self, name: str) -> list[str]:
         """The patterns that are not restored yet, and will hear what follows that one's Gap. It
         names each only once on a stream."""
-        found = [
-            other
-            for other, pattern in self._patterns.items()
-            if pattern.phase is _Phase.AWAY and not pattern.shared_a_gap
-            if other != name and overlap(other, name)
-        ]
-        for other in found:
-            self._patterns[other].shared_a_gap = True
+        found = []
+        for other in self._names.overlapping(name):
+            pattern = self._patterns[other]
+            if pattern.phase is _Phase.AWAY and not pattern.shared_a_gap and other != name:
+                pattern.shared_a_gap = True
+                found.append(other)
         return found
 
     def lose(self) -> None:

@@ -61,3 +61,8 @@ class GapError(Exception):
 def error_of(error: pb.Error) -> HawserError:
     code = Code(error.code) if min(Code) <= error.code <= max(Code) else Code.INTERNAL
     return HawserError(code, error.message, error.transient)
+
+
+def is_outage(error: HawserError) -> bool:
+    """Whether a channel's backend, Redis or the network is in trouble: no verdict on the client."""
+    return error.code in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED)

@@ -1,15 +1,16 @@
 """What a user iterates over: subscriptions and channel instances."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Self
 
 from hawser._batch import Kind
-from hawser._channels import Instance
-from hawser._codec import encode_command
+from hawser._encoder import encode_command
 from hawser._errors import GapError
 from hawser._inbox import Inbox, Mark
+from hawser._instance import Instance
 from hawser._pipeline import Pipeline
 from hawser._values import Data, Gap, Message, bytes_of
 from hawser.v1 import broker_pb2 as pb
@@ -50,10 +51,15 @@ class Feed:
         while inbox.ready or await inbox.refill():
             if isinstance(item := inbox.ready.popleft(), Message):
                 return item
-            if inspect.isawaitable(result := self._notices.handle(item)):
-                await result
             if self._notices.ends(item):
                 inbox.end()
+            try:
+                if inspect.isawaitable(result := self._notices.handle(item)):
+                    await result
+            except asyncio.CancelledError:
+                if not inbox.ended:
+                    inbox.ready.appendleft(item)  # The handler has not done its work.
+                raise
         raise StopAsyncIteration
 
     async def __aenter__(self) -> Self:

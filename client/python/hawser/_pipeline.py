@@ -7,7 +7,7 @@ from collections import deque
 
 from hawser._batch import Batch, Done, Doubt, Kind, Outcome, Waiter, reply_to
 from hawser._callbacks import notify
-from hawser._codec import encode_command
+from hawser._encoder import encode_command
 from hawser._errors import Code, HawserError, error_of
 from hawser._options import Options
 from hawser.v1 import broker_pb2 as pb

@@ -27,14 +27,20 @@ _Route = tuple[_Topic | None, list[Inbox]]
 class Router:
     """Keeps one position for each literal topic, whatever its inboxes, as the broker does."""
 
-    def __init__(self) -> None:
-        self.touched: list[Inbox] = []
+    def __init__(self, touched: list[Inbox]) -> None:
+        self.touched = touched
         self._topics: dict[str, _Topic] = {}
         self._patterns: PatternTree[Inbox] = PatternTree()
+        self._claims: PatternTree[Inbox] = PatternTree()  # With the literal topics too.
         self._routes: dict[str, _Route] = {}
+
+    def claim(self, name: str, inbox: Inbox) -> None:
+        """It is about to be added."""
+        self._claims.add(name, inbox)
 
     def add(self, name: str, inbox: Inbox, start: Position) -> None:
         """`start` becomes the position if `name` is a literal topic that has none."""
+        self.claim(name, inbox)
         self._routes.clear()
         if is_pattern(name):
             return self._patterns.add(name, inbox)
@@ -44,6 +50,7 @@ class Router:
         topic.inboxes.append(inbox)
 
     def remove(self, name: str, inbox: Inbox) -> None:
+        self._claims.remove(name, inbox)
         self._routes.clear()
         if is_pattern(name):
             self._patterns.remove(name, inbox)
@@ -56,13 +63,10 @@ class Router:
     def position(self, name: str) -> Position:
         return Position(self._topics[name].epoch, self._topics[name].offset)
 
-    def names(self) -> list[str]:
-        """The literal topics that have an inbox."""
-        return list(self._topics)
-
-    def is_shared(self, name: str) -> bool:
-        """Whether a literal topic goes to several inboxes. The broker then cannot replay it."""
-        return len(self._find(name)[1]) > 1
+    def is_shared(self, name: str, inbox: Inbox | None = None) -> bool:
+        """Whether one of its topics also goes to another inbox, or is about to. The broker would
+        not replay that topic, and for a pattern it would not say so."""
+        return any(other is not inbox for other in self._claims.overlapping(name))
 
     def await_head(self, name: str, inbox: Inbox, reply: pb.Reply) -> None:
         """Marks the end of the replay that this reply to a subscribe announces."""

@@ -5,12 +5,16 @@ import contextlib
 import inspect
 import re
 import ssl
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import grpc
 
 from hawser._errors import Code, HawserError
 from hawser._options import File, Options, Tls, Token
+
+T = TypeVar("T")
 
 _CHANNEL_OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
@@ -27,10 +31,18 @@ def check_address(address: str) -> None:
         raise ValueError(f"{address!r} is no address of a broker's gRPC listener; give HOST:PORT")
 
 
-async def fetch_token(source: Token | None) -> str:
-    """A plain function runs on a thread, so that it may block."""
+async def _call_on_a_thread(function: Callable[[], T]) -> T:
     try:
-        found = await asyncio.to_thread(source) if callable(source) else source or ""
+        result = asyncio.get_running_loop().run_in_executor(None, function)
+    except RuntimeError:  # The program is ending, and a blocking client has more to send.
+        return function()
+    return await result
+
+
+async def fetch_token(source: Token | None) -> str:
+    """A plain function may block."""
+    try:
+        found = await _call_on_a_thread(source) if callable(source) else source or ""
         if inspect.isawaitable(found):
             found = await found
         token = (found.decode() if isinstance(found, bytes) else found).strip("\ufeff \t\r\n")
@@ -82,7 +94,10 @@ class Stream:
         try:
             frame: bytes = await self._call.read()
         except grpc.aio.AioRpcError as error:
-            raise HawserError(Code[error.code().name], error.details() or "") from None
+            code, message = Code[error.code().name], error.details() or ""
+            if code is Code.UNIMPLEMENTED or "http1.x server" in message:
+                message = "that is not the address of a broker's --listen"
+            raise HawserError(code, message) from None
         except asyncio.CancelledError:
             task = asyncio.current_task()
             if task and task.cancelling():

@@ -12,7 +12,7 @@ from hawser._inbox import Inbox, Mark
 from hawser._pipeline import Pipeline
 from hawser._router import Router
 from hawser._timers import RestoreTimer
-from hawser._topics import is_pattern, overlap
+from hawser._topics import is_pattern
 from hawser._values import Gap, Position
 from hawser.v1 import broker_pb2 as pb
 
@@ -68,6 +68,7 @@ class Subscriptions:
 
         command = self._command(entry.name, start, entry)
         self._entries.setdefault(entry.name, []).append(entry)
+        self._router.claim(entry.name, entry.inbox)
         self._pipeline.submit(command, on_reply)
 
     def remove(self, entry: Entry) -> None:
@@ -89,14 +90,6 @@ class Subscriptions:
     def start_of(self, name: str) -> Start:
         """Where a confirmed subscription has come to."""
         return self.cursors.start_of(name) if is_pattern(name) else self._router.position(name)
-
-    def is_shared(self, name: str) -> bool:
-        """Whether some topic of a confirmed entry also goes to another inbox."""
-        if not is_pattern(name):
-            return self._router.is_shared(name)
-        patterns = (other for other in self._entries if is_pattern(other))
-        confirmed = [entry.name for other in patterns for entry in self._confirmed(other)]
-        return sum(overlap(name, other) for other in confirmed + self._router.names()) > 1
 
     def lose(self) -> None:
         """There is a new stream, which has none of the subscriptions."""

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable
 
-from hawser._errors import Code, HawserError
+from hawser._errors import HawserError, is_outage
 from hawser._options import Options
 
 
@@ -42,8 +42,7 @@ class RestoreTimer:
         self._give_up = time.monotonic() + self._patience
 
     def retry(self, error: HawserError) -> bool:
-        if error.code in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED):
-            # A channel's backend, or Redis, is in trouble. That is no verdict on this client.
+        if is_outage(error):
             self._give_up = time.monotonic() + self._patience
             self.schedule()
         elif error.transient and time.monotonic() < self._give_up:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 from hawser._errors import Code, HawserError
@@ -18,8 +19,8 @@ def is_pattern(topic: str) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def encode_topic(topic: str) -> bytes:
-    """Fails unless a message can be published to it."""
+def encode_topic(topic: str, may_be_pattern: bool = False) -> bytes:
+    """Fails unless it is valid."""
     encoded = topic.encode()
     if (
         topic.isprintable()
@@ -28,7 +29,7 @@ def encode_topic(topic: str) -> bytes:
         and ">" not in topic
     ):
         return encoded
-    if is_pattern(topic):
+    if is_pattern(topic) and not may_be_pattern:
         fault = "has a wildcard token (* or >), which only a subscription may have"
     elif _CONTROL.search(topic):
         fault = "has a control character"
@@ -37,17 +38,6 @@ def encode_topic(topic: str) -> bytes:
     else:
         fault = f"has {len(encoded)} bytes; the limit is {_MAX_SIZE}" if topic else "is empty"
     raise HawserError(Code.INVALID_ARGUMENT, f"topic {topic[:_MAX_SIZE]!r} {fault}")
-
-
-def overlap(one: str, other: str) -> bool:
-    """Whether some topic matches both."""
-    left, right = one.split("."), other.split(".")
-    for pair in zip(left, right, strict=False):
-        if ">" in pair:
-            return True
-        if pair[0] != pair[1] and "*" not in pair:
-            return False
-    return len(left) == len(right)
 
 
 class PatternTree(Generic[T]):
@@ -74,6 +64,16 @@ class PatternTree(Generic[T]):
             child._values.remove(value)
         if not child._values and not child._children:
             del self._children[token]
+
+    def overlapping(self, pattern: str) -> Iterator[T]:
+        """The values of the patterns that have some topic in common with that one."""
+        token, dot, rest = pattern.partition(".")
+        for name in self._children if token in ("*", ">") else (token, "*", ">"):
+            if child := self._children.get(name):
+                if name == ">" or not dot:
+                    yield from child._values
+                if dot or token == ">":
+                    yield from child.overlapping(rest if dot else ">")
 
     def match(self, topic: str) -> list[T]:
         found: list[T] = []

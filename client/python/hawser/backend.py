@@ -14,7 +14,7 @@
 A handler may be a coroutine function. Any other runs on a thread, so it may block.
 """
 
+from hawser._backend_channel import Channel, Reject, action, every
 from hawser._backend_server import Admission, Handshake, run, serve
-from hawser._channel import Channel, Reject, action, every
 
 __all__ = ["Admission", "Channel", "Handshake", "Reject", "action", "every", "run", "serve"]

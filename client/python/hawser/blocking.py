@@ -9,6 +9,8 @@ run in the thread that iterates. Other callbacks run on the library's thread, an
 
 import asyncio
 import atexit
+import inspect
+import logging
 import os
 import threading
 from collections import deque
@@ -17,7 +19,7 @@ from datetime import datetime
 from typing import Generic, Self, TypeVar, Unpack
 
 import hawser
-from hawser._codec import encode_publish
+from hawser._encoder import encode_publish
 from hawser._feeds import Feed
 from hawser._options import Keywords
 from hawser._subscriptions import Part
@@ -31,12 +33,19 @@ F = TypeVar("F", bound=Feed)
 _HANDOVER_SIZE = 64 << 10  # A thread waits for room each time that it has published this much.
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """grpcio 1.51 wakes every event loop for each event, and those that come too late complain."""
+    is_late = record.exc_info and record.exc_info[0] is BlockingIOError
+    return not (is_late and "PollerCompletionQueue" in record.getMessage())
+
+
 class _Loop:
     """The thread that runs every blocking client. It starts with the first."""
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self.is_inherited = False
+        logging.getLogger("asyncio").addFilter(_is_news)
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_inherited", True))
         self._thread = threading.Thread(target=self.loop.run_forever, name="hawser", daemon=True)
         self._thread.start()
@@ -80,18 +89,24 @@ class _Feed(Generic[F]):
     def next(self, timeout: float | None = None) -> hawser.Message | None:
         """Returns None at the end, and raises TimeoutError after that many seconds."""
         inbox, notices = self._feed._inbox, self._feed._notices
+
+        async def refill() -> bool:
+            async with asyncio.timeout(timeout):
+                return await inbox.refill()
+
         while True:
             try:
                 item = inbox.ready.popleft()
             except IndexError:
-                if self._run(lambda: asyncio.wait_for(inbox.refill(), timeout)):
+                if self._run(refill):
                     continue
                 return None
             if isinstance(item, hawser.Message):
                 return item
-            notices.handle(item)
             if notices.ends(item):
                 self.__exit__()
+            if inspect.iscoroutine(result := notices.handle(item)):
+                asyncio.run(result)
 
     def __enter__(self) -> Self:
         return self

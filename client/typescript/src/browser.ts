@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 /**
  * A client for the Hawser broker.
  *
@@ -32,5 +33,9 @@ export function connect(
   address: string | readonly string[],
   options: Options = {},
 ): Promise<Client> {
-  return Client.open(address, options, webSocket);
+  return Client.open(
+    address,
+    options,
+    webSocket((url, protocol) => new WebSocket(url, protocol)),
+  );
 }

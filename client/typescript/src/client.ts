@@ -13,6 +13,7 @@ import { Instance } from "./instance.ts";
 import { type Options, type State, withDefaults } from "./options.ts";
 import { type Pipeline, replyTo } from "./pipeline.ts";
 import type { Transport } from "./stream.ts";
+import { encodeTopic } from "./topics.ts";
 import type { Data, Published } from "./values.ts";
 
 const QUEUED = Promise.resolve();
@@ -82,6 +83,11 @@ export class Client implements AsyncDisposable {
     const { last, since, presence = "watch", signal } = options;
     if (last !== undefined && since) throw new TypeError("give `last` or `since`, not both");
     if (!["join", "watch"].includes(presence)) throw new TypeError('presence is "join" or "watch"');
+    encodeTopic(topic, true);
+    if ((since ?? last) !== undefined && this.#connection.router.isShared(topic)) {
+      // It goes by a side connection, and must not overtake.
+      await abortable(signal, () => this.#pipeline.drain());
+    }
     const follower = new Follower(this.#connection, topic, options);
     await open(follower.inbox, signal, (done) => follower.subscribe(since ?? last, done));
     return new Subscription(follower.inbox, options);

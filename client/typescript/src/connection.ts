@@ -21,19 +21,25 @@ const FAREWELL = 500;
 /** What a page hears when its tab wakes or its network returns. Node has none of these. */
 const WAKE_EVENTS = ["online", "pageshow", "visibilitychange", "resume"];
 
+/**
+ * The broker replays no topic that already flows on a connection. So a client's main connection
+ * opens side ones, for the subscriptions that need such a replay.
+ */
 export class Connection {
   /** Unset until the first welcome. */
   state?: State;
   readonly settings: Settings;
   readonly pipeline: Pipeline;
-  readonly router = new Router();
+  readonly router: Router;
   readonly restoreTimer: RestoreTimer;
   readonly subscriptions: Subscriptions;
   /** By handle. */
   readonly instances = new Map<string, Instance>();
-  readonly #inboxes = new Set<Inbox>();
+  readonly inboxes = new Set<Inbox>();
   readonly #addresses: string[];
   readonly #dials: Dial[];
+  readonly #transport: Transport;
+  readonly #sides = new Set<Connection>();
   readonly #backoff: Backoff;
   readonly #opened = Promise.withResolvers<void>();
   readonly #closed = Promise.withResolvers<void>();
@@ -47,7 +53,9 @@ export class Connection {
   #cancelPause?: () => void;
   #cancelExpiry?: () => void;
 
-  constructor(addresses: string[], settings: Settings, transport: Transport) {
+  constructor(addresses: string[], settings: Settings, transport: Transport, main?: Connection) {
+    this.router = new Router(main?.router.touched ?? []);
+    this.#transport = transport;
     this.settings = settings;
     this.pipeline = new Pipeline(settings, () => this.#attempt?.send());
     this.restoreTimer = new RestoreTimer(settings, () => this.restore());
@@ -80,11 +88,28 @@ export class Connection {
     return this.#closing;
   }
 
+  placeForReplay(name: string, avoid?: Connection): Connection {
+    const found = [this, ...this.#sides].find((one) => one !== avoid && !one.router.isShared(name));
+    if (found || this.pipeline.refusal) return found ?? this;
+    const settings = { ...this.settings, onState: undefined, signal: undefined };
+    const side = new Connection(this.#addresses, settings, this.#transport, this);
+    this.#sides.add(side);
+    // It takes commands at once, as if it had been connected before.
+    side.pipeline.begin(this.pipeline.welcome, 0);
+    side.#goOffline();
+    side.open().catch(() => {});
+    return side;
+  }
+
+  leaveSide(side: Connection, inbox: Inbox): void {
+    side.inboxes.delete(inbox);
+    if (!side.inboxes.size && this.#sides.delete(side)) side.close();
+  }
+
   openInbox(source: Source, onPresence?: (presence: Presence) => unknown): Inbox {
     const { maxBufferedBytes } = this.settings;
     const inbox = new Inbox(source, maxBufferedBytes, this.router.touched, onPresence);
-    this.#inboxes.add(inbox);
-    inbox.whenEnded(() => this.#inboxes.delete(inbox));
+    this.inboxes.add(inbox);
     return inbox;
   }
 
@@ -132,11 +157,22 @@ export class Connection {
     } else {
       if (welcomed !== undefined) {
         if (performance.now() - welcomed > STABLE_AFTER) this.#backoff.reset();
-        this.#setState("reconnecting", cause);
-        this.#expireCommands(performance.now());
+        this.#goOffline(cause);
+      } else if (!this.state && this.#untried === 0) {
+        console.warn(`hawser: ${this.#failureToConnect().message}; still trying`);
       }
       this.#cancelPause = after(inDoubt ? 0 : this.#backoff.next(), () => this.#tryNextAddress());
     }
+  }
+
+  #goOffline(cause?: HawserError): void {
+    this.#setState("reconnecting", cause);
+    this.#expireCommands(performance.now());
+  }
+
+  #failureToConnect(): HawserError {
+    const { code, message } = this.#cause;
+    return new HawserError(code, `cannot connect to ${this.#addresses.join(" or ")}: ${message}`);
   }
 
   #wake(): void {
@@ -166,7 +202,7 @@ export class Connection {
       else this.#shutDown();
     };
     this.pipeline.refusal ??= closed;
-    for (const inbox of this.#inboxes) inbox.end();
+    for (const inbox of this.inboxes) inbox.end();
     let cancel = after(this.settings.closeTimeout, stop);
     await this.pipeline.drain();
     cancel();
@@ -188,10 +224,9 @@ export class Connection {
     );
     const notSent = `not sent: ${this.pipeline.refusal.message}`;
     this.pipeline.failUnsent(new HawserError("UNAVAILABLE", notSent));
-    for (const inbox of this.#inboxes) inbox.end(this.#cause);
+    for (const inbox of this.inboxes) inbox.end(this.#cause);
     if (this.state) this.#setState("closed", this.#closing ? undefined : this.#cause);
-    const addresses = this.#addresses.join(" or ");
-    this.#opened.reject(new HawserError(code, `cannot connect to ${addresses}: ${message}`));
+    this.#opened.reject(this.#failureToConnect());
     this.#closed.resolve();
   }
 

@@ -1,6 +1,6 @@
 /** Where subscriptions start, and where patterns would resume. */
 
-import { overlap } from "./topics.ts";
+import { PatternTree } from "./topics.ts";
 import type { Position } from "./values.ts";
 
 /** After a position or a cursor, from a time, with that many of the newest, or from now. */
@@ -22,12 +22,14 @@ interface Pattern {
 export class PatternCursors {
   /** In the order of their last confirmation. */
   readonly #patterns = new Map<string, Pattern>();
+  readonly #names = new PatternTree<string>();
   #live?: Uint8Array;
   #stream = 0;
 
   /** The broker has confirmed a subscription. That changes nothing for a known pattern. */
   add(name: string, start: Start): void {
     if (this.#patterns.has(name)) return;
+    this.#names.set(name, name, true);
     this.#patterns.set(name, {
       start,
       phase: "replaying",
@@ -37,7 +39,7 @@ export class PatternCursors {
   }
 
   remove(name: string): void {
-    this.#patterns.delete(name);
+    if (this.#patterns.delete(name)) this.#names.set(name, name, false);
   }
 
   onCursor(name: string, value: Uint8Array): void {
@@ -60,10 +62,11 @@ export class PatternCursors {
    */
   sharingGapOf(name: string): string[] {
     const found: string[] = [];
-    for (const [other, pattern] of this.#patterns) {
-      if (pattern.phase !== "away" || pattern.sharedAGap || other === name) continue;
-      pattern.sharedAGap = overlap(other, name);
-      if (pattern.sharedAGap) found.push(other);
+    for (const other of this.#names.overlapping(name)) {
+      const pattern = this.#patterns.get(other);
+      if (pattern?.phase !== "away" || pattern.sharedAGap || other === name) continue;
+      pattern.sharedAGap = true;
+      found.push(other);
     }
     return found;
   }

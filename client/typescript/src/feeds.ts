@@ -83,8 +83,8 @@ class Feed implements AsyncIterableIterator<Message>, Disposable {
     for (let item = first; ; item = this.inbox.take()) {
       if (item instanceof Message) return { done: false, value: item };
       if (item === CAUGHT_UP) {
-        await onCaughtUp?.();
         if (!follow) this.inbox.end();
+        await onCaughtUp?.();
       } else if (item) {
         if (!onGap) throw new GapError(item.topic);
         await onGap(item);

@@ -1,9 +1,9 @@
-/** One subscription's way through pauses for a slow consumer. */
+/** One subscription's way through replays, and through pauses for a slow consumer. */
 
 import { after } from "./async.ts";
 import type { Done, Outcome } from "./batch.ts";
 import type { Connection } from "./connection.ts";
-import { isPosition, type Start } from "./cursors.ts";
+import type { Start } from "./cursors.ts";
 import { HawserError, isOutage } from "./errors.ts";
 import type { SubscribeOptions } from "./feeds.ts";
 import type { Inbox, Source } from "./inbox.ts";
@@ -16,20 +16,32 @@ import { isPattern } from "./topics.ts";
  */
 export class Follower implements Source {
   readonly inbox: Inbox;
-  readonly #connection: Connection;
+  readonly #main: Connection;
+  #connection: Connection;
   #entry: Entry;
   #pausedAt: Start;
 
-  constructor(connection: Connection, name: string, { presence, onPresence }: SubscribeOptions) {
-    this.inbox = connection.openInbox(this, onPresence);
-    this.#connection = connection;
+  constructor(main: Connection, name: string, { presence, onPresence }: SubscribeOptions) {
+    this.inbox = main.openInbox(this, onPresence);
+    this.#main = this.#connection = main;
     this.#entry = { name, inbox: this.inbox, presence: presence ?? (onPresence && "watch") };
   }
 
-  subscribe(start: Start, done: Done): void {
+  subscribe(start: Start, done: Done, avoid?: Connection): void {
     const { name, inbox, presence } = this.#entry;
+    this.#connection.subscriptions.remove(this.#entry);
+    const place = start === undefined ? this.#main : this.#main.placeForReplay(name, avoid);
+    this.#moveTo(place);
     this.#entry = { name, inbox, presence };
-    this.#connection.subscriptions.add(this.#entry, start, done);
+    place.subscriptions.add(this.#entry, start, (outcome) => {
+      // A channel may have begun to stream one of its topics since it was placed.
+      const isTaken =
+        outcome instanceof HawserError
+          ? outcome.code === "FAILED_PRECONDITION"
+          : isPattern(name) && place.router.isShared(name, inbox);
+      if (isTaken && start !== undefined && !avoid) this.subscribe(start, done, place);
+      else done(outcome);
+    });
   }
 
   pause(): void {
@@ -38,22 +50,13 @@ export class Follower implements Source {
   }
 
   resume(): void {
-    if (this.inbox.ended) return;
-    const { subscriptions, router } = this.#connection;
-    const { name, confirmed } = this.#entry;
-    if (confirmed && subscriptions.isShared(name)) {
-      this.inbox.muted = false;
-      if (isPosition(this.#pausedAt) && router.isAt(name, this.#pausedAt)) return;
-      this.inbox.put({ topic: name });
-      this.inbox.commit();
-    } else {
-      subscriptions.remove(this.#entry);
-      this.subscribe(this.#pausedAt, (outcome) => this.#onResumed(outcome));
-    }
+    if (!this.inbox.ended) this.subscribe(this.#pausedAt, (outcome) => this.#onResumed(outcome));
   }
 
   stop(): void {
     this.#connection.subscriptions.remove(this.#entry);
+    this.#moveTo(this.#main);
+    this.#main.inboxes.delete(this.inbox);
   }
 
   cursor(): Uint8Array | undefined {
@@ -62,19 +65,18 @@ export class Follower implements Source {
     return start instanceof Uint8Array ? start : undefined;
   }
 
+  #moveTo(connection: Connection): void {
+    const left = this.#connection;
+    if (left !== this.#main && left !== connection) this.#main.leaveSide(left, this.inbox);
+    this.#connection = connection;
+    connection.inboxes.add(this.inbox);
+  }
+
   #onResumed(outcome: Outcome): void {
     if (this.inbox.ended) return;
-    const { name } = this.#entry;
-    const fromNow = this.#pausedAt === undefined;
     if (!(outcome instanceof HawserError)) {
       this.inbox.muted = false;
-      // A pattern's replay passes over the topics that flow already, without a word.
-      if (fromNow || (isPattern(name) && this.#connection.subscriptions.isShared(name))) {
-        this.inbox.put({ topic: name });
-      }
-    } else if (outcome.code === "FAILED_PRECONDITION" && !fromNow) {
-      this.#pausedAt = undefined;
-      this.resume();
+      if (this.#pausedAt === undefined) this.inbox.put({ topic: this.#entry.name });
     } else if (outcome.transient || isOutage(outcome)) {
       after(1000, () => this.resume());
     } else {

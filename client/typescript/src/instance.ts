@@ -56,13 +56,16 @@ export class Instance implements Source {
 
   restore(): void {
     if (this.#state !== "away") return;
-    const { pipeline } = this.#connection;
+    const { pipeline, router } = this.#connection;
     this.#state = "rejoining";
     this.#awaited = new Set(this.#topics);
     const since = this.#positions();
     if (this.#resumeIsDue) {
-      since.push(...this.#pausedAt);
-      pipeline.restore({ leave: { handle: this.handle } }, (left) => this.#rewind(left));
+      const replayed = [...this.#pausedAt].filter(([topic]) => !router.isShared(topic, this.inbox));
+      since.push(...replayed);
+      pipeline.restore({ leave: { handle: this.handle } }, (left) =>
+        this.#rewind(new Map(replayed), left),
+      );
     }
     pipeline.restore(this.#joinCommand(since), (outcome) => this.#onRejoined(outcome));
   }
@@ -96,6 +99,7 @@ export class Instance implements Source {
   }
 
   stop(): void {
+    this.#connection.inboxes.delete(this.inbox);
     this.#connection.instances.delete(this.handle);
     for (const topic of this.#topics) this.#drop(topic);
     this.#connection.pipeline.submit({ leave: { handle: this.handle } });
@@ -110,7 +114,7 @@ export class Instance implements Source {
   }
 
   /** At the point in the stream between the old instance's events and the new one's. */
-  #rewind(left: Outcome): void {
+  #rewind(replayed: Map<string, Position>, left: Outcome): void {
     const { inbox } = this;
     const { router } = this.#connection;
     if (inbox.ended || left instanceof HawserError) return;
@@ -118,10 +122,13 @@ export class Instance implements Source {
     if (this.#missedTransmissions) inbox.put({ topic: "" });
     this.#missedTransmissions = false;
     for (const [topic, position] of this.#pausedAt) {
-      router.remove(topic, inbox);
-      router.add(topic, inbox, position);
-      if (router.isShared(topic)) inbox.put({ topic });
-      this.#topics.add(topic);
+      if (replayed.has(topic) && !router.isShared(topic, inbox)) {
+        router.remove(topic, inbox);
+        router.add(topic, inbox, position);
+        this.#topics.add(topic);
+      } else if (!this.#topics.has(topic) || !router.isAt(topic, position)) {
+        inbox.put({ topic });
+      }
     }
     this.#awaited = new Set(this.#topics);
   }

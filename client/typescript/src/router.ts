@@ -24,14 +24,26 @@ interface Route {
 
 /** Keeps one position for each literal topic, however many inboxes it has, as the broker does. */
 export class Router {
-  readonly touched: Inbox[] = [];
+  readonly touched: Inbox[];
   readonly #topics = new Map<string, Topic>();
   readonly #patterns = new PatternTree<Inbox>();
   /** Messages come in runs on one topic, so the last lookup is kept. */
   #route?: Route;
+  /** As #patterns, with the literal topics too. */
+  readonly #claims = new PatternTree<Inbox>();
+
+  constructor(touched: Inbox[]) {
+    this.touched = touched;
+  }
+
+  /** It is about to be added. */
+  claim(name: string, inbox: Inbox): void {
+    this.#claims.set(name, inbox, true);
+  }
 
   /** `start` becomes the position if `name` is a literal topic that has none. */
   add(name: string, inbox: Inbox, { epoch, offset }: Position): void {
+    this.claim(name, inbox);
     this.#route = undefined;
     if (isPattern(name)) {
       this.#patterns.set(name, inbox, true);
@@ -51,6 +63,7 @@ export class Router {
   }
 
   remove(name: string, inbox: Inbox): void {
+    this.#claims.set(name, inbox, false);
     this.#route = undefined;
     if (isPattern(name)) this.#patterns.set(name, inbox, false);
     const topic = this.#topics.get(name);
@@ -69,14 +82,12 @@ export class Router {
     return topic?.epoch === epoch && topic.offset === offset;
   }
 
-  /** The literal topics that have an inbox. */
-  names(): string[] {
-    return [...this.#topics.keys()];
-  }
-
-  /** Whether a literal topic goes to several inboxes. The broker then cannot replay it. */
-  isShared(name: string): boolean {
-    return this.#find(name).inboxes.length > 1;
+  /**
+   * Whether one of its topics also goes to another inbox, or is about to. The broker would not
+   * replay that topic, and for a pattern it would not say so.
+   */
+  isShared(name: string, inbox?: Inbox): boolean {
+    return this.#claims.overlapping(name).some((other) => other !== inbox);
   }
 
   /** Marks the end of the replay that this reply to a subscribe announces. */

@@ -10,7 +10,7 @@ import { CAUGHT_UP, type Inbox } from "./inbox.ts";
 import type { Pipeline } from "./pipeline.ts";
 import type { Router } from "./router.ts";
 import type { RestoreTimer } from "./timers.ts";
-import { isPattern, overlap } from "./topics.ts";
+import { isPattern } from "./topics.ts";
 
 /** One subscribe. It gets nothing until it is confirmed. */
 export interface Entry {
@@ -42,6 +42,7 @@ export class Subscriptions {
     const { name, inbox } = entry;
     const siblings = (this.#entries.get(name) ?? new Set()).add(entry);
     this.#entries.set(name, siblings);
+    this.#router.claim(name, inbox);
     this.#pipeline.submit(this.#command(name, start), (outcome) => {
       if (!siblings.has(entry)) return done(new HawserError("CANCELLED", "it has ended"));
       if (outcome instanceof HawserError) {
@@ -76,16 +77,6 @@ export class Subscriptions {
   /** Where a confirmed subscription has come to. */
   startOf(name: string): Start {
     return isPattern(name) ? this.cursors.startOf(name) : this.#router.position(name);
-  }
-
-  /** Whether some topic of a confirmed entry also goes to another inbox. */
-  isShared(name: string): boolean {
-    if (!isPattern(name)) return this.#router.isShared(name);
-    const patterns = [...this.#entries.keys()].filter(isPattern);
-    const confirmed = patterns.flatMap((other) => this.#confirmed(other).map(() => other));
-    return (
-      [...confirmed, ...this.#router.names()].filter((other) => overlap(name, other)).length > 1
-    );
   }
 
   /** There is a new stream, which has none of the subscriptions. */

@@ -17,29 +17,20 @@ export function isPlainTopic(topic: string): boolean {
   return topic.length > 0 && topic.length <= MAX_SIZE;
 }
 
-/** Throws unless a message can be published to it. */
-export function encodeTopic(topic: string): Uint8Array {
+/** Throws unless it is valid. */
+export function encodeTopic(topic: string, mayBePattern = false): Uint8Array {
   const bytes = new TextEncoder().encode(topic);
   const size = bytes.length;
   const fault =
     (!size && "is empty") ||
     (size > MAX_SIZE && `has ${size} bytes; the limit is ${MAX_SIZE}`) ||
-    (isPattern(topic) && "has a wildcard token (* or >), which only a subscription may have") ||
+    (!mayBePattern &&
+      isPattern(topic) &&
+      "has a wildcard token (* or >), which only a subscription may have") ||
     (/[\p{Cc}\p{Cs}]/u.test(topic) && "has a control character or half a surrogate pair");
   if (!fault) return bytes;
   const name = JSON.stringify(topic.slice(0, MAX_SIZE));
   throw new HawserError("INVALID_ARGUMENT", `topic ${name} ${fault}`);
-}
-
-/** Whether some topic matches both. */
-export function overlap(one: string, other: string): boolean {
-  const [left, right] = [one.split("."), other.split(".")];
-  for (const [index, token] of left.slice(0, right.length).entries()) {
-    const pair = [token, right[index]];
-    if (pair.includes(">")) return true;
-    if (token !== right[index] && !pair.includes("*")) return false;
-  }
-  return left.length === right.length;
 }
 
 /** Values by pattern. A lookup costs what matches, however many patterns there are. */
@@ -66,6 +57,18 @@ export class PatternTree<T> {
     this.#any = this.#children.get("*");
     this.#rest = this.#children.get(">");
     this.#hasLiterals = this.#children.size > Number(!!this.#any) + Number(!!this.#rest);
+  }
+
+  /** The values of the patterns that have some topic in common with that one. */
+  *overlapping(pattern: string): Generator<T> {
+    const [token = "", ...rest] = pattern.split(".");
+    for (const name of isPattern(token) ? this.#children.keys() : [token, "*", ">"]) {
+      const child = this.#children.get(name);
+      if (!child) continue;
+      if (name === ">" || !rest.length) yield* child.#values;
+      if (rest.length || token === ">")
+        yield* child.overlapping(rest.length ? rest.join(".") : ">");
+    }
   }
 
   /** Adds the values that match to `found`. The tokens before `start` have led here. */

@@ -1,6 +1,7 @@
-"""The user's channel instances, as the broker must know them."""
+"""A channel instance, as the broker must know it."""
 
 import enum
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -37,7 +38,8 @@ class Instance:
         on_presence: OnPresence,
     ) -> None:
         self.handle = f"#{next(_numbers)}"
-        self._request = pb.Join(channel=channel, params=params, handle=self.handle)
+        texts = {name: str(value) for name, value in params.items()}
+        self._request = pb.Join(channel=channel, params=texts, handle=self.handle)
         self.inbox = connection.open_inbox(self, on_presence)
         self._connection = connection
         self._router = connection.router
@@ -69,8 +71,10 @@ class Instance:
         self._awaited = set(self._topics)
         since = {topic: self._router.position(topic) for topic in self._topics}
         if self._resume_is_due:
-            since |= self._paused_at
-            self._connection.pipeline.restore(self._leave_command(), self._rewind)
+            replayed = {t: at for t, at in self._paused_at.items() if not self._is_shared(t)}
+            since |= replayed
+            rewind = functools.partial(self._rewind, replayed)
+            self._connection.pipeline.restore(self._leave_command(), rewind)
         self._connection.pipeline.restore(self._join_command(since), self._on_rejoined)
 
     def on_transmission(self, data: bytes, size: int) -> None:
@@ -112,7 +116,10 @@ class Instance:
             self._state = _State.AWAY
             self._connection.restore()
 
-    def _rewind(self, left: Outcome) -> None:
+    def _is_shared(self, topic: str) -> bool:
+        return self._router.is_shared(topic, self.inbox)
+
+    def _rewind(self, replayed: Mapping[str, Position], left: Outcome) -> None:
         """At the point in the stream between the old instance's events and the new one's."""
         if self.inbox.ended or isinstance(left, HawserError):
             return
@@ -121,11 +128,12 @@ class Instance:
             self._missed_transmissions = False
             self.inbox.put(Gap(""))
         for topic, position in self._paused_at.items():
-            self._router.remove(topic, self.inbox)
-            self._router.add(topic, self.inbox, position)
-            if self._router.is_shared(topic):
+            if topic in replayed and not self._is_shared(topic):
+                self._router.remove(topic, self.inbox)
+                self._router.add(topic, self.inbox, position)
+                self._topics.add(topic)
+            elif topic not in self._topics or self._router.position(topic) != position:
                 self.inbox.put(Gap(topic))
-        self._topics.update(self._paused_at)
         self._awaited = set(self._topics)
 
     def _on_rejoined(self, outcome: Outcome) -> None:
