@@ -16,7 +16,7 @@ from hawser.v1 import broker_pb2 as pb
 def some_fields(rng):
     return {
         "topic": rng.choice(["a", "é.日本", "x" * 127, "x" * 128, "x" * 255]),
-        "data": rng.randbytes(rng.choice([0, 1, *range(110, 130), *range(16370, 16390)])),
+        "data": rng.randbytes(rng.choice([0, 1, *range(90, 140), *range(16350, 16390)])),
         "headers": rng.choice([{}, {}, {"a": ""}, {"a": "1", "é": "x" * 200}]),
     }
 
@@ -42,7 +42,15 @@ def overlap(one, other):
 
 def decoded(frame):
     found = []
-    decode_frame(frame, lambda message, _: found.append(message), found.append)
+
+    def on_run(run, size):
+        assert {(m.topic, m.epoch, m.offset - place) for place, m in enumerate(run)} == {
+            (run[0].topic, *run[0].position)
+        }
+        assert 0 < size - sum(len(m.data) for m in run) < 1500 * len(run)
+        found.extend(run)
+
+    decode_frame(frame, on_run, found.append)
     return found
 
 
@@ -68,7 +76,12 @@ def test_a_publish_is_what_protobuf_reads():
 def test_a_frame_reads_as_protobuf_reads_it():
     rng = random.Random(2)
     for _ in range(300):
-        frame = pb.ServerFrame(events=[some_event(rng) for _ in range(10)]).SerializeToString()
+        events = [some_event(rng) for _ in range(10)]
+        for place in range(1, 10):
+            if rng.random() < 0.5:  # The next message of a run.
+                events[place].CopyFrom(events[place - 1])
+                events[place].message.offset += 1
+        frame = pb.ServerFrame(events=events).SerializeToString()
         assert decoded(frame) == modelled(frame)
 
 

@@ -33,6 +33,12 @@ def _heads(topic_size: int, data_size: int, rest_size: int) -> tuple[bytes, byte
     return _head(b"\x0a", len(command) + size) + command + topic, data
 
 
+@functools.lru_cache(maxsize=1 << 12)
+def _before_data(topic: str, data_size: int, rest_size: int) -> bytes:
+    name = encode_topic(topic)
+    return name.join(_heads(len(name), data_size, rest_size))
+
+
 def encode_command(command: pb.Command) -> bytes:
     fields = _NO_REPLY + command.SerializeToString()
     return _head(b"\x0a", len(fields)) + fields
@@ -49,11 +55,10 @@ def encode_publish(
             Code.INVALID_ARGUMENT,
             f"the message has {size} bytes; the broker's limit (--max-message-size) is {limit}",
         )
-    name, rest = encode_topic(topic), b""
     if headers or key:
         rest = pb.Publication(headers=headers, idempotency_key=key).SerializeToString()
-    before, between = _heads(len(name), size, len(rest))
-    return b"".join((before, name, between, data, rest))
+        return b"".join((_before_data(topic, size, len(rest)), data, rest))
+    return _before_data(topic, size, 0) + data
 
 
 def with_reply(command: bytes) -> bytes:

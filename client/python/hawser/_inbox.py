@@ -3,6 +3,7 @@
 import asyncio
 import enum
 from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from hawser._callbacks import notify
@@ -75,11 +76,14 @@ class Inbox:
         self._error: HawserError | None = None
 
     def put(self, item: Item, size: int = ITEM_SIZE) -> None:
+        self.put_all((item,), size)
+
+    def put_all(self, items: Iterable[Item], size: int) -> None:
         if self.muted:
             return
         if not self._fresh:
             self._touched.append(self)
-        self._fresh.append(item)
+        self._fresh += items
         self._fresh_size += size
 
     def commit(self) -> None:

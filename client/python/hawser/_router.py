@@ -77,15 +77,22 @@ class Router:
         if inbox not in topic.catching_up:
             topic.catching_up.append(inbox)
 
-    def deliver(self, message: Message, size: int) -> None:
-        topic, inboxes = self._routes.get(message.topic) or self._find(message.topic)
+    def deliver(self, run: list[Message], size: int) -> None:
+        """Takes messages that follow each other on one topic."""
+        first = run[0]
+        topic, inboxes = self._routes.get(first.topic) or self._find(first.topic)
         if topic is not None:
-            if message.offset == topic.offset + 1 and message.epoch == topic.epoch:
-                topic.offset += 1
-            elif not self._leap(topic, message, inboxes):
+            follows = first.offset == topic.offset + 1 and first.epoch == topic.epoch
+            if follows and not (topic.catching_up and topic.head < run[-1].offset):
+                topic.offset += len(run)
+            elif len(run) > 1:
+                for message in run:
+                    self.deliver([message], size // len(run))
+                return
+            elif not self._leap(topic, first, inboxes):
                 return
         for inbox in inboxes:
-            inbox.put(message, size)
+            inbox.put_all(run, size)
         if topic is not None and topic.catching_up:
             self._check_head(topic)
 
@@ -117,13 +124,14 @@ class Router:
 
     @staticmethod
     def _leap(topic: _Topic, message: Message, inboxes: list[Inbox]) -> bool:
-        """For a message that is not the next one. Returns False if it is a repeat."""
+        """For a message that may not be the next one. Returns False if it is a repeat."""
         # A pattern's replay may bring it again, if the topic's own subscription resumed later.
         if message.epoch == topic.epoch and message.offset <= topic.offset:
             return False
         # After a failover of Redis, the offsets go on under a new epoch. Any other leap is a hole
         # that the broker cannot know of: a channel has started afresh what another was to resume.
-        if message.offset != topic.offset + 1 or message.epoch == topic.foreign_epoch:
+        is_foreign = topic.epoch != message.epoch == topic.foreign_epoch
+        if message.offset != topic.offset + 1 or is_foreign:
             for inbox in inboxes:
                 inbox.put(Gap(message.topic))
         topic.epoch, topic.offset = message.epoch, message.offset

@@ -1,6 +1,5 @@
 """The grammar of topics and patterns."""
 
-import functools
 import re
 from collections.abc import Iterator
 from typing import Generic, TypeVar
@@ -18,7 +17,6 @@ def is_pattern(topic: str) -> bool:
     return ("*" in topic or ">" in topic) and _WILDCARD.search(topic) is not None
 
 
-@functools.lru_cache(maxsize=1024)
 def encode_topic(topic: str, may_be_pattern: bool = False) -> bytes:
     """Fails unless it is valid."""
     encoded = topic.encode()
