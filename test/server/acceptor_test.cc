@@ -20,7 +20,8 @@ TEST(AcceptorTest, ARefusalIsCountedBeforeTheClientCanSeeIt) {
                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
   for (uint64_t refusals = 1; refusals <= 1000; ++refusals) {
     const Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
-    ASSERT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+    ASSERT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+              0);
     char byte = 0;
     ASSERT_EQ(recv(client.get(), &byte, 1, 0), 0);
     ASSERT_EQ(acceptor.refused(), refusals);

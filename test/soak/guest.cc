@@ -90,7 +90,8 @@ void Guest::Publish(const std::stop_token& stop) {
   for (bool held = false; held || !stop.stop_requested();) {
     if (held != (Clock::now() < stalled_until_.load())) {
       held = !held;
-      for (const int feed : subscriptions_) Send({{"op", held ? "hold" : "release"}, {"feed", feed}});
+      for (const int feed : subscriptions_)
+        Send({{"op", held ? "hold" : "release"}, {"feed", feed}});
     }
     for (int i = 0; i < kRun; ++i) {
       ++id.sequence;

@@ -52,7 +52,9 @@ absl::Status Cut(Proxy& proxy, Random& random) {
 class Soak {
  public:
   Soak(Deployment& deployment, const Plan& plan)
-      : deployment_(deployment), random_(plan.seed), proxies_(Interests().size() + kPublishers + plan.guests.size()) {
+      : deployment_(deployment),
+        random_(plan.seed),
+        proxies_(Interests().size() + kPublishers + plan.guests.size()) {
     RouteProxies();
     std::vector<client::Endpoint> endpoints;
     for (const Proxy& proxy : proxies_) {

@@ -181,7 +181,8 @@ void Block(Peer& peer, Feed& feed, const Json& request) {
                                              HandlersOf(feed, handle)));
   }
   if (op == "cursor" && feed.subscription) {
-    return Answer(request, {}, Text(feed.client->CursorOf(*feed.subscription).value_or(Cursor()).value));
+    return Answer(request, {},
+                  Text(feed.client->CursorOf(*feed.subscription).value_or(Cursor()).value));
   }
   if (op == "end") {
     feed.subscription ? feed.client->Unsubscribe(*feed.subscription) : feed.client->Leave(handle);
