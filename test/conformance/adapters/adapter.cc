@@ -87,8 +87,9 @@ absl::Status Connect(Peer& peer, const Json& request) {
     Emit({{"client", name}, {"state", kNames.at(static_cast<size_t>(state))}});
   };
   auto connected = Client::Connect(std::move(options));
-  if (connected.ok()) peer.client = *std::move(connected);
-  return connected.status();
+  HAWSER_RETURN_IF_ERROR(connected.status());
+  peer.client = *std::move(connected);
+  return absl::OkStatus();
 }
 
 absl::Status Publish(Client& client, const Json& request) {
