@@ -130,9 +130,15 @@ Verdict ReviewStep(const Window& w, PoolNotes& notes) {
     return static_cast<double>(running) >= 0.9 * workers;
   });
   if (pressed < Window::kSnapshots) return {};
-  const Trial after =
-      Measure(w.Last(std::min({age - settling, pressed - 1, kLongestTrial})), notes.action);
-  if (Hurt(before, after, was_suspect && notes.advised == smaller ? 0.03 : 0.1)) {
+  const size_t seconds = std::min({age - settling, pressed - 1, kLongestTrial});
+  const Trial after = Measure(w.Last(seconds), notes.action);
+  // Behind an unfair lock, a few calls that end after a long wait make all seem slow. So where
+  // calls are short enough to be counted, the count must show the harm too.
+  const bool count_objects =
+      5 * after.mean < static_cast<double>(seconds) &&
+      w.Last(seconds).LoadOf(notes.action).successes >= 0.9 * before.successes;
+  if (was_suspect && notes.advised == smaller ? Hurt(before, after, 0.03)
+                                              : Hurt(before, after, 0.1) && !count_objects) {
     notes.trials[limit] = after;
     notes.advised = smaller;
     return verdict(

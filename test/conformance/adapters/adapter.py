@@ -133,11 +133,15 @@ async def answer(id, op, **arguments):
 
 
 async def main():
-    reader = asyncio.StreamReader(limit=1 << 26)
-    protocol = asyncio.StreamReaderProtocol(reader)
-    await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, sys.stdin)
-    async for line in reader:
-        spawn(answer(**json.loads(line)))
+    # A thread reads, because the loop would make standard output stop blocking too, if it is the
+    # same socket.
+    loop = asyncio.get_running_loop()
+
+    def read():
+        for line in sys.stdin:
+            loop.call_soon_threadsafe(spawn, answer(**json.loads(line)))
+
+    await asyncio.to_thread(read)
 
 
 asyncio.run(main())

@@ -67,6 +67,14 @@ TEST_F(PoolRules, GrowthThatDidNotHelpIsNotAskedForAgain) {
   EXPECT_THAT(Text(), Not(HasSubstr("hawser pool")));
 }
 
+TEST_F(PoolRules, AFewCallsThatAnUnfairLockHeldForLongAreNotTakenForHarm) {
+  Play(5, [&] { Speak(40, 0.1), Queue(30, 30); });
+  Resize(12);
+  Play(4, [&] { Speak(40, 0.3), Queue(30, 18), pool.actions[kSpeak].duration.sum += 3; });
+  Play(20, [&] { Speak(40, 0.3), Queue(30, 18); });
+  EXPECT_THAT(advice, testing::Each(Not(HasSubstr("go back"))));
+}
+
 TEST_F(PoolRules, AStepThatMadeEveryCallTimeOutIsTakenBackAndNeverTriedAgain) {
   now.backends = {{.channel = "chat", .timeout = 3}};
   Resize(64);
