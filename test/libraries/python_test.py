@@ -9,7 +9,7 @@ import pytest
 
 import hawser
 import hawser.blocking
-from harness import KIB, PATIENCE, built, publish, run
+from harness import KIB, MIB, PATIENCE, built, publish, run
 from harness.keys import Signer, bearer
 
 
@@ -76,6 +76,19 @@ async def test_a_consumer_that_is_behind_can_await_answers(broker):
         for number in range(300):
             assert int((await anext(messages)).text) == number
             await client.publish_and_wait("out", "done")
+
+
+@asynchronous
+async def test_a_long_replay_is_not_fetched_again_at_each_pause(broker):
+    count = 2000
+    async with hawser.connect(broker.address, max_buffered_bytes=2 * MIB) as client:
+        for _ in range(count):
+            await client.publish("a.1", bytes(50 * KIB))
+        messages = await client.subscribe("a.*", last=count)
+        for offset in range(1, count + 1):
+            assert (await anext(messages)).offset == offset
+            await asyncio.sleep(0.001)
+    assert broker.metric("hawser_messages_delivered_total") < 12 * count
 
 
 @asynchronous

@@ -94,16 +94,20 @@ class Connection:
         for connection in self, *self._sides:
             if connection is not avoid and not connection.router.is_shared(name):
                 return connection
-        if self.pipeline.refusal:
-            return self
-        options = dataclasses.replace(self.options, on_state=None)
-        self._sides.append(Connection(self._addresses, options, self))
-        return self._sides[-1]
+        side = self.open_side()
+        if side is not self:
+            self._sides.append(side)
+        return side
+
+    def open_side(self) -> "Connection":
+        """It is not shared unless `place_for_replay` has made it. It closes without waiting."""
+        options = dataclasses.replace(self.options, on_state=None, close_timeout=0)
+        return self if self.pipeline.refusal else Connection(self._addresses, options, self)
 
     def leave_side(self, side: "Connection", inbox: Inbox) -> None:
         side.inboxes.discard(inbox)
         if not side.inboxes:
-            self._sides.remove(side)
+            self._sides = [other for other in self._sides if other is not side]
             self._closing_sides.add(closing := asyncio.create_task(side.close()))
             closing.add_done_callback(self._closing_sides.discard)
 

@@ -13,7 +13,11 @@ from hawser._values import Gap, OnPresence
 
 class Follower:
     """To pause, it unsubscribes. To resume, it subscribes again from where it was, so the backlog
-    waits in the broker's history. With presence it stays subscribed until it resumes."""
+    waits in the broker's history. With presence it stays subscribed until it resumes.
+
+    A pattern resumes on a side connection of its own. Only closing that stops its replay, which
+    would otherwise be sent to its end at each pause, and hold up all else.
+    """
 
     def __init__(
         self, main: Connection, name: str, presence: Part, on_presence: OnPresence
@@ -26,7 +30,12 @@ class Follower:
     def subscribe(self, start: Start, done: Done, avoid: Connection | None = None) -> None:
         name = self._entry.name
         self._connection.subscriptions.remove(self._entry)
-        place = self._main if start is None else self._main.place_for_replay(name, avoid)
+        if start is None:
+            place = self._main
+        elif self.inbox.muted and is_pattern(name):
+            place = self._main.open_side()
+        else:
+            place = self._main.place_for_replay(name, avoid)
         self._move_to(place)
 
         def on_reply(outcome: Outcome) -> None:
@@ -46,15 +55,14 @@ class Follower:
     def pause(self) -> None:
         self._paused_at = self._connection.subscriptions.start_of(self._entry.name)
         if not self._entry.presence:
-            self._connection.subscriptions.remove(self._entry)
+            self._withdraw()
 
     def resume(self) -> None:
         if not self.inbox.ended:
             self.subscribe(self._paused_at, self._on_resumed)
 
     def stop(self) -> None:
-        self._connection.subscriptions.remove(self._entry)
-        self._move_to(self._main)
+        self._withdraw()
         self._main.inboxes.discard(self.inbox)
 
     def cursor(self) -> bytes | None:
@@ -62,6 +70,10 @@ class Follower:
             return None
         start = self._connection.subscriptions.start_of(self._entry.name)
         return start if isinstance(start, bytes) else None
+
+    def _withdraw(self) -> None:
+        self._connection.subscriptions.remove(self._entry)
+        self._move_to(self._main)
 
     def _move_to(self, connection: Connection) -> None:
         if self._connection not in (self._main, connection):

@@ -90,10 +90,16 @@ export class Connection {
 
   placeForReplay(name: string, avoid?: Connection): Connection {
     const found = [this, ...this.#sides].find((one) => one !== avoid && !one.router.isShared(name));
-    if (found || this.pipeline.refusal) return found ?? this;
-    const settings = { ...this.settings, onState: undefined, signal: undefined };
+    const place = found ?? this.openSide();
+    if (place !== this) this.#sides.add(place);
+    return place;
+  }
+
+  /** It is not shared unless `placeForReplay` has made it. It closes without waiting. */
+  openSide(): Connection {
+    if (this.pipeline.refusal) return this;
+    const settings = { ...this.settings, onState: undefined, signal: undefined, closeTimeout: 0 };
     const side = new Connection(this.#addresses, settings, this.#transport, this);
-    this.#sides.add(side);
     // It takes commands at once, as if it had been connected before.
     side.pipeline.begin(this.pipeline.welcome, 0);
     side.#goOffline();
@@ -103,7 +109,9 @@ export class Connection {
 
   leaveSide(side: Connection, inbox: Inbox): void {
     side.inboxes.delete(inbox);
-    if (!side.inboxes.size && this.#sides.delete(side)) side.close();
+    if (side.inboxes.size) return;
+    this.#sides.delete(side);
+    side.close();
   }
 
   openInbox(source: Source, onPresence?: (presence: Presence) => unknown): Inbox {

@@ -13,6 +13,9 @@ import { isPattern } from "./topics.ts";
 /**
  * To pause, it unsubscribes. To resume, it subscribes again from where it was, so the backlog waits
  * in the broker's history. With presence it stays subscribed until it resumes.
+ *
+ * A pattern resumes on a side connection of its own. Only closing that stops its replay, which
+ * would otherwise be sent to its end at each pause, and hold up all else.
  */
 export class Follower implements Source {
   readonly inbox: Inbox;
@@ -30,7 +33,10 @@ export class Follower implements Source {
   subscribe(start: Start, done: Done, avoid?: Connection): void {
     const { name, inbox, presence } = this.#entry;
     this.#connection.subscriptions.remove(this.#entry);
-    const place = start === undefined ? this.#main : this.#main.placeForReplay(name, avoid);
+    let place = this.#main;
+    if (start !== undefined) {
+      place = inbox.muted && isPattern(name) ? place.openSide() : place.placeForReplay(name, avoid);
+    }
     this.#moveTo(place);
     this.#entry = { name, inbox, presence };
     place.subscriptions.add(this.#entry, start, (outcome) => {
@@ -46,7 +52,7 @@ export class Follower implements Source {
 
   pause(): void {
     this.#pausedAt = this.#connection.subscriptions.startOf(this.#entry.name);
-    if (!this.#entry.presence) this.#connection.subscriptions.remove(this.#entry);
+    if (!this.#entry.presence) this.#withdraw();
   }
 
   resume(): void {
@@ -54,8 +60,7 @@ export class Follower implements Source {
   }
 
   stop(): void {
-    this.#connection.subscriptions.remove(this.#entry);
-    this.#moveTo(this.#main);
+    this.#withdraw();
     this.#main.inboxes.delete(this.inbox);
   }
 
@@ -63,6 +68,11 @@ export class Follower implements Source {
     const { name, confirmed } = this.#entry;
     const start = confirmed && this.#connection.subscriptions.cursors.startOf(name);
     return start instanceof Uint8Array ? start : undefined;
+  }
+
+  #withdraw(): void {
+    this.#connection.subscriptions.remove(this.#entry);
+    this.#moveTo(this.#main);
   }
 
   #moveTo(connection: Connection): void {
