@@ -57,7 +57,7 @@ def test_a_token_gives_the_identity_and_a_bad_one_says_why(serve, connect, signe
 
 def test_a_renewal_keeps_the_connection_and_ends_what_is_no_longer_granted(serve, connect, signer):
     serve(*signer.flags, topics="kept")
-    token = signer.token(ttl=3, sub="ann", subscribe="lost", channels="probe")
+    token = signer.token(ttl=5, sub="ann", subscribe="lost", channels="probe")
     client = connect(token=token)
     kept, lost, probe = client.subscribe("kept"), client.subscribe("lost"), client.join()
     client.call("set_token", token=signer.token(ttl=90 * 86400, sub="ann"))

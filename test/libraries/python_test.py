@@ -99,6 +99,7 @@ async def test_a_cancelled_wait_loses_no_message_and_leaves_no_subscription(brok
             task = asyncio.ensure_future(waiting)
             await asyncio.sleep(0)
             task.cancel()
+            await asyncio.wait([task])
         await client.publish_and_wait("a", "hello")
         assert (await anext(messages)).text == "hello"
         assert broker.metric("hawser_subscriptions") == 1
