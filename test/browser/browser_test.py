@@ -8,20 +8,10 @@ import pytest
 from browser import Browser, trusting
 
 from harness import WEB, publish, subscribe, wait_until
-from harness.keys import Certificate, Signer, bearer
+from harness.keys import Signer, bearer
 from harness.relay import Relay
 
 SCRIPT = (Path(__file__).parent / "client.js").read_bytes()
-
-
-@pytest.fixture(scope="module")
-def authority(tmp_path_factory):
-    return Certificate(tmp_path_factory.mktemp("tls"), "authority")
-
-
-@pytest.fixture(scope="module")
-def certificate(authority):
-    return authority.issue("broker")
 
 
 @pytest.fixture(scope="module")
@@ -74,13 +64,13 @@ POST = """const [url, options] = args;
 
 @pytest.mark.parametrize("s", ["", "s"], ids=["ws", "wss"])
 def test_a_page_subscribes_publishes_performs_and_resumes(
-    start_broker, page, site, authority, certificate, tmp_path, s
+    start_broker, page, site, issuer, certificate, tmp_path, s
 ):
     signer = Signer(tmp_path)
     token = signer.token(sub="ann", publish="a", subscribe="a", channels="demo")
     flags = (*WEB, *signer.flags, "--demo-channel", "--allow-origin", f"http://{site}")
     tls = certificate.flags if s else ()
-    broker = start_broker(*flags, *tls, credentials=authority.trusted() if s else None)
+    broker = start_broker(*flags, *tls, credentials=issuer.trusted() if s else None)
     page.load(site)
 
     with Relay(broker.web) as relay:

@@ -7,17 +7,6 @@ from driver import Client, Failure
 from launch import launch
 
 from harness import WEB, built
-from harness.keys import Certificate, Signer
-
-
-@pytest.fixture(scope="session")
-def issuer(tmp_path_factory):
-    return Certificate(tmp_path_factory.mktemp("tls"), "authority")
-
-
-@pytest.fixture(scope="session")
-def certificate(issuer):
-    return issuer.issue("broker")
 
 
 @pytest.fixture(scope="session")
@@ -79,8 +68,3 @@ def connect(adapter, relay, start_broker, gate):
 @pytest.fixture
 def client(broker, connect):
     return connect()
-
-
-@pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)

@@ -2,8 +2,6 @@
 
 import time
 
-import pytest
-
 from harness import (
     Code,
     authenticate,
@@ -23,11 +21,6 @@ from hawser.v1 import backend_pb2
 
 # Seconds. Long enough for a busy machine to connect and to renew.
 BRIEF = 3
-
-
-@pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)
 
 
 def outlast(broker, **metadata):

@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Broker, Gate, Running, built  # noqa: E402
 from harness.backend import Backend  # noqa: E402
-from harness.keys import Certificate  # noqa: E402
+from harness.keys import Certificate, Signer  # noqa: E402
 from harness.relay import Relay  # noqa: E402
 
 
@@ -97,6 +97,22 @@ def relay():
 @pytest.fixture
 def authority(tmp_path):
     return Certificate(tmp_path, "authority")
+
+
+@pytest.fixture(scope="session")
+def issuer(tmp_path_factory):
+    """An authority that lasts as long as a browser does."""
+    return Certificate(tmp_path_factory.mktemp("tls"), "authority")
+
+
+@pytest.fixture(scope="session")
+def certificate(issuer):
+    return issuer.issue("broker")
+
+
+@pytest.fixture
+def signer(tmp_path):
+    return Signer(tmp_path)
 
 
 @pytest.fixture

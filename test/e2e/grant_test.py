@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness import PATIENCE, Cli, Code, failure, publish, subscribe
-from harness.keys import Signer, bearer
+from harness.keys import bearer
 
 # Each identity, and the token that stands for it in a topic.
 IDENTITIES = {
@@ -18,11 +18,6 @@ IDENTITIES = {
     "{sub}": "{sub}",
     "zoë": "zoë",
 }
-
-
-@pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)
 
 
 @pytest.mark.parametrize("source", ["option", "rule", "claim"])

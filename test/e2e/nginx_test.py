@@ -4,16 +4,11 @@ import grpc
 import pytest
 
 from harness import MIB, PATIENCE, WEB, Cli, Code, pb, publish, subscribe, wait_until
-from harness.keys import Signer, bearer
+from harness.keys import bearer
 from harness.nginx import nginx_before
 from harness.web import Refused, WebSocket, http_client
 
 PAGE = "https://app.example.com"
-
-
-@pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness import Cli, Code, pb, publish, subscribe, unsubscribe, wait_until
-from harness.keys import Signer, bearer
+from harness.keys import bearer
 from harness.roster import Roster
 
 JOIN, WATCH = pb.PRESENCE_JOIN, pb.PRESENCE_WATCH
@@ -15,11 +15,6 @@ JOIN, WATCH = pb.PRESENCE_JOIN, pb.PRESENCE_WATCH
 def enter(client, presence=JOIN, topic="room"):
     client.call(subscribe(topic, presence=presence))
     return Roster(client)
-
-
-@pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)
 
 
 @pytest.fixture

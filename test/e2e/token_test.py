@@ -27,11 +27,6 @@ BRIEF = 3
 
 
 @pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)
-
-
-@pytest.fixture
 def broker(start_broker, signer):
     return start_broker(*signer.flags, "--demo-channel", "--log-level", "debug")
 

@@ -23,7 +23,7 @@ from harness import (
     wait_until,
     workers,
 )
-from harness.keys import Signer, bearer
+from harness.keys import bearer
 from harness.peer import wait_until_closed
 from harness.web import Refused, WebSocket, dial
 from harness.wire import web_socket_frame as framed
@@ -39,11 +39,6 @@ def start_web(start_broker):
 @pytest.fixture
 def broker(start_web):
     return start_web("--demo-channel")
-
-
-@pytest.fixture
-def signer(tmp_path):
-    return Signer(tmp_path)
 
 
 def encoded(*commands):

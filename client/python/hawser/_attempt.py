@@ -1,13 +1,14 @@
 """One stream to one broker, from dialling to its end."""
 
 import asyncio
+import functools
 import random
 import time
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
 
-from hawser._batch import Outcome
+from hawser._batch import reply_to
 from hawser._callbacks import log
 from hawser._decoder import decode_frame
 from hawser._errors import Code, HawserError, error_of
@@ -87,14 +88,10 @@ class Attempt:
             return
         while (left := self._expires - time.monotonic()) > 0.1:
             await asyncio.sleep(left * random.uniform(0.6, 0.8))
-            outcomes: asyncio.Queue[Outcome] = asyncio.Queue()
             try:
                 authenticate = pb.Authenticate(token=await fetch_token(options.token))
-                self._connection.pipeline.restore(
-                    pb.Command(authenticate=authenticate), outcomes.put_nowait
-                )
-                if isinstance(outcome := await outcomes.get(), HawserError):
-                    raise outcome
+                command = pb.Command(authenticate=authenticate)
+                await reply_to(functools.partial(self._connection.pipeline.restore, command))
             except HawserError as error:
                 log.warning("the token was not renewed: %s", error)
 

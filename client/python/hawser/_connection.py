@@ -25,6 +25,10 @@ _STABLE_AFTER = 1.0  # A stream that ends sooner than this does not reset the ba
 _FAREWELL = 0.5  # How long the broker gets to end the stream, once all is answered.
 
 
+def _closed() -> HawserError:
+    return HawserError(Code.CANCELLED, "the client is closed")
+
+
 class Connection:
     """The broker replays no topic that already flows on a connection. So a client's main
     connection opens side ones, for the subscriptions that need such a replay."""
@@ -47,7 +51,7 @@ class Connection:
         # In an order of this client's own, so that clients spread over the brokers.
         self._addresses = random.sample(addresses, len(addresses))
         self._attempt: Attempt | None = None  # While there is one.
-        self._last_failure = HawserError(Code.CANCELLED, "the client is closed")
+        self._last_failure = _closed()
         self._closing = False
         self._welcomed = asyncio.Event()
         self._expiry: asyncio.Task[None] | None = None
@@ -73,9 +77,7 @@ class Connection:
 
     async def close(self) -> None:
         self._closing = True
-        self.pipeline.refusal = self.pipeline.refusal or HawserError(
-            Code.CANCELLED, "the client is closed"
-        )
+        self.pipeline.refusal = self.pipeline.refusal or _closed()
         for inbox in list(self.inboxes):
             inbox.end()
         try:
@@ -154,7 +156,7 @@ class Connection:
                 elif untried == 0:
                     break
         except asyncio.CancelledError:
-            self._last_failure = HawserError(Code.CANCELLED, "the client is closed")
+            self._last_failure = _closed()
             raise
         except Exception as error:
             self._last_failure = HawserError(Code.INTERNAL, repr(error))
