@@ -1,5 +1,6 @@
 #include "server/hub/fan_out.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -26,16 +27,29 @@ void FanOut::Deliver(Topic& topic, Run&& run, Wakeups& wakeups) {
       outbox->Push(parcel, wakeups);
       ++receivers;
     };
+    const bool bypassed = topic.bypass() != nullptr;
     for (const auto& [outbox, cursor] : topic.readers) {
-      if (cursor == Topic::kLive) push(outbox);
+      if (cursor == Topic::kLive && !(bypassed && topic.Bypasses(outbox))) push(outbox);
     }
     for (Outbox* outbox : topic.matches) {
-      if (!topic.readers.contains(outbox)) push(outbox);
+      if (!bypassed && !topic.readers.contains(outbox)) push(outbox);
     }
     topic.meter.AddOut(run.published, receivers * run.count, receivers * run.bytes.size());
   }
   topic.last_used = run.published;
   topic.history.Append(std::move(run));
+}
+
+void FanOut::SendPast(Topic& topic, Event event, Wakeups& wakeups) {
+  const auto parcel = std::make_shared<const Parcel>(std::move(event), backlog_);
+  const auto push = [&](Outbox* outbox) {
+    outbox->Push(parcel, wakeups);
+    if (parcel->run() == nullptr) gaps_.Add();
+  };
+  std::ranges::for_each(topic.bypass()->readers, push);
+  for (Outbox* outbox : patterns_.Matching(topic)) {
+    if (!topic.readers.contains(outbox)) push(outbox);
+  }
 }
 
 void FanOut::SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups) {

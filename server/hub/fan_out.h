@@ -17,10 +17,13 @@ class FanOut {
   FanOut(Patterns& patterns, Frontier& frontier, Backlog& backlog)
       : patterns_(patterns), frontier_(frontier), backlog_(backlog) {}
 
-  // REQUIRES: the run follows on from the topic's head.
+  // It passes over those who bypass the topic. REQUIRES: the run follows on from the topic's head.
   void Append(Topic& topic, Run&& run, Wakeups& wakeups);
   // The same for a lone broker's run, which gets its stamp here.
   void StampAndAppend(Topic& topic, Run&& run, Wakeups& wakeups);
+
+  // Sends a run or a Gap to those who bypass the topic. REQUIRES: it has a bypass.
+  void SendPast(Topic& topic, Event event, Wakeups& wakeups);
 
   // Tells one subscriber that it has missed messages, and goes on after `offset`.
   void SendGap(const Topic& topic, uint64_t offset, Outbox& outbox, Wakeups& wakeups);

@@ -97,6 +97,14 @@ absl::StatusOr<bool> Hub::AddReader(std::string_view name, Outbox& outbox, HasPa
                  "and last before other subscriptions that match it",
                  Quoted(name));
   }
+  if (Topic::Bypass* bypass = topic.bypass();
+      bypass && (reader == topic.readers.end() ? patterns_.Matches(topic, outbox)
+                                               : topic.Bypasses(&outbox))) {
+    confirm(bypass->last, bypass->last.offset);
+    bypass->readers.insert(&outbox);
+    topic.readers.emplace(&outbox, Topic::kLive);
+    return false;
+  }
   if (reader != topic.readers.end()) {
     confirm(topic.After(std::min(reader->second, head)), head);
     return reader->second != Topic::kLive;
@@ -116,9 +124,15 @@ void Hub::RemoveReader(std::string_view name, Outbox& outbox, Wakeups& wakeups) 
   Shard& shard = topics_.ShardOf(name);
   const MutexLock lock(shard.mu);
   Topic& topic = *shard.Find(name);
-  // A pattern carries on from the head, past whatever had not been replayed yet.
-  if (topic.readers.extract(&outbox).mapped() != Topic::kLive && patterns_.Matches(topic, outbox)) {
-    fan_out_.SendGap(topic, topic.history.head(), outbox, wakeups);
+  // A pattern carries on from the newest message, past whatever the reader had yet to get.
+  Topic::Bypass* const bypass = topic.bypass();
+  const uint64_t head = topic.history.head();
+  const uint64_t had = std::min(topic.readers.extract(&outbox).mapped(), head);
+  const Position next = bypass != nullptr ? bypass->last : topic.After(head);
+  const bool bypassed = bypass != nullptr && bypass->readers.erase(&outbox) > 0;
+  if (!bypassed && had != next.offset && patterns_.Matches(topic, outbox)) {
+    fan_out_.CountGap();
+    outbox.Send(events::Gap{topic.name, next}, wakeups);
   }
   if (topic.pin != nullptr) topic.pin->awaiting.erase(&outbox);
   Shrink(topic.readers);  // Fan-out walks the empty slots too.

@@ -14,6 +14,11 @@ void Fork(Topic& topic, uint64_t epoch) {
   topic.epoch = epoch;
 }
 
+void StartBypass(Topic& topic) {
+  if (topic.bypass() != nullptr) return;
+  topic.pin->bypass = std::make_unique<Topic::Bypass>(topic.After(topic.history.head()));
+}
+
 void SetLineage(Topic& topic, const Lineage& lineage) {
   topic.epoch = lineage.epoch;
   if (topic.pin != nullptr) topic.pin->forks.assign(lineage.forks.begin(), lineage.forks.end());
@@ -54,29 +59,61 @@ bool Mirror::Append(const Ref& ref, std::span<const Publication> publications,
   return With(ref, [&](Topic& topic) {
     topic.history.PrepareToAppend();
     const Position before{first.epoch, first.offset - 1};
-    // Only a topic that is catching up can have a fork ahead of it.
-    const uint64_t head = topic.history.head();
-    if (before != (copy == Copy::kInDoubt ? topic.After(head) : Position{topic.epoch, head})) {
-      const bool continues = before.offset == head;
-      if (copy == Copy::kLeftOver) {
-        const bool renumbered = first.epoch != topic.epoch && head > 0 && !continues;
-        SetLineage(topic, {first.epoch});
-        Restart(topic, before.offset, renumbered, wakeups);
-      } else if (copy == Copy::kInStep && continues) {
-        Fork(topic, first.epoch);
-      } else {
-        return false;
-      }
+    const bool fits = Align(topic, before, copy, wakeups);
+    if (!fits && !mark.known()) return false;
+    if (!fits) StartBypass(topic);
+    if (topic.bypass() != nullptr && mark.known()) {
+      MoveBypass(topic, before, wakeups);
+      if (fits) topic.pin->bypass = nullptr;
     }
+    Position next = first;
     for (std::span rest = publications; !rest.empty();) {
-      Run run = Run::Encode(rest, {first.epoch, topic.history.head() + 1}, sender, now);
+      Run run = Run::Encode(rest, next, sender, now);
       rest = rest.subspan(run.count);
+      next.offset += run.count;
       if (rest.empty()) run.mark = mark;
-      fan_out_.Append(topic, std::move(run), wakeups);
+      fits ? fan_out_.Append(topic, std::move(run), wakeups)
+           : fan_out_.SendPast(topic, std::move(run), wakeups);
     }
-    if (retention_.IsClearedBy(publications.back())) topic.cleared = topic.history.head();
-    return true;
+    if (!fits) {
+      topic.bypass()->last.offset = next.offset - 1;
+    } else if (retention_.IsClearedBy(publications.back())) {
+      topic.cleared = topic.history.head();
+    }
+    return fits;
   });
+}
+
+bool Mirror::Align(Topic& topic, Position before, Copy copy, Wakeups& wakeups) {
+  // Only a topic that is catching up can have a fork ahead of it.
+  const uint64_t head = topic.history.head();
+  if (before == (copy == Copy::kInDoubt ? topic.After(head) : Position{topic.epoch, head})) {
+    return true;
+  }
+  const bool continues = before.offset == head;
+  if (copy == Copy::kLeftOver) {
+    const bool renumbered = before.epoch != topic.epoch && head > 0 && !continues;
+    SetLineage(topic, {before.epoch});
+    Restart(topic, before.offset, renumbered, wakeups);
+    return true;
+  }
+  if (copy == Copy::kInDoubt || !continues) return false;
+  Fork(topic, before.epoch);
+  return true;
+}
+
+void Mirror::Doubt(const Ref& ref) { With(ref, StartBypass); }
+
+void Mirror::Trust(const Ref& ref, Wakeups& wakeups) {
+  With(ref, [&](Topic& topic) {
+    if (topic.bypass() != nullptr) MoveBypass(topic, topic.After(topic.history.head()), wakeups);
+    topic.pin->bypass = nullptr;
+  });
+}
+
+void Mirror::MoveBypass(Topic& topic, Position to, Wakeups& wakeups) {
+  if (std::exchange(topic.bypass()->last, to).offset == to.offset) return;
+  fan_out_.SendPast(topic, events::Gap{topic.name, to}, wakeups);
 }
 
 void Mirror::Skip(const Ref& ref, Position last, Wakeups& wakeups) {
@@ -142,10 +179,11 @@ void Mirror::Restart(Topic& topic, uint64_t head, bool is_gap, Wakeups& wakeups)
   }
   for (auto& [outbox, cursor] : topic.readers) {
     cursor = Topic::kLive;
-    fan_out_.SendGap(topic, head, *outbox, wakeups);
+    if (!topic.Bypasses(outbox)) fan_out_.SendGap(topic, head, *outbox, wakeups);
   }
+  if (!is_gap || topic.bypass() != nullptr) return;
   for (Outbox* outbox : patterns_.Matching(topic)) {
-    if (is_gap && !topic.readers.contains(outbox)) fan_out_.SendGap(topic, head, *outbox, wakeups);
+    if (!topic.readers.contains(outbox)) fan_out_.SendGap(topic, head, *outbox, wakeups);
   }
 }
 

@@ -77,9 +77,9 @@ class Mirror {
   Ref Pin(std::string_view name);
   void Unpin(const Ref& ref);
 
-  // Delivers messages, the first of which has that position, and returns true. Unless the copy is
-  // left over, it does neither if they do not follow on from the head. They have a mark unless they
-  // come late.
+  // Delivers messages, the first of which has that position, and returns true. They have a mark
+  // unless they come late. If they do not follow on from the head of a copy that is not left over,
+  // it returns false, and the copy is in doubt. Patterns get exactly the messages that have a mark.
   bool Append(const Ref& ref, std::span<const Publication> publications, std::string_view sender,
               Position first, Mark mark, Copy copy, Time now, Wakeups& wakeups);
   // Goes on after that position, with a Gap for all subscribers, because the messages up to it
@@ -88,6 +88,9 @@ class Mirror {
 
   // These require the topic to be pinned.
 
+  // To be called when a copy comes into doubt, and when it is in step again.
+  void Doubt(const Ref& ref);
+  void Trust(const Ref& ref, Wakeups& wakeups);
   Extent ExtentOf(const Ref& ref);
   bool HasEpoch(const Ref& ref, uint64_t epoch);
   // The offset after which a subscription with that start would begin.
@@ -114,10 +117,14 @@ class Mirror {
   template <typename Use>
   auto With(const Ref& ref, const Use& use);
 
-  // These three require the topic's shard to be locked. Any thread may call the first.
+  // The rest require the topic's shard to be locked. Any thread may call the first.
   void Recall(Topic& topic, Outbox& outbox);
+  // Makes the head the position before a run, if that is all that the copy lacks.
+  bool Align(Topic& topic, Position before, Copy copy, Wakeups& wakeups);
+  // Has those who bypass the topic go on after that position, with a Gap unless they are there.
+  void MoveBypass(Topic& topic, Position to, Wakeups& wakeups);
   // Drops the history and goes on from `head`. The topic's readers get a Gap, and so do pattern
-  // subscribers if it `is_gap`.
+  // subscribers if it `is_gap`. Those who bypass it get none.
   void Restart(Topic& topic, uint64_t head, bool is_gap, Wakeups& wakeups);
   // Sends one waiting reader those of the runs that come next for it. Returns true if its replay
   // can go on.

@@ -33,8 +33,17 @@ struct alignas(64) Topic {
     bool gap = false;
   };
 
+  // While the hub's copy of a topic is in doubt, its readers get their messages late, and out of
+  // the log's order. A pattern's cursor rests on that order, so patterns bypass the copy meanwhile.
+  struct Bypass {
+    Position last;  // What they have come to.
+    // Readers that joined meanwhile, and had the topic through a pattern already.
+    absl::flat_hash_set<Outbox*> readers;
+  };
+
   // What a topic has besides, while the Mirror keeps it in step with the message log.
   struct Pin {
+    std::unique_ptr<Bypass> bypass;
     std::vector<Position> forks;
     // The log has no message up to this offset. It may have any after it.
     uint64_t floor = 0;
@@ -67,6 +76,9 @@ struct alignas(64) Topic {
   }
 
   bool in_use() const { return pin != nullptr || !readers.empty() || retained; }
+
+  Bypass* bypass() const { return pin == nullptr ? nullptr : pin->bypass.get(); }
+  bool Bypasses(Outbox* reader) const { return bypass() && bypass()->readers.contains(reader); }
 
   Lineage lineage() const { return pin == nullptr ? Lineage{epoch} : Lineage{epoch, pin->forks}; }
   // What to tell a client whose next message follows that offset.

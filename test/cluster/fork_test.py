@@ -165,6 +165,21 @@ def test_another_topics_rollback_is_no_gap_even_without_history(redis, proxy, st
     assert offsets(reader.expect("message") for _ in range(3)) == [1, 2, 3]
 
 
+def test_a_pattern_keeps_the_logs_order_while_a_topic_is_in_doubt(redis, proxy, node, start_node):
+    """A cursor would else pass over the topic's messages, or be behind some that it has had."""
+    there = start_node("--redis-timeout", "1m", via=proxy)
+    reader, wild = subscriber(there, "a"), subscriber(there, "*")
+    node.publish(publish("a"))
+    wild.expect("message")
+    with in_doubt(redis, proxy, node, there):
+        assert wild.expect("gap") == pb.Gap(topic="*")
+        node.publish(publish("a", 1), publish("b", 2), publish("a", 3))
+        assert data_of(wild.expect("message") for _ in range(3)) == ["1", "2", "3"]
+    assert offsets(reader.expect("message") for _ in range(3)) == [1, 2, 3]
+    node.publish(publish("a", 4))
+    assert wild.expect("message").data == b"4"
+
+
 def test_a_topic_that_outruns_its_catching_up_goes_on_after_a_gap(redis, proxy, node, start_node):
     there = start_node("--redis-timeout", "1m", "--max-pending", "64MiB", via=proxy)
     reader = subscriber(there, "a")

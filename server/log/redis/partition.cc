@@ -52,7 +52,7 @@ void Partition::OnLoss(Tail::Loss loss, Wakeups& wakeups) {
   presence.OnLoss();
   if (bans) bans->OnLoss();
   if (loss == Tail::Loss::kMembers) return;
-  topics.OnLoss();
+  topics.OnLoss(wakeups);
   // A pattern either gets the Gap, or begins after the loss.
   const ReaderLock delivering(frontier_.gate());
   patterns_.OnLoss(wakeups);

@@ -96,7 +96,7 @@ bool TopicFeed::OnRun(const PlacedRun& run, Watch* watch, uint64_t batch, Time n
             : copy == Copy::kLeftOver;
   if (watch == nullptr) return false;
   (in_step ? watch->appended_in : watch->misfit_in) = batch;
-  SetInStep(*watch, in_step);
+  SetInStep(*watch, in_step, wakeups);
   if (in_step) return copy != Copy::kInStep;
   if (watch->held == nullptr) watch->held = std::make_unique<HeldRuns>(room_to_hold_);
   whole ? watch->held->Add(run) : watch->held->Drop(0);
@@ -117,14 +117,17 @@ bool TopicFeed::AppendHeld(Watch& watch, Wakeups& wakeups) {
   return appended;
 }
 
-void TopicFeed::SetInStep(Watch& watch, bool in_step) {
-  watch.copy = in_step ? Copy::kInStep : Copy::kInDoubt;
+void TopicFeed::SetInStep(Watch& watch, bool in_step, Wakeups& wakeups) {
+  const bool was_in_doubt =
+      std::exchange(watch.copy, in_step ? Copy::kInStep : Copy::kInDoubt) == Copy::kInDoubt;
+  if (in_step && was_in_doubt) mirror_.Trust(watch.pinned, wakeups);
+  if (!in_step && !was_in_doubt) mirror_.Doubt(watch.pinned);
   if (in_step) watch.held = nullptr;
 }
 
-void TopicFeed::OnLoss() {
+void TopicFeed::OnLoss(Wakeups& wakeups) {
   for (const auto& [topic, watch] : watches_) {
-    if (watch->copy == Copy::kInStep) watch->copy = Copy::kInDoubt;
+    if (watch->copy == Copy::kInStep) SetInStep(*watch, false, wakeups);
     watch->newest = watch->appended_in = watch->misfit_in = 0;
     if (watch->held != nullptr) watch->held->Drop(0);
     ForgetTrail(*watch);
@@ -187,7 +190,7 @@ void TopicFeed::OnLook(Watch& watch, std::string_view head, uint64_t batch, uint
   }
   const bool in_step = mirror_.ExtentOf(watch.pinned).head == newest.offset &&
                        watch.misfit_in <= std::max(batch, watch.appended_in);
-  SetInStep(watch, in_step || AppendHeld(watch, wakeups));
+  SetInStep(watch, in_step || AppendHeld(watch, wakeups), wakeups);
   watch.newest = newest.offset;
   watch.looked_for = last_waiter;
   Advance(watch);
@@ -220,7 +223,7 @@ void TopicFeed::CatchUp(Watch& watch, const HistoryReader::Page& page, Wakeups& 
   }
   // The head that was looked at is out of date, or this page was for somebody else.
   if (head() == before) watch.newest = 0;
-  SetInStep(watch, AppendHeld(watch, wakeups));
+  SetInStep(watch, AppendHeld(watch, wakeups), wakeups);
 }
 
 void TopicFeed::Supply(Watch& watch, const HistoryReader::Page& page, Wakeups& wakeups) {
@@ -248,7 +251,7 @@ void TopicFeed::ForgetTrail(Watch& watch) {
 }
 
 void TopicFeed::Advance(Watch& watch, uint64_t reached) {
-  // The runs that did not fit are still owed to the patterns.
+  // Only the bypass knows how far the patterns have come.
   if (watch.leases == 0 &&
       !(watch.copy == Copy::kInDoubt && mirror_.AnyPatternMatches(watch.topic))) {
     (watch.look == Watch::Look::kWanted ? wanted_ : renewals_).erase(watch.place);

@@ -24,7 +24,7 @@ namespace hawser::redis {
 // A run that follows on from the hub's head goes straight in. For all else, such as a new
 // subscriber or a hole, it looks at the topic's head in Redis, and reads what the hub lacks from
 // history. Runs that do not fit are held meanwhile, if there is room, and else come from history
-// too.
+// too. Patterns do not wait for that: they get each run as it is read.
 class TopicFeed {
  public:
   // `lifetime` is how long Redis keeps a topic that nobody looks at.
@@ -44,7 +44,7 @@ class TopicFeed {
   void Work(Time now);
   // Returns false if the batch is damaged.
   bool OnMessages(const Batch& batch, bool has_patterns, Wakeups& wakeups);
-  void OnLoss();
+  void OnLoss(Wakeups& wakeups);
 
   HistoryReader& history() { return history_; }
   size_t size() const { return watches_.size(); }
@@ -94,7 +94,7 @@ class TopicFeed {
                Wakeups& wakeups);
   // Returns true if the hub's copy is in step with the log after that.
   bool AppendHeld(Watch& watch, Wakeups& wakeups);
-  static void SetInStep(Watch& watch, bool in_step);
+  void SetInStep(Watch& watch, bool in_step, Wakeups& wakeups);
   void WantLook(Watch& watch);
   void OnLook(Watch& watch, std::string_view head, uint64_t batch, uint64_t last_waiter,
               Wakeups& wakeups);
