@@ -1,10 +1,11 @@
-"""Prints "N passed, N failed" for one `bazel test`, and exits 1 if anything failed.
+"""Prints each failure of one `bazel test`, and then "N passed, N failed". Exits 1 if there is one.
 
 Usage: count_tests.py BAZEL_EXIT_STATUS < BUILD_EVENTS_JSON
 
 The build events name this run's JUnit files; bazel-testlogs also holds those of earlier runs.
 """
 
+import contextlib
 import json
 import sys
 from collections import Counter
@@ -21,7 +22,7 @@ def final_attempts(lines: Iterable[str]) -> Iterable[TestResult]:
     for event in map(json.loads, lines):
         if "testResult" in event:
             test = event["id"]["testResult"]
-            results[test["label"], test["run"], test["shard"]] = event["testResult"]
+            results[test["label"], test["run"], test["shard"]] = test | event["testResult"]
     return results.values()
 
 
@@ -32,17 +33,30 @@ def outcome(case: ElementTree.Element) -> str:
     return "skipped" if "skipped" in children or case.get("status") == "notrun" else "passed"
 
 
+def describe(case: ElementTree.Element, suite: ElementTree.Element) -> str:
+    """For a program that writes no report, Bazel makes one case, with the output beside it."""
+    messages = " ".join(child.get("message", "") for child in case)
+    ending = suite.findtext("system-out", "").strip().rpartition("\n")[2]
+    return " ".join(f"{case.get('name')}: {messages} {ending}".split())[:600]
+
+
 def count(result: TestResult) -> Counter[str]:
     counts: Counter[str] = Counter()
+    failures = []
     for output in result.get("testActionOutput", []):
-        if output["name"] == "test.xml":
-            try:
-                report = ElementTree.parse(unquote(urlparse(output["uri"]).path))
-                counts.update(map(outcome, report.iter("testcase")))
-            except ElementTree.ParseError:
-                counts["failed"] += 1
-    if result["status"] != "PASSED":  # A program can crash after its last case has passed.
-        counts["failed"] = max(counts["failed"], 1)
+        if output["name"] != "test.xml":
+            continue
+        with contextlib.suppress(ElementTree.ParseError):
+            for suite in ElementTree.parse(unquote(urlparse(output["uri"]).path)).iter("testsuite"):
+                cases = suite.findall("testcase")
+                counts.update(map(outcome, cases))
+                failures += [describe(case, suite) for case in cases if outcome(case) == "failed"]
+    # A program can crash after its last case has passed.
+    if not failures and (result["status"] != "PASSED" or not counts):
+        failures.append(f"its status is {result['status']}, and its report does not say why")
+    for failure in failures:
+        print(f"FAILED {result['label']} {failure}")
+    counts["failed"] = len(failures)
     return counts
 
 

@@ -39,7 +39,7 @@ def hawser_test(name, deps, size = "small", **kwargs):
         name = name,
         srcs = _joined(name, kwargs.pop("srcs", [name + ".cc"])),
         size = size,
-        copts = _COPTS,
+        copts = _COPTS + ["-O0"],  # Optimizing a test takes longer than running it.
         deps = deps + ["//test:suppressions", "@system//:gtest"],
         **kwargs
     )
