@@ -1,11 +1,13 @@
 #ifndef HAWSER_BASE_LOGGING_H_
 #define HAWSER_BASE_LOGGING_H_
 
+#include <atomic>
 #include <initializer_list>
 #include <string_view>
 #include <utility>
 #include <variant>
 
+#include "base/clock.h"
 #include "fmt/core.h"
 
 namespace hawser {
@@ -29,6 +31,20 @@ template <typename... Args>
 void Log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {
   WriteLog(level, fmt::format(format, std::forward<Args>(args)...));
 }
+
+// Keeps a warning that could come a thousand times a second to one in ten seconds. Any thread may
+// call it.
+class Throttle {
+ public:
+  bool Allows() {
+    const Time now = Clock::now();
+    Time next = next_.load();
+    return now >= next && next_.compare_exchange_strong(next, now + std::chrono::seconds(10));
+  }
+
+ private:
+  std::atomic<Time> next_;
+};
 
 [[noreturn]] void Crash(const char* file, int line, const char* condition);
 

@@ -144,6 +144,15 @@ void AddBackends(const std::vector<BackendStats>& backends, Families& out) {
   }
 }
 
+void AddRails(const RailsStats& rails, Families& out) {
+  out.Gauge("hawser_rails_processes", "Rails processes that are attached.")
+      .Add(rails.processes.size());
+  out.Gauge("hawser_rails_threads", "Their threads: the most calls that Rails runs at once.")
+      .Add(rails.Sum(&RailsProcessStats::threads));
+  out.Gauge("hawser_rails_busy_threads", "Their threads that are running a call.")
+      .Add(rails.Sum(&RailsProcessStats::running));
+}
+
 void AddHub(const HubStats& hub, Families& out) {
   out.Gauge("hawser_topics", "Topics with subscribers, history or a position.").Add(hub.topics);
   out.Gauge("hawser_subscriptions", "Subscriptions, and topics streamed by channels.")
@@ -276,6 +285,7 @@ std::string ToPrometheusText(const Snapshot& snapshot, std::span<const Finding> 
   AddTransport(snapshot.transport, out);
   AddBackplane(snapshot.backplane, out);
   AddBackends(snapshot.backends, out);
+  AddRails(snapshot.rails, out);
   AddFiles(snapshot, out);
   AddProcess(snapshot, start_unix_seconds, out);
   return out.Text();

@@ -45,6 +45,7 @@ struct ActionStats {
   std::string last_error;  // A gRPC code or a limit's option, so never a client's text.
   uint64_t last_error_connection = 0;
   uint64_t error_handovers = 0;  // Errors on another connection than the error before.
+  bool in_rails = false;
 };
 
 struct RunningHandler {
@@ -156,6 +157,32 @@ struct BackendStats {
   uint64_t timed_out = 0;
 };
 
+// One attached `hawser-rails`.
+struct RailsProcessStats {
+  uint64_t id = 0;
+  bool draining = false;
+  int64_t threads = 0;
+  int64_t running = 0;  // Calls.
+  uint64_t calls = 0;   // That have started.
+  double busy = 0;      // Of its threads, summed. It includes the calls that are still running.
+  double cpu = 0;
+  int64_t queue_length = 0;
+  int64_t waiting_clients = 0;  // They have commands waiting, and none running.
+  double oldest_wait = 0;       // Of those.
+};
+
+struct RailsStats {
+  int64_t Sum(int64_t RailsProcessStats::* member) const {
+    int64_t sum = 0;
+    for (const RailsProcessStats& process : processes) sum += process.*member;
+    return sum;
+  }
+
+  std::vector<RailsProcessStats> processes;
+  uint64_t arrived = 0;      // Clients.
+  uint64_t turned_away = 0;  // Because no process could take them.
+};
+
 // Of one I/O thread or listener, or the sum over them all.
 struct TransportStats {
   struct Threads {
@@ -229,6 +256,7 @@ struct Snapshot {
   TransportStats transport;
   BackplaneStats backplane;
   std::vector<BackendStats> backends;
+  RailsStats rails;
   double memory_budget = 0;
   std::vector<ReloadStats> reloads;
   std::vector<CertificateStats> certificates;

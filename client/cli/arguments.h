@@ -188,6 +188,8 @@ inline CLI::App& AddToken(CLI::App& app, TokenOptions& options) {
   AddList(token, "--subscribe", claims.subscribe, "A pattern that it may subscribe within");
   AddList(token, "--channel", claims.channels, "A channel that it may join, or * for all");
   token.add_flag("--admin", claims.admin, "It may use the admin service");
+  token.add_flag("--worker", claims.worker,
+                 "It may attach a Rails process, which sees every cookie");
   token.add_option("--issuer", claims.issuer, "For the broker's --jwt-issuer");
   AddList(token, "--audience", claims.audiences, "For the broker's --jwt-audience");
   const std::vector<CLI::Option*> for_signing = token.get_options();

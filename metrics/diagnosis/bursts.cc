@@ -70,6 +70,9 @@ std::optional<Interval::Load> FindCulprit(const Window& w, const Interval& burst
 std::string Advise(const Window& w, const Interval& span, const Interval::Load& top,
                    PoolNotes& notes) {
   constexpr const char* kSpread = "Spread the work out, as with jitter on the clients' timers.";
+  if (w.pool.actions[top.action].in_rails) {
+    return fmt::format("{} Or give Rails more threads (worker_pool_size) or processes.", kSpread);
+  }
   if (2 * top.cores > top.workers || w.pool.actions[top.action].max_workers < w.pool.max_threads) {
     return fmt::format("{} A larger pool would not help: it computes, or its channel has a cap.",
                        kSpread);

@@ -27,7 +27,14 @@ bool Explains(const Finding& cause, const Finding& effect) {
   }
   switch (cause.state) {
     case kDraining:
-      return any_of({kClientsRefused, kReconnectStorm, kActionFailing, kCommandsFailing});
+      return any_of(
+          {kRailsAbsent, kClientsRefused, kReconnectStorm, kActionFailing, kCommandsFailing});
+    case kRailsAbsent:
+      return any_of({kClientsRefused, kReconnectStorm});
+    case kRailsSaturated:
+      // Clients that wait for Rails to let them in run into --auth-timeout.
+      return any_of({kHotConnection, kCommandsSlow}) ||
+             (effect.state == kClientsRefused && effect.culprit == "--auth-timeout");
     case kBackplaneDown:
       return any_of({kBackplaneFull, kBackplaneSlow, kStuckHandler, kCpuBound, kPoolTooSmall,
                      kActionFailing, kHotConnection, kCommandsFailing, kCommandsSlow});

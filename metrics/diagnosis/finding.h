@@ -21,7 +21,7 @@ struct Trial {
 // What the rules about the pool's size must remember for as long as an incident lasts.
 struct PoolNotes {
   size_t action = 0;
-  bool capped = false;              // The limit is the channel's cap, not the pool's maximum.
+  bool capped = false;              // The limit is a channel's cap, or Rails' count of processes.
   std::map<int64_t, Trial> trials;  // By limit.
   int64_t advised = 0;
   bool growth_has_helped = false;

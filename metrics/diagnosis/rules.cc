@@ -11,9 +11,9 @@ namespace hawser {
 std::vector<Finding> ApplyRules(const Window& w) {
   std::vector<Finding> findings;
   for (const auto rule :
-       {Draining, BackplaneDown, BackplaneFull, BackplaneSlow, StuckHandler, CpuStarved,
-        RecurringBursts, CpuBound, PoolTooSmall, ClientsRefused, DeliveryBacklog, ReconnectStorm,
-        HotConnection, SlowSubscribers, DeliveriesLate}) {
+       {Draining, BackplaneDown, BackplaneFull, BackplaneSlow, RailsAbsent, RailsSaturated,
+        StuckHandler, CpuStarved, RecurringBursts, CpuBound, PoolTooSmall, ClientsRefused,
+        DeliveryBacklog, ReconnectStorm, HotConnection, SlowSubscribers, DeliveriesLate}) {
     if (Verdict verdict = rule(w)) findings.push_back(*std::move(verdict));
   }
   for (const auto rule : {BackendFailing, ActionFailing, CommandsFailing, CommandsSlow}) {

@@ -49,6 +49,10 @@ Verdict CpuBound(const Window& w);
 // pool.cc
 Verdict PoolTooSmall(const Window& w);
 
+// rails.cc
+Verdict RailsAbsent(const Window& w);
+Verdict RailsSaturated(const Window& w);
+
 // bursts.cc
 Verdict RecurringBursts(const Window& w);
 

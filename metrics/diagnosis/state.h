@@ -14,12 +14,14 @@ enum class State {
   kBackplaneDown,
   kBackplaneFull,
   kBackplaneSlow,
+  kRailsAbsent,
   kBackendFailing,
   kStuckHandler,
   kCpuStarved,
   kRecurringBursts,
   kCpuBound,
   kPoolTooSmall,
+  kRailsSaturated,
   kClientsRefused,
   kActionFailing,
   kDeliveryBacklog,
@@ -39,17 +41,19 @@ struct StateName {
   std::string_view relief;  // Starts the sentence that says how an incident ended.
 };
 
-inline constexpr std::array<StateName, 20> kStateNames = {{
+inline constexpr std::array<StateName, 22> kStateNames = {{
     {"draining", "Shutting down", "The broker stopped"},
     {"backplane_down", "Redis is away", "Redis came back"},
     {"backplane_full", "Redis is full", "Redis stopped refusing publishes"},
     {"backplane_slow", "Redis is slow", "Redis caught up"},
+    {"rails_absent", "No Rails process", "Clients stopped being turned away"},
     {"backend_failing", "Backend failing", "Its calls stopped failing"},
     {"stuck_handler", "Stuck handler", "The handlers returned"},
     {"cpu_starved", "CPU taken by others", "The broker got the CPU that it needs"},
     {"recurring_bursts", "Recurring bursts", "Bursts stopped filling the pool"},
     {"cpu_bound", "CPU-bound", "Cores became free"},
     {"pool_too_small", "Pool too small", "The queue cleared"},
+    {"rails_saturated", "Rails is saturated", "The queue cleared"},
     {"clients_refused", "Clients refused", "The refusals stopped"},
     {"action_failing", "Action failing", "The failures stopped"},
     {"delivery_backlog", "Delivery backlog", "Deliveries caught up"},

@@ -44,7 +44,9 @@ std::string Window::Pace(size_t action) const {
   const double mean = Last(10).LoadOf(action).mean;
   if (mean == 0) return Name(action) + ", of which no call has finished yet";
   return fmt::format("{}, which takes {} a call{}", Name(action), FormatSeconds(mean),
-                     BackendOf(action) != nullptr ? " in its backend" : "");
+                     pool.actions[action].in_rails  ? " in Rails"
+                     : BackendOf(action) != nullptr ? " in its backend"
+                                                    : "");
 }
 
 const BackendStats* Window::BackendOf(size_t action) const {

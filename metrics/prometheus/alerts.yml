@@ -90,6 +90,22 @@ groups:
           summary: "{{ $labels.instance }} has a backend that fails or hangs"
           runbook_url: docs/runbook.md#backend_failing
 
+      - alert: HawserRailsAbsent
+        expr: avg_over_time(hawser_diagnosis{state="rails_absent"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has no Rails process for its clients"
+          runbook_url: docs/runbook.md#rails_absent
+
+      - alert: HawserRailsSaturated
+        expr: avg_over_time(hawser_diagnosis{state="rails_saturated"}[1m]) > 0.5
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has commands waiting for Rails"
+          runbook_url: docs/runbook.md#rails_saturated
+
       - alert: HawserCpuStarved
         expr: avg_over_time(hawser_diagnosis{state="cpu_starved"}[1m]) > 0.5
         for: 1m

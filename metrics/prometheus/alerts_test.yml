@@ -120,6 +120,10 @@ tests:
       - { series: 'hawser_diagnosis{state="backplane_slow", instance="b"}', values: 0x59 1 0x10 }
       - { series: 'hawser_diagnosis{state="backend_failing", instance="a"}', values: 0x7 1x60 }
       - { series: 'hawser_diagnosis{state="backend_failing", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="rails_absent", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="rails_absent", instance="b"}', values: 0x59 1 0x10 }
+      - { series: 'hawser_diagnosis{state="rails_saturated", instance="a"}', values: 0x7 1x60 }
+      - { series: 'hawser_diagnosis{state="rails_saturated", instance="b"}', values: 0x59 1 0x10 }
       - { series: 'hawser_diagnosis{state="cpu_starved", instance="a"}', values: 0x7 1x60 }
       - { series: 'hawser_diagnosis{state="cpu_starved", instance="b"}', values: 0x59 1 0x10 }
       - { series: 'hawser_diagnosis{state="recurring_bursts", instance="a"}', values: 0x7 1x60 }
@@ -165,6 +169,20 @@ tests:
             exp_annotations:
               summary: a has a backend that fails or hangs
               runbook_url: docs/runbook.md#backend_failing
+      - alertname: HawserRailsAbsent
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: rails_absent }
+            exp_annotations:
+              summary: a has no Rails process for its clients
+              runbook_url: docs/runbook.md#rails_absent
+      - alertname: HawserRailsSaturated
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical, state: rails_saturated }
+            exp_annotations:
+              summary: a has commands waiting for Rails
+              runbook_url: docs/runbook.md#rails_saturated
       - alertname: HawserCpuStarved
         eval_time: 15m
         exp_alerts:

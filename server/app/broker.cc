@@ -152,9 +152,9 @@ absl::Status Broker::Listen() {
                                   MakeCredentials(credentials_->listeners)));
   if (web_endpoint_) {
     const bool unguarded = !core_.gatekeeper.needs_a_worker() && !options.allow_anonymous;
-    listeners_.Add(MakeWebListener(
-        {core_.dispatcher, core_.outcomes, options_, credentials_->listeners, unguarded},
-        *std::move(web)));
+    listeners_.Add(MakeWebListener({core_.dispatcher, core_.rails, core_.outcomes, options_,
+                                    credentials_->listeners, unguarded},
+                                   *std::move(web)));
   }
   monitor_ = std::make_unique<Monitor>([this] { return Read(); }, options.summary_interval);
   peers_.Report(monitor_->Brief(name_));
@@ -164,7 +164,7 @@ absl::Status Broker::Listen() {
                                        MakePages(*monitor_, stats, [this] { return Readiness(); }));
   admin_ = std::make_unique<AdminServer>(
       AdminServer::Parts{core_.gatekeeper, stats, core_.registry, core_.hub, *core_.log,
-                         core_.outcomes.slow_log(), *resizer_, expeller_, ban_desk_},
+                         core_.outcomes.slow_log(), *resizer_, expeller_, ban_desk_, core_.rails},
       options, *std::move(operators), MakeCredentials(credentials_->listeners));
   return absl::OkStatus();
 }

@@ -51,7 +51,8 @@ Snapshot Core::Read() const {
                     .hub = hub.Read(),
                     .connections = TakeCensus(registry, options->slow_command / 2),
                     .commands = outcomes.Read(),
-                    .backplane = log->Read()};
+                    .backplane = log->Read(),
+                    .rails = rails.Read()};
   snapshot.connections.pending_memory_bytes = backlog.bytes();
   snapshot.connections.state_bytes = static_cast<int64_t>(state.used());
   snapshot.hub.published += snapshot.backplane.published;

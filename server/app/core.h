@@ -7,6 +7,7 @@
 #include "metrics/snapshot.h"
 #include "server/channel/broadcaster.h"
 #include "server/channel/catalog.h"
+#include "server/channel/rails/fleet.h"
 #include "server/dispatcher/dispatcher.h"
 #include "server/log/redis/config.h"
 
@@ -40,6 +41,7 @@ struct Core {
   Catalog catalog{executor};
   Broadcaster broadcaster{options, *log};
   const Instance::Parts for_instances{options, catalog, timers, outcomes, broadcaster};
+  rails::Fleet rails{executor, catalog, gatekeeper, timers};
   Dispatcher dispatcher{{options, backlog, state, timers, hub, presence, *log, executor, outcomes,
                          gatekeeper, built_ins, for_instances, registry}};
 };

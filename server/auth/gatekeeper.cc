@@ -80,8 +80,7 @@ bool Gatekeeper::MayPass(const absl::Status& refusal) {
   return absl::IsUnavailable(refusal) || Authenticator::LacksKey(refusal);
 }
 
-absl::Status Gatekeeper::AdmitOperator(const Handshake& handshake) const {
-  if (!policy_.authenticator) return absl::OkStatus();
+absl::StatusOr<Claims> Gatekeeper::AwaitClaims(const Handshake& handshake) const {
   const std::string authorization = handshake.metadata_value("authorization");
   absl::StatusOr<Claims> claims = policy_.authenticator->Authenticate(authorization);
   absl::Notification fetched;
@@ -89,6 +88,28 @@ absl::Status Gatekeeper::AdmitOperator(const Handshake& handshake) const {
     fetched.WaitForNotification();
     claims = policy_.authenticator->Authenticate(authorization);
   }
+  return claims;
+}
+
+absl::Status Gatekeeper::AdmitWorker(Handshake& handshake) const {
+  if (!needs_a_token()) {
+    handshake.grants = {.publish = {">"}, .subscribe = {">"}};
+    return absl::OkStatus();
+  }
+  absl::StatusOr<Claims> claims = AwaitClaims(handshake);
+  HAWSER_RETURN_IF_ERROR(claims.status());
+  if (!claims->worker) {
+    return absl::PermissionDeniedError(
+        "the token is not granted `worker`; make one with `hawser token --worker`, or for an "
+        "identity provider's tokens use --grant");
+  }
+  Adopt(*std::move(claims), handshake);
+  return bans_.Check(handshake.identity);
+}
+
+absl::Status Gatekeeper::AdmitOperator(const Handshake& handshake) const {
+  if (!needs_a_token()) return absl::OkStatus();
+  const absl::StatusOr<Claims> claims = AwaitClaims(handshake);
   HAWSER_RETURN_IF_ERROR(claims.status());
   if (claims->admin) return bans_.Check(claims->subject);
   return absl::PermissionDeniedError(

@@ -48,6 +48,8 @@ class Gatekeeper {
 
   // For the admin service, which goes by the token alone. It blocks while a key is fetched.
   absl::Status AdmitOperator(const Handshake& handshake) const;
+  // Likewise for a Rails process. It fills in the identity, the grants and the expiry.
+  absl::Status AdmitWorker(Handshake& handshake) const;
 
   // --allow-topics, as it is now, adds to the grants.
   absl::Status CheckPublish(std::string_view topic, const Grants& grants,
@@ -59,6 +61,8 @@ class Gatekeeper {
   std::vector<std::string> CommonGrants(std::string_view identity) const;
 
  private:
+  // Blocks while a key is fetched. REQUIRES: needs_a_token().
+  absl::StatusOr<Claims> AwaitClaims(const Handshake& handshake) const;
   // All that follows the token.
   absl::Status Vet(Handshake& handshake) const;
   absl::Status CheckGrant(const std::vector<std::string>& granted, std::string_view identity,

@@ -63,12 +63,13 @@ absl::Status ValidateGrantRule(std::string_view rule) {
   if (value.starts_with('"') || value.starts_with('\''))
     return mistake("has quotes around its value");
   if (verb == "channel" && IsPersonal(target)) return mistake("has {sub} in a channel's name");
-  if (verb == "admin") {
-    return target.empty() && !claim.empty() ? absl::OkStatus()
-                                            : mistake("is not `admin if CLAIM=VALUE`");
+  if (verb == "admin" || verb == "worker") {
+    if (target.empty() && !claim.empty()) return absl::OkStatus();
+    return mistake(verb == "admin" ? "is not `admin if CLAIM=VALUE`"
+                                   : "is not `worker if CLAIM=VALUE`");
   }
   if (verb != "publish" && verb != "subscribe" && verb != "channel") {
-    return mistake("does not start with publish, subscribe, channel or admin");
+    return mistake("does not start with publish, subscribe, channel, admin or worker");
   }
   // A topic may have spaces. But here one is far more likely to be a misspelt condition.
   if (target.empty() || target.contains(' '))
@@ -78,6 +79,8 @@ absl::Status ValidateGrantRule(std::string_view rule) {
 
 void ApplyGrantRules(std::span<const std::string> rules, const Token& token, bool from_provider,
                      Claims& claims) {
+  // A provider may well say `worker` of a person, and that must not show them everyone's cookies.
+  if (from_provider) claims.worker = false;
   bool names_operators = false;
   bool is_operator = false;
   StringMap<StringSet, std::string_view> values;  // By claim.
@@ -93,6 +96,7 @@ void ApplyGrantRules(std::span<const std::string> rules, const Token& token, boo
     if (verb == "subscribe") claims.subscribe.emplace_back(target);
     if (verb == "channel") claims.channels.emplace_back(target);
     if (verb == "admin") is_operator = true;
+    if (verb == "worker") claims.worker = true;
   }
   if (is_operator || (names_operators && from_provider)) claims.admin = is_operator;
 }

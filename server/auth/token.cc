@@ -114,6 +114,7 @@ absl::StatusOr<Claims> Token::ReadClaims() const {
   HAWSER_RETURN_IF_ERROR(ReadPatterns(json, "subscribe", claims.subscribe));
   HAWSER_RETURN_IF_ERROR(Read(json, "channels", "a list of names", claims.channels));
   HAWSER_RETURN_IF_ERROR(Read(json, "admin", "true or false", claims.admin));
+  claims.worker = json.value("worker", Json()) == true;  // Others may mean something else by it.
   HAWSER_RETURN_IF_ERROR(Read(json, "exp", "a number", claims.expires));
   HAWSER_RETURN_IF_ERROR(Read(json, "nbf", "a number", claims.not_before));
   HAWSER_RETURN_IF_ERROR(Read(json, "iss", "a string", claims.issuer));
@@ -146,6 +147,7 @@ absl::StatusOr<std::string> Claims::SignWith(const TokenKey& key) const {
   add("iss", issuer);
   add("aud", audiences);
   if (admin) json["admin"] = true;
+  if (worker) json["worker"] = true;
   return key.Sign(json.dump());
 }
 

@@ -28,6 +28,7 @@ struct Claims {
   std::vector<std::string> subscribe;
   std::vector<std::string> channels;
   bool admin = false;
+  bool worker = false;
   double expires = 0;  // In Unix time.
   double not_before = 0;
   std::string issuer;

@@ -4,9 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 
+#include "base/bytes.h"
 #include "proto/position.h"
 
 // What a client can ask for, whatever it was encoded in. broker.proto explains each. Nothing here
@@ -47,6 +51,25 @@ struct Leave {
   std::string handle;
 };
 
+// A frame of an Action Cable client. Rails gets the text, and the rest is what the broker has made
+// of it. Whatever that lacks is empty.
+struct Cable {
+  enum class Verb { kOther, kSubscribe, kUnsubscribe, kMessage, kHistory };
+
+  // Where a subscription's streams resume.
+  struct History {
+    std::map<std::string, Position> positions;  // By topic.
+    std::optional<Since> since;                 // For the others.
+  };
+
+  Bytes text;
+  Verb verb = Verb::kOther;
+  std::string identifier;
+  std::string channel;
+  std::string action;
+  std::unique_ptr<History> history;
+};
+
 struct Authenticate {
   std::string token;
   bool opens = false;  // The connection sets it: this renews nothing, but came with the client.
@@ -64,7 +87,7 @@ struct Command {
   uint64_t id = 0;
   std::string traceparent;
   std::variant<commands::Unknown, commands::Subscribe, commands::Unsubscribe, commands::Join,
-               commands::Perform, commands::Leave, commands::Authenticate>
+               commands::Perform, commands::Leave, commands::Authenticate, commands::Cable>
       kind;
 };
 

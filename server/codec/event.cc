@@ -62,6 +62,8 @@ EventSize Measure(const events::Interlude& interlude) {
   return WithText(size);
 }
 
+EventSize Measure(const events::Resumed& resumed) { return WithText(resumed.handle.size()); }
+
 EventSize Measure(const events::Gap& gap) { return WithText(gap.topic.size()); }
 
 EventSize Measure(const events::Transmission& transmission) {

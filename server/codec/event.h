@@ -104,6 +104,15 @@ struct StreamChange {
   std::string handle;
   std::string topic;
   std::optional<Position> position;  // Without one, the stream has stopped.
+  // If an Action Cable client has asked for its history: the offset at which that ends.
+  std::optional<uint64_t> replays_to;
+};
+
+// For an Action Cable client that has asked for a subscription's history: each stream of it that
+// can resume has now started.
+struct Resumed {
+  std::string handle;
+  bool all = true;
 };
 
 struct PresenceChange {
@@ -124,10 +133,11 @@ struct Heartbeat {};
 
 }  // namespace events
 
-using Event = std::variant<Run, events::Reply, events::PublishReplies, events::Welcome, events::Gap,
-                           events::Transmission, events::StreamChange, events::PresenceChange,
-                           events::Goodbye, events::Heartbeat, events::Cursor, events::CaughtUp,
-                           events::Interlude, events::Authenticated, events::Revoked>;
+using Event =
+    std::variant<Run, events::Reply, events::PublishReplies, events::Welcome, events::Gap,
+                 events::Transmission, events::StreamChange, events::PresenceChange,
+                 events::Goodbye, events::Heartbeat, events::Cursor, events::CaughtUp,
+                 events::Interlude, events::Authenticated, events::Revoked, events::Resumed>;
 
 // The topic or pattern that an event is about, or "".
 std::string_view TopicOf(const Event& event);

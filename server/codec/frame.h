@@ -54,6 +54,9 @@ struct Frame {
     return kOverhead + bytes.size() + publications.capacity() * sizeof(Publication) +
            parts.capacity() * sizeof(Part) + parsed_size;
   }
+  // As the client sent it.
+  size_t size() const { return bytes.size() + size_apart; }
+
   bool only_publishes() const { return publications.size() == commands; }
 
   Bytes bytes;                            // The encoded frame.
@@ -62,6 +65,7 @@ struct Frame {
   std::optional<Numbering> numbering;
   uint32_t commands = 0;
   bool report_each = false;  // Of a unary call: its caller can take a PublishOutcome with failures.
+  size_t size_apart = 0;     // Of what the commands keep themselves, and is not in `bytes`.
   size_t parsed_size = 0;    // Of the parts' commands.
 };
 

@@ -25,7 +25,7 @@ absl::Status Admission::Hold(const Handshake& handshake) {
 }
 
 std::optional<Ending> Admission::Decide(Handshake& handshake, absl::Status verdict, Time asked) {
-  const Attempt attempt{&kind_, arrived_, asked, handshake.traceparent()};
+  const Attempt attempt{kind_, arrived_, asked, handshake.traceparent()};
   const bool may_come_back = verdict.ok() || Gatekeeper::MayPass(verdict);
   if (!had_token_ && handshake.expires == Time::max()) original_.reset();
   if (verdict.ok()) verdict = Adopt(handshake);
@@ -82,7 +82,7 @@ bool Admission::TestGrants(absl::FunctionRef<bool(const Grants&)> test) const {
 }
 
 Ending Admission::Refuse(const absl::Status& why) {
-  Record({&kind_, arrived_, Clock::now()}, {}, why);
+  Record({kind_, arrived_, Clock::now()}, {}, why);
   return {CloseReason::kRejected, why, true};
 }
 

@@ -24,7 +24,7 @@ class Admission {
             std::shared_ptr<Budget::Account> account)
       : gatekeeper_(gatekeeper),
         outcomes_(outcomes),
-        kind_(kind),
+        kind_(&kind),
         id_(id),
         charge_(std::move(account)) {}
 
@@ -32,7 +32,9 @@ class Admission {
   // It is called first, and again if a token joins the handshake.
   absl::Status Hold(const Handshake& handshake);
   // The kind of step that the gatekeeper must be asked in, or null if it has nothing slow to do.
-  StepKind* step_kind() const { return gatekeeper_.needs_a_worker() ? &kind_ : nullptr; }
+  StepKind* step_kind() const { return gatekeeper_.needs_a_worker() ? kind_ : nullptr; }
+  // For a client that a delegate admits. It comes before the next two.
+  void CountAs(StepKind& kind) { kind_ = &kind; }
   // Takes the gatekeeper's verdict, which was asked for at that time. Returns nothing if the client
   // is admitted. REQUIRES: it is called once.
   std::optional<Ending> Decide(Handshake& handshake, absl::Status verdict, Time asked);
@@ -70,7 +72,7 @@ class Admission {
 
   const Gatekeeper& gatekeeper_;
   Outcomes& outcomes_;
-  StepKind& kind_;
+  StepKind* kind_;
   const uint64_t id_;
   const Time arrived_ = Clock::now();
   Charge charge_;

@@ -60,6 +60,7 @@ bool CloseJob::Run(Time now) {
     });
   }
   goodbye_.reset();
+  if (const auto& delegate = session_->delegate()) delegate->Close();
   return true;
 }
 

@@ -57,16 +57,33 @@ Connection::~Connection() {
   registry_.Remove(id());
 }
 
-void Connection::Open(Handshake handshake, TokenIn token_in) {
+bool Connection::Register(Handshake& handshake) {
   agenda_.SetOwner(weak_from_this());
   registry_.Add(id(), weak_from_this());
-  if (!registry_.accepting()) return End(Phase::kDraining, ShutdownEnding());
-  absl::StatusOr<Lease> slot = registry_.TakeSlot(peer_);
-  if (!slot.ok()) return Refuse(slot.status());
-  slot_ = *std::move(slot);
+  if (!registry_.accepting()) {
+    End(Phase::kDraining, ShutdownEnding());
+    return false;
+  }
   handshake.connection_id = ConnectionName(id());
   handshake.deadline = opened() + options_->auth_timeout;
-  if (const absl::Status room = admission_.Hold(handshake); !room.ok()) return Refuse(room);
+  absl::StatusOr<Lease> slot = registry_.TakeSlot(peer_);
+  const absl::Status room = slot.ok() ? admission_.Hold(handshake) : slot.status();
+  if (slot.ok()) slot_ = *std::move(slot);
+  if (!room.ok()) Refuse(room);
+  return room.ok();
+}
+
+void Connection::Open(const SharedParts& parts, Delegate::Make make_delegate) {
+  if (Handshake handshake; !Register(handshake)) return;
+  absl::StatusOr<std::unique_ptr<Delegate>> made = make_delegate(parts, own_parts());
+  if (!made.ok()) return Refuse(made.status());
+  const Job::Step step = (session_.delegate() = *std::move(made))->StepOfAdmission();
+  admission_.CountAs(*step.kind);
+  agenda_.Post(step, [this] { AdmitByDelegate(); });
+}
+
+void Connection::Open(Handshake handshake, TokenIn token_in) {
+  if (!Register(handshake)) return;
   token_may_come_ =
       token_in == TokenIn::kMetadataOrFirstCommand && !handshake.metadata.contains("authorization");
   if (admission_.step_kind() == nullptr) {
@@ -99,7 +116,20 @@ void Connection::Admit(Applicant& applicant) {
   const Time asked = Clock::now();
   const auto verdict = gatekeeper_.Admit(applicant, [&] { return agenda_.Suspend(); });
   if (!verdict) return QueueAdmission(std::move(applicant));
-  if (std::optional<Ending> refusal = admission_.Decide(applicant.handshake, *verdict, asked)) {
+  Conclude(applicant.handshake, *verdict, asked);
+}
+
+void Connection::AdmitByDelegate() {
+  if (phase() >= Phase::kDraining) return;
+  const Time asked = Clock::now();
+  const absl::StatusOr<std::string> identity = session_.delegate()->Admit();
+  Handshake handshake{.identity = identity.value_or("")};
+  Conclude(handshake, identity.ok() ? gatekeeper_.bans().Check(*identity) : identity.status(),
+           asked);
+}
+
+void Connection::Conclude(Handshake& handshake, const absl::Status& verdict, Time asked) {
+  if (std::optional<Ending> refusal = admission_.Decide(handshake, verdict, asked)) {
     return End(Phase::kExpelled, *std::move(refusal));
   }
   life_.MoveTo(Phase::kOpen);
@@ -133,7 +163,7 @@ void Connection::Receive(absl::StatusOr<Frame> frame) {
 void Connection::Accept(Frame frame) {
   HAWSER_CHECK(admission_.admitted());
   const Time now = Clock::now();
-  progress_.Received(now, frame.commands, frame.bytes.size());
+  progress_.Received(now, frame.commands, frame.size());
   if (frame.commands == 0) return;
   if (const bool idle = queue().bytes() == 0; !idle || frame.footprint() > kAlwaysRoomFor) {
     const absl::Status room =

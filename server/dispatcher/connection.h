@@ -27,6 +27,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Starts the admission, which ends in a Welcome or a Goodbye.
   void Open(Handshake handshake, TokenIn token_in);
+  void Open(const SharedParts& parts, Delegate::Make make_delegate);
   // False during the admission, and while the queue is too long. When that changes, the outbox is
   // woken.
   bool wants_frames() const {
@@ -66,11 +67,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   OwnParts own_parts() { return {*outbox_, account_, admission_, agenda_, subscriber_, life_}; }
+  // Returns false if it has turned the client away.
+  bool Register(Handshake& handshake);
   // Starts the admission that has waited on the doorstep, with that command's token if any.
   void Knock(const commands::Authenticate* with);
   void Accept(Frame frame);
   void QueueAdmission(Applicant applicant);
   void Admit(Applicant& applicant);
+  void AdmitByDelegate();
+  void Conclude(Handshake& handshake, const absl::Status& verdict, Time asked);
   void Refuse(const absl::Status& why) { End(Phase::kExpelled, admission_.Refuse(why)); }
   void QueueLastJob();
 

@@ -26,6 +26,14 @@ class Dispatcher {
     return connection;
   }
 
+  // The same for a client that is an application's to admit and to serve.
+  std::shared_ptr<Connection> Connect(std::string peer, std::shared_ptr<ReadyList> ready_list,
+                                      Delegate::Make make_delegate) {
+    auto connection = std::make_shared<Connection>(parts_, std::move(peer), std::move(ready_list));
+    connection->Open(parts_, make_delegate);
+    return connection;
+  }
+
   // For a publish that comes without a stream.
   void Publish(Handshake handshake, UnaryPublisher::Parse parse, UnaryPublisher::Respond respond) {
     unary_.Publish(std::move(handshake), parse, std::move(respond));

@@ -20,8 +20,10 @@ Job::Step FrameJob::Next() {
   const Frame::Part& part = frame_->parts[next_part_];
   obstacle_ = session_->ObstacleTo(part.command.get(), *frame_);
   if (obstacle_ != Session::Obstacle::kNone) return {&built_ins_.wait, 0};
-  kind_ = &session_->KindOf(part.command.get());
-  return {kind_, part.commands};
+  const auto& delegate = session_->delegate();
+  step_ = delegate != nullptr ? delegate->StepOf(std::span(frame_->parts).subspan(next_part_))
+                              : Step{&session_->KindOf(part.command.get()), part.commands};
+  return step_;
 }
 
 // Other connections' publishes may have filled the message log since this one found room there.
@@ -47,8 +49,13 @@ bool FrameJob::Run(Time now) {
   }
 
   const uint32_t index = frame_->commands - commands_left_;
-  commands_left_ -= part.commands;
-  Attempt attempt{kind_, arrival_, now, std::string(part.traceparent)};
+  commands_left_ -= step_.commands;
+  Attempt attempt{step_.kind, arrival_, now, std::string(part.traceparent)};
+  if (session_->delegate() != nullptr) {
+    session_->RunByDelegate({&part, step_.commands}, attempt);
+    next_part_ += step_.commands;
+    return done();
+  }
   if (part.command != nullptr) {
     parked_ = !session_->Run(*part.command, std::move(attempt));
   } else {

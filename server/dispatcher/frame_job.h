@@ -41,7 +41,7 @@ class FrameJob final : public Job {
   // What Next has decided.
   bool skip_ = false;
   Session::Obstacle obstacle_ = Session::Obstacle::kNone;
-  StepKind* kind_ = nullptr;
+  Step step_;
 };
 
 }  // namespace hawser

@@ -67,6 +67,16 @@ bool Session::Run(const Command& command, Attempt attempt) {
       {std::move(attempt), std::move(reply), command.As<commands::Perform>() != nullptr});
 }
 
+void Session::RunByDelegate(std::span<const Frame::Part> parts, const Attempt& attempt) {
+  sequence_ += parts.size();
+  absl::Status rate;
+  for (size_t i = 0; i < parts.size(); ++i) rate.Update(rate_limit_.Check());
+  if (rate.ok()) return delegate_->Run(parts, attempt);
+  // Its protocol has no way to refuse one command.
+  replier_.Record(attempt, rate, parts.size());
+  caller_.Expel({CloseReason::kOverloaded, rate, true});
+}
+
 bool Session::Resume() {
   Running running = std::move(*std::exchange(parked_, nullptr));
   if (renewal_.unfinished()) {
@@ -145,6 +155,10 @@ absl::Status Session::Execute(const commands::Authenticate& authenticate, const 
                               events::Reply&) {
   HAWSER_RETURN_IF_ERROR(rate_limit_.Check());
   return renewal_.Start(authenticate);
+}
+
+absl::Status Session::Execute(const commands::Cable&, const Attempt&, events::Reply&) {
+  return absl::InternalError("only a delegate runs such a command");
 }
 
 }  // namespace hawser

@@ -9,6 +9,7 @@
 #include "server/channel/instances.h"
 #include "server/codec/frame.h"
 #include "server/dispatcher/channel_caller.h"
+#include "server/dispatcher/delegate.h"
 #include "server/dispatcher/own_parts.h"
 #include "server/dispatcher/publish_commands.h"
 #include "server/dispatcher/rate_limit.h"
@@ -55,6 +56,8 @@ class Session {
   bool Run(const Command& command, Attempt attempt);
   bool Resume();
   StepKind& KindOfResume() const;
+  // Runs a step of the delegate's.
+  void RunByDelegate(std::span<const Frame::Part> parts, const Attempt& attempt);
   // Passes over commands, without an answer.
   void Skip(uint32_t commands) { sequence_ += commands; }
 
@@ -63,6 +66,8 @@ class Session {
   // How many commands have been run or skipped.
   uint64_t sequence() const { return sequence_; }
   Instances& instances() { return instances_; }
+  // Null unless the client is an application's. It is set before any job runs.
+  std::unique_ptr<Delegate>& delegate() { return delegate_; }
 
   // Any thread may call this one.
   void ReviewGrants() { subscribes_.ReviewGrants(); }
@@ -91,6 +96,7 @@ class Session {
   absl::Status Execute(const commands::Leave& leave, const Attempt& attempt, events::Reply& reply);
   absl::Status Execute(const commands::Authenticate& authenticate, const Attempt& attempt,
                        events::Reply& reply);
+  absl::Status Execute(const commands::Cable& cable, const Attempt& attempt, events::Reply& reply);
 
   const LiveOptions& options_;
   const BuiltIns& built_ins_;
@@ -106,6 +112,7 @@ class Session {
   ChannelCaller caller_;
   Instances instances_;
   Renewal renewal_;
+  std::unique_ptr<Delegate> delegate_;
 };
 
 }  // namespace hawser

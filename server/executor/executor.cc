@@ -85,7 +85,7 @@ void Executor::Schedule(std::shared_ptr<SerialQueue> queue, Time now) {
   queue->scheduled_ = !queue->entries_.empty() && queue->suspensions_ == 0;
   if (!queue->scheduled_) return;
   queue->step_ = queue->entries_.front().job->Next();
-  Lane& lane = *queue->step_.kind->lane;
+  Lane& lane = queue->step_.lane();
   pool_.Enqueue(lane, {std::move(queue), now});
 }
 
@@ -106,13 +106,13 @@ void Executor::RunTurn(Lane::Waiter waiter, const Lane& lane, Activity& activity
   while ((now = RunStep(*queue, activity, now)) < turn_end && !queue->entries_.empty() &&
          queue->suspensions_ == 0) {
     queue->step_ = queue->entries_.front().job->Next();
-    if (queue->step_.kind->lane != &lane) break;
+    if (&queue->step_.lane() != &lane) break;
   }
   Schedule(std::move(queue), now);
 }
 
 Time Executor::RunStep(SerialQueue& queue, Activity& activity, Time start) {
-  const auto [kind, commands] = queue.step_;
+  const auto [kind, commands, own_lane] = queue.step_;
   std::unique_ptr<Job> job = std::move(queue.entries_.front().job);
   const size_t bytes = job->bytes();
   Dequeue(queue, start);

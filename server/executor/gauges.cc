@@ -21,7 +21,8 @@ ActionStats StatsOf(const StepKind& kind) {
           .outcomes = kind.outcomes.Read(),
           .last_error = last_error == nullptr ? "" : *last_error,
           .last_error_connection = kind.last_error_connection.Get(),
-          .error_handovers = kind.error_handovers.Get()};
+          .error_handovers = kind.error_handovers.Get(),
+          .in_rails = kind.lane->in_rails};
 }
 
 }  // namespace

@@ -48,6 +48,9 @@ class Job {
   struct Step {
     StepKind* kind = nullptr;
     uint32_t commands = 0;
+    Lane* own_lane = nullptr;  // In place of its kind's, such as that of one Rails process.
+
+    Lane& lane() const { return own_lane != nullptr ? *own_lane : *kind->lane; }
   };
 
   // `commands` is the sum over all steps. The broker's own housekeeping counts as none.

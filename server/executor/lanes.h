@@ -25,6 +25,7 @@ struct Lane {
   const bool built_in;
   Cell<int> max_workers;     // Any thread may read it.
   bool leaves_room = false;  // In an elastic pool, it leaves a worker free for every seven it has.
+  bool in_rails = false;     // Its steps wait for a thread of a Rails process.
   int workers = 0;
   Fifo<Waiter> waiters;
 };

@@ -81,7 +81,7 @@ void Acceptor::StopGently(Time deadline) {
 
 void Acceptor::Run() {
   NameThisThread("hawser-accept");
-  Time next_warning;
+  Throttle warnings;
   for (Pace pace;;) {
     pollfd readable{.fd = listener_.get(), .events = POLLIN};
     poll(&readable, 1, -1);
@@ -105,12 +105,11 @@ void Acceptor::Run() {
       continue;
     }
     refused_.Add();
-    if (Clock::now() < next_warning) continue;
+    if (!warnings.Allows()) continue;
     Log(LogLevel::kWarning,
         "turning clients away: {} files are open; raise the limit (ulimit -n, LimitNOFILE), or "
         "--max-connections",
         fd);
-    next_warning = Clock::now() + std::chrono::seconds(10);
   }
 }
 

@@ -25,6 +25,10 @@ class Prometheus:
         assert answer["status"] == "success", (answer, parameters)
         return answer["data"]
 
+    def value(self, query):
+        """Of its one series, or 0 if there is none yet."""
+        return sum(float(each["value"][1]) for each in self.get("query", query=query)["result"])
+
     def has_data(self, query):
         return any(s["value"][1] != "NaN" for s in self.get("query", query=query)["result"])
 

@@ -11,6 +11,7 @@
 #include "gtest/gtest.h"
 #include "proto/topic.h"
 #include "server/auth/bans.h"
+#include "server/auth/grant_rule.h"
 #include "server/auth/key_set.h"
 #include "server/auth/personal.h"
 #include "server/auth/token.h"
@@ -113,6 +114,21 @@ TEST(Token, NoDamageCrashesOrGoesUnnoticed) {
       ASSERT_TRUE(!key.HasSigned(text) || signed_part(text) == signed_part(whole)) << text;
     }
   }
+}
+
+TEST(GrantRules, OnlyARuleMakesAProvidersTokenAWorkers) {
+  const TokenKey key = Generated(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
+  const Token token = *Token::Parse(*Claims{.subject = "rails", .worker = true}.SignWith(key));
+  const auto is_worker = [&](const std::vector<std::string>& rules, bool from_provider) {
+    Claims claims = *token.ReadClaims();
+    ApplyGrantRules(rules, token, from_provider, claims);
+    return claims.worker;
+  };
+  EXPECT_TRUE(is_worker({}, /*from_provider=*/false));
+  EXPECT_FALSE(is_worker({}, /*from_provider=*/true));
+  EXPECT_FALSE(is_worker({"worker if sub=other"}, /*from_provider=*/true));
+  EXPECT_TRUE(is_worker({"worker if sub=rails"}, /*from_provider=*/true));
+  EXPECT_FALSE(ValidateGrantRule("worker").ok());
 }
 
 TEST(KeySet, NoDamagedKeyCrashesOrVerifiesAnotherKeysToken) {

@@ -28,7 +28,7 @@ class DoubtTest : public testing::Test {
   // Learns where the epochs part, and gets the messages from there up to `head` late.
   void CatchUp(uint64_t fork, uint64_t head) {
     Wakeups wakeups;
-    const Position forks[] = {{kOld, fork}};
+    const std::vector<Position> forks = {{kOld, fork}};
     mirror_.Adopt(topic_, {kNew, forks}, head, Mirror::Copy::kInDoubt, wakeups);
     for (uint64_t offset = fork + 1; offset <= head; ++offset) {
       EXPECT_TRUE(Append({kNew, offset}, Mark()));

@@ -10,6 +10,7 @@
 #include "server/app/admin/expeller.h"
 #include "server/app/admin/listings.h"
 #include "server/app/admin/pool_resizer.h"
+#include "server/app/admin/rails_service.h"
 #include "server/auth/gatekeeper.h"
 #include "server/listeners/acceptor.h"
 #include "server/listeners/grpc/convert.h"
@@ -90,11 +91,15 @@ class AdminService final : public v1::Admin::Service {
 
 AdminServer::AdminServer(const Parts& parts, const Options& options, Descriptor listener,
                          std::shared_ptr<grpc::ServerCredentials> credentials)
-    : service_(std::make_unique<AdminService>(parts)) {
+    : service_(std::make_unique<AdminService>(parts)),
+      rails_service_(
+          std::make_unique<admin::RailsService>(parts.gatekeeper, parts.rails, options)) {
   grpc::ServerBuilder builder;
-  constexpr size_t kMemory = 16 * kMiB;  // Room for hundreds of operators.
-  Harden(builder, listener, options, kMemory);
+  // Room for hundreds of operators, and for the frames of Rails processes.
+  const size_t memory = 16 * kMiB + (options.web_listen.empty() ? 0 : 32 * options.frame_limit());
+  Harden(builder, listener, options, memory, rails::Fleet::kMostProcesses);
   builder.RegisterService(service_.get());
+  builder.RegisterService(rails_service_.get());
   // gRPC keeps all of a process's sockets in one epoll set. If this server's threads polled too,
   // they would take turns with the I/O threads at reading the clients, which costs a third of the
   // throughput. Given a queue of the caller's, they leave polling to the caller.

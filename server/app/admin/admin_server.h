@@ -24,16 +24,20 @@ class MessageLog;
 class Registry;
 class SlowLog;
 
+namespace rails {
+class Fleet;
+}  // namespace rails
+
 namespace admin {
 class BanDesk;
 class Expeller;
 class PoolResizer;
 }  // namespace admin
 
-// Serves hawser.v1.Admin, from construction to destruction. It is a gRPC server of its own, so that
-// a proxy in front of the clients' listener can never expose it, and its calls run on gRPC's
-// threads, so that it answers when the pool is jammed. The clients' gRPC listener must be running:
-// its I/O threads read these sockets too.
+// Serves hawser.v1.Admin and Rails, from construction to destruction. It is a gRPC server of its
+// own, so that a proxy in front of the clients' listener can never expose it, and its calls run on
+// gRPC's threads, so that it answers when the pool is jammed. The clients' gRPC listener must be
+// running: its I/O threads read these sockets too.
 class AdminServer {
  public:
   // What its methods use. They must outlive it.
@@ -47,6 +51,7 @@ class AdminServer {
     admin::PoolResizer& resizer;
     admin::Expeller& expeller;
     admin::BanDesk& bans;
+    rails::Fleet& rails;
   };
 
   AdminServer(const Parts& parts, const Options& options, Descriptor listener,
@@ -55,6 +60,7 @@ class AdminServer {
 
  private:
   std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::Service> rails_service_;
   std::unique_ptr<grpc::ServerCompletionQueue> unused_queue_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Acceptor> acceptor_;

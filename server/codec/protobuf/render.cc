@@ -132,6 +132,7 @@ struct Renderer {
   Bytes operator()(const events::Heartbeat& /*heartbeat*/) const { return {}; }
 
   Bytes operator()(const events::Interlude& /*interlude*/) const { return {}; }
+  Bytes operator()(const events::Resumed& /*resumed*/) const { return {}; }
 
   // There may be one in every frame.
   Bytes operator()(const events::Cursor& cursor) const {

@@ -27,10 +27,10 @@ class GrpcListener final : public Listener {
     builder.RegisterService(&services_.broker);
     builder.RegisterService(&services_.health);
     const Inlet inlet(socket, builder, std::move(credentials));
-    acceptor_ = std::make_unique<Acceptor>(
-        std::move(socket), Machine::Read().descriptors, [this, inlet](Descriptor& accepted) {
-          return sockets_.Admit(accepted) && inlet(accepted);
-        });
+    acceptor_ = std::make_unique<Acceptor>(std::move(socket), Machine::Read().descriptors,
+                                           [this, inlet](Descriptor& accepted) {
+                                             return sockets_.Admit(accepted) && inlet(accepted);
+                                           });
 
     for (int i = 0; i < options.io_threads; ++i) {
       loops_.push_back(std::make_unique<IoLoop>(builder.AddCompletionQueue(),

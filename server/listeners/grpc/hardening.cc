@@ -7,13 +7,14 @@
 namespace hawser {
 
 void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options,
-            size_t memory) {
+            size_t memory, int extra_threads) {
   // A frame that is only somewhat too large gets an orderly Goodbye, from its connection.
   builder.SetMaxReceiveMessageSize(static_cast<int>(2 * options.frame_limit()));
   // gRPC checks that size only after buffering the message. The threads are those of reflection and
   // the admin service.
   constexpr int kSyncThreads = 32;
-  builder.SetResourceQuota(grpc::ResourceQuota().Resize(memory).SetMaxThreads(kSyncThreads));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().Resize(memory).SetMaxThreads(kSyncThreads + extra_threads));
   // A stream that is not being read still fills its window, which gRPC widens to 4 MiB or more to
   // keep a long link busy. Where memory is short, a few dozen paused clients would take all of it.
   if (const size_t buffers = options.max_transport_memory; buffers < 1024 * kMiB) {

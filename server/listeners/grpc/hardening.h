@@ -10,7 +10,7 @@ namespace hawser {
 // Sets what every listener needs against peers that are dead, idle or greedy. `memory` is for
 // its sockets and their buffers.
 void Harden(grpc::ServerBuilder& builder, const Descriptor& listener, const Options& options,
-            size_t memory);
+            size_t memory, int extra_threads = 0);
 
 }  // namespace hawser
 

@@ -105,12 +105,11 @@ void SocketGuard::Inspect() {
   for (auto next = holders.begin(); total > allowance_; ++next) {
     on_severed_();  // First, so that it is counted by the time that the client sees it.
     next->socket.account->Sever();
-    if (now >= next_warning_) {
+    if (warnings_.Allows()) {
       Log(LogLevel::kWarning,
           "closed the socket of {}, which held the most: {} of unfinished or unread frames "
           "(--max-transport-memory)",
           next->socket.peer, FormatSize(static_cast<double>(next->held)));
-      next_warning_ = now + std::chrono::seconds(10);
     }
     total -= std::exchange(next->held, -1);
   }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/logging.h"
 #include "base/mutex.h"
 #include "base/string_map.h"
 #include "server/executor/timers.h"
@@ -57,7 +58,7 @@ class SocketGuard {
 
   // Only the timers' thread touches these.
   Time next_inspection_;
-  Time next_warning_;
+  Throttle warnings_;
   Timers timers_;
 };
 

@@ -12,8 +12,8 @@
 #include "server/dispatcher/dispatcher.h"
 #include "server/listeners/web/publish_request.h"
 #include "server/listeners/web/response.h"
+#include "server/listeners/web/upgrades.h"
 #include "server/listeners/web/web_loop.h"
-#include "server/listeners/web/web_socket.h"
 
 namespace hawser::web {
 namespace {
@@ -23,12 +23,12 @@ Response ResponseFor(const absl::Status& error) {
 }
 
 // A browser does not tell a page why its request failed, so the log has to.
-void WarnOfStranger(const absl::Status& refusal, Time now) {
-  thread_local Time next_warning;
-  if (now < next_warning) return;
-  Log(LogLevel::kWarning, "{}", MessageOf(refusal));
-  next_warning = now + std::chrono::seconds(10);
+void WarnOfStranger(const absl::Status& refusal) {
+  static Throttle warnings;
+  if (warnings.Allows()) Log(LogLevel::kWarning, "{}", MessageOf(refusal));
 }
+
+bool IsCablePath(std::string_view path) { return path == "/cable" || path == "/cable/"; }
 
 class HttpSession final : public Protocol {
  public:
@@ -119,19 +119,25 @@ class HttpSession final : public Protocol {
   bool RouteHead() {
     const Request& head = request();
     const bool publishes = IsPublishPath(head.path());
+    // The origin of such a page is for Rails to judge.
+    if (IsCablePath(head.path()) && head.method == "GET" && reader_->is_done()) {
+      Upgraded(OpenCable(socket_, parts_, head, std::string(unparsed_)));
+      return false;
+    }
     if (const absl::Status status = CheckProvenance({head.header("origin"), head.header("host"),
                                                      socket_.tls() != nullptr, parts_.unguarded},
                                                     parts_.options->allow_origins);
         !status.ok()) {
-      WarnOfStranger(status, socket_.loop().now());
+      WarnOfStranger(status);
       Respond(ResponseFor(status));
       return false;
     }
     origin_ = head.header("origin");
     if (publishes && head.method == "POST") return true;
-    if (!publishes && head.path() != "/connect") {
-      Respond(ResponseFor(absl::NotFoundError(
-          "this port has POST /publish/TOPIC, POST /publish, and a WebSocket at /connect")));
+    if (!publishes && head.path() != "/connect" && !IsCablePath(head.path())) {
+      Respond(
+          ResponseFor(absl::NotFoundError("this port has POST /publish/TOPIC, POST /publish, and "
+                                          "WebSockets at /connect and /cable")));
     } else if (publishes && head.method == "OPTIONS") {
       Respond({.status = 204,
                .headers = {{"Access-Control-Allow-Methods", "POST"},
@@ -139,7 +145,8 @@ class HttpSession final : public Protocol {
                             std::string(head.header("access-control-request-headers"))},
                            {"Access-Control-Max-Age", "600"}}});
     } else if (!publishes && head.method == "GET" && reader_->is_done()) {
-      Upgrade();
+      Upgraded(
+          OpenConnect(socket_, parts_, head, HandshakeWith(head.headers), std::string(unparsed_)));
     } else {
       const char* wanted = publishes ? "POST" : "GET";
       Response response = ResponseFor(
@@ -158,9 +165,7 @@ class HttpSession final : public Protocol {
     return {.metadata = std::move(headers), .peer = peer_, .identity = identity_};
   }
 
-  void Upgrade() {
-    const absl::Status status = OpenWebSocket(
-        socket_, parts_, request(), HandshakeWith(request().headers), std::string(unparsed_));
+  void Upgraded(const absl::Status& status) {
     stage_ = Stage::kOver;
     if (status.ok()) return;
     Response response = ResponseFor(status);

@@ -74,32 +74,23 @@ MessageReader::Fault FaultOf(websocket::close_code code, absl::Status why) {
 
 class MessageReader::State {
  public:
-  State(Wire& wire, size_t largest) : wire_(wire) { stream_.read_message_max(largest); }
+  State(Wire& wire, size_t largest, Kind kind) : wire_(wire), kind_(kind) {
+    stream_.read_message_max(largest);
+  }
 
-  absl::Status Accept(const Request& request, const char* subprotocol) {
+  absl::Status Accept(const Request& request, std::string_view subprotocol) {
     beast::http::request<beast::http::empty_body> upgrade(beast::http::verb::get, "/",
                                                           request.version);
-    bool offered = false;
-    for (const auto& [name, value] : request.headers) {
-      upgrade.insert(name, value);
-      if (name != "sec-websocket-protocol") continue;
-      for (const beast::string_view each : beast::http::token_list(value)) {
-        offered |= each == subprotocol;
-      }
-    }
-    stream_.set_option(
-        websocket::stream_base::decorator([subprotocol](websocket::response_type& to) {
+    for (const auto& [name, value] : request.headers) upgrade.insert(name, value);
+    stream_.set_option(websocket::stream_base::decorator(
+        [chosen = std::string(subprotocol)](websocket::response_type& to) {
           to.set(beast::http::field::server, "hawser");
-          to.set(beast::http::field::sec_websocket_protocol, subprotocol);
+          if (!chosen.empty()) to.set(beast::http::field::sec_websocket_protocol, chosen);
         }));
     stream_.async_accept(upgrade, [this](error_code error) { error_ = error; });
     if (error_) {
       return WithHttpStatus(
           426, Error(Code::kInvalidArgument, "this path takes a WebSocket: {}", error_.message()));
-    }
-    if (!offered) {
-      return Error(Code::kInvalidArgument, "the WebSocket must ask for the subprotocol {}",
-                   subprotocol);
     }
     PassOnWrites();
     return absl::OkStatus();
@@ -127,9 +118,11 @@ class MessageReader::State {
       PassOnWrites();
       if (error_) return ResultOf(error_);
       if (!layer.resume) {
-        if (stream_.got_text()) {
+        if (stream_.got_text() != (kind_ == Kind::kText)) {
           return FaultOf(websocket::close_code::unknown_data,
-                         absl::InvalidArgumentError("a message is text; each must be binary"));
+                         absl::InvalidArgumentError(
+                             stream_.got_text() ? "a message is text; each must be binary"
+                                                : "a message is binary; each must be text"));
         }
         if (std::optional<Bytes> message = TakePiece(scratch.data())) return *std::move(message);
       }
@@ -187,6 +180,7 @@ class MessageReader::State {
   }
 
   Wire& wire_;
+  const Kind kind_;
   // Without compression, which would cost each socket memory and each delivery a pass of its own.
   websocket::stream<Layer, /*deflateSupported=*/false> stream_;
   std::unique_ptr<beast::multi_buffer> partial_;
@@ -197,12 +191,12 @@ class MessageReader::State {
   size_t idle_bytes_ = 0;
 };
 
-MessageReader::MessageReader(Wire& wire, size_t largest_message)
-    : state_(std::make_unique<State>(wire, largest_message)) {}
+MessageReader::MessageReader(Wire& wire, size_t largest_message, Kind kind)
+    : state_(std::make_unique<State>(wire, largest_message, kind)) {}
 
 MessageReader::~MessageReader() = default;
 
-absl::Status MessageReader::Accept(const Request& request, const char* subprotocol) {
+absl::Status MessageReader::Accept(const Request& request, std::string_view subprotocol) {
   return state_->Accept(request, subprotocol);
 }
 
@@ -211,5 +205,17 @@ MessageReader::Result MessageReader::Read() { return state_->Read(); }
 size_t MessageReader::held() const { return state_->held(); }
 
 void MessageReader::Tick() { state_->Tick(); }
+
+std::string_view ChooseSubprotocol(const Request& request,
+                                   std::span<const std::string_view> known) {
+  const auto [first, end] = request.headers.equal_range("sec-websocket-protocol");
+  for (const auto& [name, value] : std::ranges::subrange(first, end)) {
+    for (const beast::string_view each : beast::http::token_list(value)) {
+      const auto found = std::ranges::find(known, std::string_view(each.data(), each.size()));
+      if (found != known.end()) return *found;
+    }
+  }
+  return {};
+}
 
 }  // namespace hawser::web

@@ -39,13 +39,17 @@ class MessageReader {
   };
   using Result = std::variant<Pending, Bytes, Closed, Fault>;
 
-  MessageReader(Wire& wire, size_t largest_message);
+  enum class Kind : uint8_t { kBinary, kText };
+
+  // A message of the other kind is a Fault.
+  MessageReader(Wire& wire, size_t largest_message, Kind kind = Kind::kBinary);
   ~MessageReader();
 
-  // Fails, and answers nothing, unless the request opens a WebSocket with that subprotocol.
-  absl::Status Accept(const Request& request, const char* subprotocol);
+  // Fails, and answers nothing, unless the request opens a WebSocket. The answer names the
+  // subprotocol, unless that is empty.
+  absl::Status Accept(const Request& request, std::string_view subprotocol);
 
-  // The next binary message. REQUIRES: it has not returned Closed or a Fault.
+  // The next message. REQUIRES: it has not returned Closed or a Fault.
   Result Read();
   // The memory of a message that has come in part.
   size_t held() const;
@@ -57,6 +61,9 @@ class MessageReader {
 
   const std::unique_ptr<State> state_;
 };
+
+// The first of the subprotocols that the request asks for which is known, or nothing.
+std::string_view ChooseSubprotocol(const Request& request, std::span<const std::string_view> known);
 
 }  // namespace hawser::web
 

@@ -67,6 +67,7 @@ class Socket {
 
   WebLoop& loop() const { return loop_; }
   std::string peer() const;  // As gRPC writes it.
+  std::string peer_host() const { return Endpoint::PeerOf(descriptor_).host; }
   const TlsSession* tls() const { return tls_.get(); }
 
   // For the loop.

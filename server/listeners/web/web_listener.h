@@ -14,16 +14,21 @@ namespace hawser {
 class Dispatcher;
 class Outcomes;
 
+namespace rails {
+class Fleet;
+}  // namespace rails
+
 // What the web listener uses. All of it must outlive the listener, and the options must be fitted.
 struct WebParts {
   Dispatcher& dispatcher;
+  rails::Fleet& rails;
   Outcomes& outcomes;
   const LiveOptions& options;
   const Credential<TlsSet>& tls;
   bool unguarded;  // It is on loopback, and nothing else keeps strangers out.
 };
 
-// Serves WebSockets at /connect, and publishes at /publish, on that socket.
+// Serves WebSockets at /connect and /cable, and publishes at /publish, on that socket.
 std::unique_ptr<Listener> MakeWebListener(const WebParts& parts, Descriptor socket);
 
 }  // namespace hawser

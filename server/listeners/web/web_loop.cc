@@ -108,12 +108,11 @@ void WebLoop::Shed() {
   std::ranges::sort(holders, std::greater(), &Socket::held);
   // Well under the allowance, so that a flood does not have them sorted again at each read.
   for (auto next = holders.begin(); held_ > allowance_ / 8 * 7; ++next) {
-    if (now() >= next_warning_) {
+    if (warnings_.Allows()) {
       Log(LogLevel::kWarning,
           "closed the socket of {}, which held the most: {} of unfinished or unread frames "
           "(--max-transport-memory)",
           (*next)->peer(), FormatSize(static_cast<double>((*next)->held())));
-      next_warning_ = now() + std::chrono::seconds(10);
     }
     outcomes_.Count("max-transport-memory");
     (*next)->Close();

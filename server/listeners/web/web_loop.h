@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/lease.h"
+#include "base/logging.h"
 #include "server/listeners/io_thread.h"
 #include "server/listeners/web/mailbox.h"
 #include "server/listeners/web/socket.h"
@@ -64,7 +65,7 @@ class WebLoop {
   absl::flat_hash_map<Socket*, Entry> sockets_;
   std::vector<Socket*> woken_;
   size_t held_ = 0;
-  Time next_warning_;
+  Throttle warnings_;
   bool stopping_ = false;
   IoThread thread_;
 };
