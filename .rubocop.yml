@@ -13,3 +13,7 @@ Metrics:
 # The gem is built from a clone, and not pushed to a registry.
 Gemspec/RequireMFA:
   Enabled: false
+
+# Ruby 3.3.0 cannot pass an anonymous block on from inside another.
+Naming/BlockForwarding:
+  EnforcedStyle: explicit

@@ -1,27 +1,25 @@
 # frozen_string_literal: true
 
 require 'action_cable'
-require 'active_support/core_ext/hash/keys'
+require 'concurrent'
 require 'hawser/cable/endpoint'
 require 'hawser/cable/listener'
 require 'hawser/cable/publisher'
+require 'hawser/cable/settings'
 require 'hawser/cable/topics'
 
 module ActionCable
   module SubscriptionAdapter
     # What `adapter: hawser` in cable.yml loads. Any thread may call it.
     class Hawser < Base
-      DEFAULTS = {
-        url: 'grpc://127.0.0.1:50051', timeout: 5, subscriptions_per_connection: 10_000
-      }.freeze
-
-      def initialize(*)
+      def initialize(server)
         super
-        @config = DEFAULTS.merge(server.config.cable.to_h.symbolize_keys.compact)
-        @topics = ::Hawser::Cable::Topics.new(@config[:channel_prefix])
-        @endpoint = ::Hawser::Cable::Endpoint.new(@config)
-        @publisher = ::Hawser::Cable::Publisher.new(@endpoint, Float(@config[:timeout]))
-        @capacity = Integer(@config[:subscriptions_per_connection])
+        settings = ::Hawser::Cable::Settings.of(server)
+        @topics = ::Hawser::Cable::Topics.new(settings[:channel_prefix])
+        endpoint = ::Hawser::Cable::Endpoint.new(settings)
+        @publisher = ::Hawser::Cable::Publisher.new(endpoint, Float(settings[:timeout]))
+        capacity = Integer(settings[:subscriptions_per_connection])
+        @new_listener = -> { ::Hawser::Cable::Listener.new(endpoint, capacity, server.logger) }
         @listeners = Concurrent::Map.new # By process: a listener's threads do not survive a fork.
       end
 
@@ -43,11 +41,7 @@ module ActionCable
 
       private
 
-      def listener
-        @listeners.compute_if_absent(Process.pid) do
-          ::Hawser::Cable::Listener.new(@endpoint, @capacity, logger)
-        end
-      end
+      def listener = @listeners.compute_if_absent(Process.pid, &@new_listener)
     end
   end
 end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require 'concurrent'
+require 'hawser/cable/backoff'
 require 'hawser/cable/stream'
 require 'hawser/cable/subscriptions'
 
@@ -8,8 +10,7 @@ module Hawser
     # A thread that keeps a stream open for some subscriptions, and runs their callbacks in order.
     # It reconnects whatever ended the stream: a Rails server that gave up would be deaf for good.
     class Connection
-      PAUSES = (0.1..5.0) # Seconds.
-      LIMIT_PAUSES = (1.0..2.0)
+      LIMIT_PAUSES = (1.0..2.0) # Seconds.
 
       attr_reader :subscriptions
 
@@ -18,7 +19,7 @@ module Hawser
         @logger = logger
         @subscriptions = Subscriptions.new
         @closed = Concurrent::Event.new
-        @pause = PAUSES.begin
+        @backoff = Backoff.new
         Thread.new { run }.name = 'hawser-cable'
       end
 
@@ -33,8 +34,7 @@ module Hawser
       def run
         until @closed.set?
           listen
-          @closed.wait(@pause * rand(0.5..1.0))
-          @pause = (2 * @pause).clamp(PAUSES)
+          @backoff.wait(@closed)
         end
       end
 
@@ -65,7 +65,7 @@ module Hawser
       end
 
       def welcome(welcome)
-        @pause = PAUSES.begin
+        @backoff.reset
         @subscriptions.resume(@stream)
         log(:info, "connected to #{@endpoint} as connection #{welcome.connection_id}")
       end

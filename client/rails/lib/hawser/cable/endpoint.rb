@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require 'grpc'
-require 'hawser/v1/broker_services_pb'
 
 module Hawser
   module Cable
@@ -16,24 +15,28 @@ module Hawser
         'grpc.max_receive_message_length' => -1
       }.freeze
 
-      def initialize(config)
+      # `key` is the setting that has the URL.
+      def initialize(config, key = :url)
         @config = config
-        @url = URL.match(config[:url]) or
-          raise ArgumentError, "Hawser's url must be grpc://HOST:PORT or grpcs://HOST:PORT"
+        @url = URL.match(config[key].to_s) or
+          raise ArgumentError, "Hawser's #{key} must be grpc://HOST:PORT or grpcs://HOST:PORT"
         return if @url[:tls] || config.slice(:ca_file, :key_file, :cert_file).empty?
 
-        raise ArgumentError, 'ca_file, key_file and cert_file need a grpcs:// url'
+        raise ArgumentError, "ca_file, key_file and cert_file need a grpcs:// #{key}"
       end
 
       def to_s = @url.to_s
 
       # A new channel, with a socket of its own.
-      def dial = GRPC::Core::Channel.new(@url[:address], CHANNEL_ARGUMENTS.dup, credentials)
+      def dial(arguments = {})
+        GRPC::Core::Channel.new(@url[:address], CHANNEL_ARGUMENTS.merge(arguments), credentials)
+      end
 
-      def stub(channel) = V1::Broker::Stub.new(@url[:address], nil, channel_override: channel)
+      def stub(channel) = GRPC::ClientStub.new(@url[:address], nil, channel_override: channel)
 
       def metadata
-        token = read(:token_file) || @config[:token]
+        token = (@config[:token_file] && File.read(@config[:token_file], mode: 'r:bom|utf-8')) ||
+                @config[:token]
         token = token.call if token.respond_to?(:call)
         token.to_s.empty? ? {} : { 'authorization' => "Bearer #{token.strip}" }
       end

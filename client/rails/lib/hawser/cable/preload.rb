@@ -7,8 +7,8 @@ module Hawser
     module Preload
       class << self
         # Runs the block for its effect on the broker. From a child, only an error's text returns.
-        def keeping_grpc_unstarted(&)
-          booting? ? in_child(&) : yield
+        def keeping_grpc_unstarted(&block)
+          booting? ? in_child(&block) : yield
         end
 
         private
@@ -21,9 +21,9 @@ module Hawser
           caller_locations.any? { |frame| frame.path&.end_with?('/puma/launcher.rb') }
         end
 
-        def in_child(&)
+        def in_child(&block)
           IO.pipe do |reader, writer|
-            child = Process.detach(fork { report(writer, &) })
+            child = Process.detach(fork { report(writer, &block) })
             writer.close
             error = reader.read.force_encoding(Encoding::UTF_8)
             raise error unless error.empty?

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require 'hawser/cable/duplex'
+require 'hawser/cable/messages'
 require 'hawser/cable/watchdog'
 
 module Hawser
@@ -9,24 +11,19 @@ module Hawser
       class Ended < StandardError; end
 
       WELCOME_TIMEOUT = 20 # Seconds.
-      MAX_COMMAND_BYTES = 512 # More than a subscribe with the longest topic and a position.
 
       def initialize(endpoint)
-        metadata = endpoint.metadata
-        @commands = Queue.new
         @patience = WELCOME_TIMEOUT
-        @channel = endpoint.dial
-        frames = Enumerator.new { |yielder| each_batch(&yielder) }
-        @call = endpoint.stub(@channel).open(frames, metadata:, return_op: true)
+        @duplex = Duplex.new(endpoint, '/hawser.v1.Broker/Open', Messages::ServerFrame)
         @watchdog = Watchdog.new(@patience) { cancel }
       end
 
       # Takes a Command's fields, and never blocks. REQUIRES: the Welcome has come.
-      def write(command) = @commands << command
+      def write(command) = @duplex.write(Messages::ClientFrame.new(commands: [command]))
 
       # Yields each frame's events, and in the end raises the reason why there are no more.
       def each_frame
-        @call.execute.each do |frame|
+        @duplex.each do |frame|
           events = frame.events.to_a
           adopt(events.first.welcome) if events.first&.welcome
           @watchdog.reset(@patience)
@@ -37,29 +34,19 @@ module Hawser
         raise Ended, @watchdog.fired? ? "the broker was silent for #{@patience} s" : e.details
       end
 
-      def cancel = @call.cancel
+      def cancel = @duplex.cancel
 
       def close
         @watchdog.stop
-        cancel
-        @commands.close
-        @channel.close
+        @duplex.close
       end
 
       private
 
       def adopt(welcome)
         @patience = 2 * welcome.heartbeat_interval_ms / 1000.0
-        @batch_size = [welcome.max_frame_commands, welcome.max_frame_size / MAX_COMMAND_BYTES].min
-      end
-
-      # Runs on gRPC's writing thread. Whatever is waiting leaves as one frame.
-      def each_batch
-        while (command = @commands.pop)
-          commands = [command]
-          commands << @commands.pop until @commands.empty? || commands.size >= @batch_size
-          yield V1::ClientFrame.new(commands:)
-        end
+        @duplex.frame_pieces = welcome.max_frame_commands
+        @duplex.frame_bytes = welcome.max_frame_size / 2
       end
     end
   end

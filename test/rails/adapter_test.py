@@ -1,38 +1,88 @@
-"""The gem, built and installed, in a Rails application with real WebSocket clients."""
+"""The subscription adapter alone, in a Rails application that holds its own WebSockets."""
 
-import contextlib
 import json
+import tempfile
+from pathlib import Path
 
 import pytest
-from process import ROOT
-from rails import Rails
+from cable import Cable
+from rails import output_of
 
-from harness import MIB, built, data_of, publish, run, subscribe
+from harness import MIB, built, data_of, publish, subscribe, wait_until
 from harness.keys import Certificate, Signer, bearer
 
 
-def output_of(*command):
-    result = run(*command)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+def in_hex(stream):
+    return (stream if isinstance(stream, bytes) else stream.encode()).hex()
 
 
-@pytest.fixture(scope="module")
-def gems(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("gems")
-    gem = folder / "hawser-rails.gem"
-    output_of(ROOT / "client/rails/build-gem", gem)
-    output_of("gem", "install", "--local", "--ignore-dependencies", "-N", "-i", folder, gem)
-    return folder
+class Browser(Cable):
+    """A client of adapter_app.ru's channel."""
+
+    def request(self, *streams, numbered=0):
+        return super().request("Streams", streams=list(map(in_hex, streams)), numbered=numbered)
+
+    def expect_confirmation(self):
+        assert self.next().get("type") == "confirm_subscription"
+
+    def subscribe(self, *streams):
+        identifier = self.request(*streams)
+        self.expect_confirmation()
+        return identifier
+
+    def unsubscribe(self, identifier):
+        self.send("unsubscribe", identifier)
+
+    def server_pid(self):
+        """A round trip that does not involve the broker. No other frame may come meanwhile."""
+        identifier = self.request()
+        assert self.next() == {"type": "confirm_subscription", "identifier": identifier}
+        return self.call("pid", identifier=identifier)
+
+
+class Rails:
+    def __init__(self, puma):
+        self.puma, self.post, self.wait_for = puma, puma.post, puma.wait_for
+
+    @property
+    def output(self):
+        return self.puma.output
+
+    def try_broadcast(self, stream, message):
+        """Returns the class and text of what ActionCable.server.broadcast raised, if anything."""
+        return self.post("/broadcast", [in_hex(stream), message])
+
+    def broadcast(self, stream, message):
+        assert self.try_broadcast(stream, message) == ""
+
+    def browser(self, user=""):
+        return Browser(self.puma.address, f"user={user}")
+
+    def browser_on_each_worker(self, count):
+        browsers = {}
+
+        def reached_all():
+            browser = self.browser()
+            browsers.setdefault(browser.server_pid(), browser)
+            return len(browsers) == count
+
+        wait_until(reached_all)
+        return list(browsers.values())
 
 
 @pytest.fixture
-def start_rails(tmp_path, gems, start_broker):
-    """Depends on start_broker so as to end before the brokers do."""
-    with contextlib.ExitStack() as stack:
-        yield lambda peer, *flags, scheme="grpc", **cable: stack.enter_context(
-            Rails(tmp_path, gems, *flags, url=f"{scheme}://{peer.address}", **cable)
-        )
+def tmp_path(shared):
+    """One that Ruby can see."""
+    return Path(tempfile.mkdtemp(dir=shared))
+
+
+@pytest.fixture
+def start_rails(make_application, running):
+    def start(peer, *flags, scheme="grpc", **cable):
+        application = make_application("adapter_app.ru", url=f"{scheme}://{peer.address}", **cable)
+        return Rails(running(application.puma(*flags)))
+
+    return start
 
 
 def test_messages_flow_both_ways_until_the_last_subscriber_leaves(broker, client, start_rails):
@@ -105,7 +155,7 @@ def test_a_payload_that_rails_cannot_decode_harms_nothing(broker, client, start_
     rails.wait_for("[Hawser] a callback raised", times=2)
 
     client.call(publish("action_cable/ann", '{"type": "disconnect"}'))
-    assert browser.next() is None
+    assert all(frame["reason"] == "remote" for frame in iter(browser.next, None))
 
 
 def test_it_waits_for_the_broker_resumes_and_survives_a_restart(start_broker, relay, start_rails):
@@ -209,3 +259,31 @@ def test_preloaded_workers_hold_20000_streams_each(broker, client, start_rails):
     for number in 0, 9_999, 10_000, 19_999:
         rails.broadcast(f"numbered.{number}", number)
         assert [browser.message() for browser in browsers] == [number, number]
+
+
+SUBSCRIBE = """
+    require 'action_cable/subscription_adapter/hawser'
+    config = Struct.new(:cable).new({ url: 'grpc://%s' })
+    server = Struct.new(:config, :logger).new(config)
+    adapter = ActionCable::SubscriptionAdapter::Hawser.new(server)
+    live = Queue.new
+    adapter.subscribe('news', ->(_) {}, -> { live << true })
+    live.pop
+"""
+
+
+def test_exiting_just_after_a_shutdown_does_not_abort_ruby(broker, make_application):
+    application = make_application()
+    for _ in range(6):  # It is a race, which a third of the runs used to lose.
+        application.ruby(SUBSCRIBE % broker.address + "adapter.shutdown; Thread.pass")
+
+
+def test_it_fits_the_base_class_of_rails_8_2(broker, make_application):
+    base = """
+        require 'action_cable'
+        ActionCable::SubscriptionAdapter.const_set(:Base, Class.new do
+          def initialize(server) = @config = server.config
+        end)
+    """
+    check = "print adapter.instance_variable_get(:@config).equal?(config)"
+    assert make_application().ruby(base + SUBSCRIBE % broker.address + check) == "true"
