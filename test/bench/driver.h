@@ -60,7 +60,9 @@ std::unique_ptr<Driver> MakeBackendDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeNatsDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeRedisDriver(PortOf port_of);
 std::unique_ptr<Driver> MakeBunDriver(PortOf port_of);
+// The first publishes through an action, and the second straight to Hawser.
 std::unique_ptr<Driver> MakeCableDriver(PortOf port_of);
+std::unique_ptr<Driver> MakeDirectCableDriver(PortOf port_of);
 
 [[noreturn]] void Fail(std::string_view why);
 

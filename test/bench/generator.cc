@@ -29,7 +29,8 @@ int Main(int argc, char** argv) {
       {"backend", MakeBackendDriver},
       {"nats", MakeNatsDriver},
       {"redis", MakeRedisDriver},
-      {"cable", MakeCableDriver}};
+      {"cable", MakeCableDriver},
+      {"cable-direct", MakeDirectCableDriver}};
   const std::map<std::string, Results (*)(Driver&, const Workload&)> modes = {
       {"throughput", Throughput},
       {"chat", Chat},
@@ -56,6 +57,7 @@ int Main(int argc, char** argv) {
   app.add_option("--patterns", workload.patterns);
   app.add_option("--idle-patterns", workload.idle_patterns);
   app.add_option("--order-by-topic", workload.order_by_topic);
+  app.add_option("--any-order", workload.any_order);
   bool presence = false;
   app.add_option("--presence", presence);
   bool tls = false;

@@ -20,6 +20,7 @@ BRIEF = (
     "patterns",
     "large",
     "actions/16",
+    "rails/large",
     "latency/busy",
     "cluster/fanout",
     "cluster/shards",
@@ -34,7 +35,7 @@ BRIEF = (
         for each in SCENARIOS
         for system in each.systems
         # 0.1 takes minutes to build, and Bun needs npm.
-        if each.name in BRIEF and system not in ("hawser-0.1", "bun", "bun-tls")
+        if each.name in BRIEF and not system.startswith(("hawser-0.1", "bun"))
     ],
     ids=lambda value: getattr(value, "name", value),
 )

@@ -1,5 +1,4 @@
-// Just enough of the NATS, Redis and Action Cable protocols, and bun/server.js's, to drive them
-// flat out.
+// Just enough of the NATS and Redis protocols, and bun/server.js's, to drive them flat out.
 #include <charconv>
 
 #include "absl/container/flat_hash_set.h"
@@ -149,42 +148,6 @@ class BunDriver final : public WebSocketDriver {
   }
 };
 
-class CableDriver final : public WebSocketDriver {
- public:
-  explicit CableDriver(PortOf port_of) : WebSocketDriver(std::move(port_of), "/cable", true) {}
-
-  void Subscribe(size_t /*connection*/, std::string_view /*topic*/) override { Fail("echo only"); }
-  void Publish(size_t /*connection*/, std::string_view /*topic*/,
-               std::string_view /*payload*/) override {
-    Fail("echo only");
-  }
-
-  void JoinEcho(size_t connection) override {
-    Send(connection, fmt::format(R"({{"command":"subscribe",{}}})", kIdentifier));
-    ++unconfirmed;
-  }
-
-  void Echo(size_t connection, std::string_view payload) override {
-    Send(connection,
-         fmt::format(
-             R"({{"command":"message",{},"data":"{{\"action\":\"echo\",\"text\":\"{}\"}}"}})",
-             kIdentifier, payload));
-  }
-
- private:
-  static constexpr std::string_view kIdentifier = R"("identifier":"{\"channel\":\"EchoChannel\"}")";
-
-  void OnMessage(size_t connection, std::string_view text) override {
-    constexpr std::string_view kMessage = R"("message":")";
-    if (const size_t at = text.find(kMessage); at != kNone) {
-      const std::string_view rest = text.substr(at + kMessage.size());
-      on_payload(connection, rest.substr(0, rest.find('"')));
-    } else if (text.find("welcome") != kNone || text.find("confirm_subscription") != kNone) {
-      --unconfirmed;
-    }
-  }
-};
-
 }  // namespace
 
 std::unique_ptr<Driver> MakeNatsDriver(PortOf port_of) {
@@ -195,9 +158,6 @@ std::unique_ptr<Driver> MakeRedisDriver(PortOf port_of) {
 }
 std::unique_ptr<Driver> MakeBunDriver(PortOf port_of) {
   return std::make_unique<BunDriver>(std::move(port_of));
-}
-std::unique_ptr<Driver> MakeCableDriver(PortOf port_of) {
-  return std::make_unique<CableDriver>(std::move(port_of));
 }
 
 }  // namespace hawser::bench

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import admissions
+import behind
 import interfaces
 import libraries
 from clusters import start_cluster, start_one, start_pair
@@ -71,6 +72,25 @@ def _actions(window: int) -> Scenario:
     return Scenario(f"actions/{window}", systems, "per_cpu_second", "per CPU-second", workload)
 
 
+def _rails(
+    name: str, systems: tuple[str, ...], windows: tuple[int, ...], **workload: object
+) -> Scenario:
+    metric, unit = (
+        ("bytes_each", "bytes each") if name == "idle" else ("per_cpu_second", "per CPU-second")
+    )
+    systems = ("hawser-rails", *systems, "action-cable")
+    return Scenario(
+        f"rails/{name}",
+        systems,
+        metric,
+        unit,
+        workload,
+        windows,
+        behind.measure,
+        behind.start_server,
+    )
+
+
 def _backend(server: Server, workload: Workload) -> Results:
     """Adds the mean round trip of a lone caller. The two systems' differ by what Hawser adds."""
     lone = server.measure({**workload, "subscribers": 1, "window": 1})
@@ -120,6 +140,7 @@ _THOUSAND = {"subscribers": 1000, "fan_out": 1000}
 _ROOMS = {"subscribers": 1000, "fan_out": 10}
 _TOPICS = {"subscribers": 100, "topics": 10_000, "seconds": 2}
 _PATTERNS = {"subscribers": 100, "patterns": 1}
+_FAN_OUTS = ("hawser-rails-direct", "bun-cable")
 _RISING = {"mode": "rising-rate", "seconds": 1, **_THOUSAND}
 _IDLE = {"mode": "idle", "subscribers": 10_000, "topics": 10_000, "warm_up": 3}
 
@@ -134,6 +155,13 @@ SCENARIOS = (
     Scenario("steady", (*BOTH_WAYS, "nats", "redis"), "rate", "messages per second", _RISING),
     _actions(1),
     _actions(16),
+    _rails("bulk", _FAN_OUTS, (64, 256, 1024), mode="throughput", seconds=2, **_THOUSAND),
+    _rails("one-at-a-time", _FAN_OUTS, (1,), mode="throughput", seconds=2, **_THOUSAND),
+    _rails("large", _FAN_OUTS, (16,), mode="throughput", subscribers=10, fan_out=10, size=60_000),
+    _rails("echo-1", (), (1,), mode="echoes", subscribers=1, seconds=2),
+    _rails("echo-16", (), (1,), mode="echoes", subscribers=16, seconds=2),
+    _rails("echo-800", (), (16,), mode="echoes", subscribers=50, seconds=2),
+    _rails("idle", (), (1,), mode="idle", subscribers=5000, topics=5000, warm_up=3),
     Scenario(
         "backend",
         ("hawser", "direct"),

@@ -47,6 +47,7 @@ SYSTEMS = {
     "hawser-unary": ("unary", HAWSER),
     "bun": ("bun", BUN),
     "bun-tls": ("bun", BUN + " {certificate} {key}"),
+    "bun-cable": ("cable", BUN.replace("server.js", "cable.js")),
     "direct": (
         "backend",
         "env PYTHONPATH={built}/test/e2e /usr/bin/python3 {here}/echo_backend.py {port}",

@@ -90,8 +90,10 @@ void Traffic::Receive(size_t connection, std::string_view payload) {
   if (payload.size() != workload_.size) Fail("a message was damaged");
   const uint32_t number = NumberOf(payload);
   const size_t topic = workload_.order_by_topic ? topic_of_[number % kMostInFlight] : 0;
-  if (number <= std::exchange(last_seen_[topic * workload_.subscribers + connection], number))
+  if (number <= std::exchange(last_seen_[topic * workload_.subscribers + connection], number) &&
+      !workload_.any_order) {
     Fail("a message came out of order");
+  }
   if (number < completed_ || number >= published_ || awaited_[number % kMostInFlight]-- == 0) {
     Fail("a message came too often");
   }

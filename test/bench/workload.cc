@@ -13,10 +13,14 @@
 namespace hawser::bench {
 namespace {
 
-double ResidentBytes(pid_t process) {
-  double pages = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", process)) >> pages >> pages;
-  return pages * getpagesize();
+double ResidentBytes(const std::vector<pid_t>& processes) {
+  double bytes = 0;
+  for (const pid_t process : processes) {
+    double pages = 0;
+    std::ifstream(fmt::format("/proc/{}/statm", process)) >> pages >> pages;
+    bytes += pages * getpagesize();
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -149,13 +153,13 @@ Results Calls(Driver& driver, const Workload& workload) {
 }
 
 Results Idle(Driver& driver, const Workload& workload) {
-  const double before = ResidentBytes(workload.servers[0]);
+  const double before = ResidentBytes(workload.servers);
   Traffic traffic(driver, workload);
   PollUntil(driver, After(workload.warm_up));
   const Meter meter(workload);
   PollUntil(driver, After(workload.seconds));
   Results results = {{"cores", meter.cpu() / meter.wall()},
-                     {"bytes_each", (ResidentBytes(workload.servers[0]) - before) /
+                     {"bytes_each", (ResidentBytes(workload.servers) - before) /
                                         static_cast<double>(workload.subscribers)}};
   if (!workload.redis_servers.empty()) results["redis_cores"] = meter.redis_cpu() / meter.wall();
   traffic.Publish();

@@ -21,6 +21,7 @@ struct Workload {
   size_t idle_patterns = 0;  // More subscriptions, which nothing matches.
   // A subscriber may get different topics' messages in any order, as on a Redis Cluster.
   bool order_by_topic = false;
+  bool any_order = false;  // Action Cable promises none.
   size_t size = 128;
   size_t window = 1;  // Messages in flight.
   double pause = 0;
