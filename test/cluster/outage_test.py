@@ -123,7 +123,7 @@ def test_what_has_left_the_log_is_fetched_from_history_or_a_gap(proxy, start_nod
     assert (reader.expect("message").offset, untouched.expect("message").offset) == (4, 1)
 
 
-def test_a_pattern_gets_what_was_being_fetched_for_a_subscriber_who_left(proxy, start_node):
+def test_a_pattern_keeps_its_place_when_a_reader_leaves_during_a_fetch(proxy, start_node):
     node, behind = start_node(*SMALL), start_node(*SMALL, "--redis-timeout", "1m", via=proxy)
     leaver, wild = subscriber(behind, "a.b"), subscriber(behind, "a.*")
     with proxy.holding("read"):
@@ -133,9 +133,13 @@ def test_a_pattern_gets_what_was_being_fetched_for_a_subscriber_who_left(proxy, 
             node.publish(publish("a.b", "the last"))
         wait_until(proxy.held.is_set)
         leaver.call(unsubscribe("a.b"))
-    wild.expect("gap")
-    assert [wild.expect("message").data for _ in range(2)] == [b"missed", b"the last"]
+    assert wild.expect("gap") == pb.Gap(topic="a.*")
+    gap = wild.expect("gap")  # A pattern gets only what the log still has, in the log's order.
+    assert (gap.topic, gap.position.offset) == ("a.b", 1)
+    assert wild.expect("message").data == b"the last"
     behind.wait_for_metric("hawser_backplane_channels", 1)
+    node.publish(publish("a.b"))
+    assert wild.expect("message").offset == 3
 
 
 @pytest.mark.parametrize(
