@@ -94,7 +94,27 @@ def test_messages_of_each_length_and_in_fragments_arrive_whole(broker, size):
             web.send_event(events.Ping(b"between"))
         said = say_and_close(web, b"")
         assert [event.message.data for event in said if event.HasField("message")] == [data, data]
-        assert web.pongs == len(range(0, len(frame), step))
+        assert web.pongs == [b"between"] * len(range(0, len(frame), step))
+
+
+def test_the_newest_ping_is_answered_behind_a_backlog(start_web):
+    broker = start_web("--max-pending=64MiB")
+    client = broker.connect()
+    client.call(subscribe("sign"))
+    with WebSocket(broker.web) as web:
+        messages = (event.message for event in events_of(web) if event.HasField("message"))
+        web.send(encoded(subscribe("a"), publish("sign")))
+        client.expect("message")
+        for _ in range(20):
+            client.call(publish("a", bytes(MIB)))
+        for number in range(40):
+            web.send_event(events.Ping(b"%100d" % number))
+            web.send(encoded(publish("sign")))
+            client.expect("message")
+        client.call(publish("a", "the last"))
+        assert any(message.data == b"the last" for message in messages)
+        assert int(web.pongs[-1]) == 39
+        assert len(web.pongs) < 40
 
 
 def test_a_frame_may_come_right_behind_the_handshake(broker):
@@ -257,7 +277,7 @@ def test_an_abuse_ends_its_own_connection_with_the_cause(broker, client, abuse):
         _, reply, last = events_of(web)
         assert (reply.reply.position.offset, last.goodbye.cause) == (1, "bad_frame")
         assert (web.close_code, web.close_reason) == (close_code, last.goodbye.reason[:123])
-        assert web.pongs < 5_000
+        assert len(web.pongs) < 5_000
     client.call(publish("a"))
 
 

@@ -27,7 +27,7 @@ class MessageReader {
 
     // Returns how much it has filled, which is nothing if no more has come yet.
     virtual size_t Receive(std::span<char> buffer) = 0;
-    // Gets the answer to the handshake, and then each pong.
+    // Gets the answer to the handshake, and then the pongs for each read.
     virtual void Answer(std::string_view bytes) = 0;
   };
 

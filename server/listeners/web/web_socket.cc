@@ -35,7 +35,8 @@ WebSocket::~WebSocket() {
 
 void WebSocket::Advance() {
   if (socket_.flushed()) {
-    pongs_unsent_ = 0;
+    unsent_pong_bytes_ = 0;
+    SendOwedPong();
     if (writing_ && QueueMore()) {
       socket_.Flush();
       socket_.Wake();
@@ -119,6 +120,7 @@ void WebSocket::Finish(const absl::Status& status) {
   constexpr uint16_t kFirstPrivate = 4000;
   const uint16_t code = status.ok() ? kNormal : kFirstPrivate + status.raw_code();
   input_ = Input::kOver;
+  SendOwedPong();
   Send(CloseFrame(fault_code_ != 0 ? fault_code_ : code, SendableMessage(status)));
   socket_.CloseGently();
 }
@@ -131,10 +133,17 @@ size_t WebSocket::Receive(std::span<char> buffer) {
 }
 
 void WebSocket::Answer(std::string_view bytes) {
-  constexpr uint8_t kMostPongsUnsent = 4;
-  if (pongs_unsent_ == kMostPongsUnsent) return;
-  Send(Bytes::Copy(bytes));
-  if (!socket_.flushed()) ++pongs_unsent_;
+  // Past this, only the newest pings are answered, as RFC 6455 allows.
+  constexpr size_t kMostUnsentPongBytes = 2 * kKiB;
+  owed_pong_ = std::make_unique<Bytes>(Bytes::Copy(bytes));
+  if (unsent_pong_bytes_ < kMostUnsentPongBytes) SendOwedPong();
+}
+
+void WebSocket::SendOwedPong() {
+  if (owed_pong_ == nullptr) return;
+  unsent_pong_bytes_ += owed_pong_->size();
+  Send(std::move(*std::exchange(owed_pong_, nullptr)));
+  if (socket_.flushed()) unsent_pong_bytes_ = 0;
 }
 
 }  // namespace hawser::web

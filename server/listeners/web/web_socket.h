@@ -59,6 +59,7 @@ class WebSocket : public Protocol, private Pump::Stream, private MessageReader::
   void Take(Bytes& message);
   void Take(MessageReader::Closed);
   void Take(MessageReader::Fault& fault);
+  void SendOwedPong();
 
   // Pump::Stream.
   void Read() override;
@@ -73,13 +74,14 @@ class WebSocket : public Protocol, private Pump::Stream, private MessageReader::
 
   Input input_ = Input::kPaused;
   bool writing_ = false;
-  uint8_t pongs_unsent_ = 0;
   uint16_t fault_code_ = 0;
+  uint32_t unsent_pong_bytes_ = 0;
   Pump pump_;
   MessageReader reader_;
   Time listening_since_;
   Time pinged_;
   std::string early_;
+  std::unique_ptr<Bytes> owed_pong_;
   std::unique_ptr<MessageReader::Result> end_;  // Of the input, if reading ahead has come to it.
 };
 

@@ -56,7 +56,7 @@ class WebSocket:
     def __init__(self, address, tls=None, path="/connect", subprotocols=("hawser.v1",), **headers):
         self.socket = dial(address, tls)
         self.close_code = self.close_reason = None
-        self.pongs = 0
+        self.pongs = []
         self._protocol = wsproto.WSConnection(wsproto.ConnectionType.CLIENT)
         self._sending = threading.RLock()
         self._events = collections.deque()
@@ -93,8 +93,8 @@ class WebSocket:
                 case events.Ping() as ping:
                     with contextlib.suppress(OSError, wsproto.utilities.LocalProtocolError):
                         self.send_event(ping.response())
-                case events.Pong():
-                    self.pongs += 1
+                case events.Pong(payload=payload):
+                    self.pongs.append(bytes(payload))
                 case events.CloseConnection(code=code, reason=reason):
                     self.close_code, self.close_reason = code, reason
 
