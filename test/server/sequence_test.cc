@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <latch>
 #include <thread>
 #include <vector>
 
-#include "absl/synchronization/notification.h"
 #include "gtest/gtest.h"
 
 namespace hawser::rails {
@@ -35,9 +35,9 @@ TEST(SequenceTest, TasksRunOneAtATimeAndInOrderWhoeverEndsAHold) {
     const std::jthread other(add_all, std::ref(done[0]));
     add_all(done[1]);
   }
-  absl::Notification over;
-  sequence.Add([&] { over.Notify(); });
-  over.WaitForNotification();
+  std::latch over(1);
+  sequence.Add([&] { over.count_down(); });
+  over.wait();
   holders.clear();
   for (const std::vector<int>& each : done) {
     EXPECT_EQ(each.size(), kEach);
